@@ -1,0 +1,1 @@
+"""Kenshot tags photos from a few examples."""

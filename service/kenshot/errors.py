@@ -1,0 +1,61 @@
+"""The failures that a user is told about. Each carries a stable code and its HTTP status."""
+
+
+class KenshotError(Exception):
+    """`detail` names the cause, the limit if there is one, and what to do."""
+
+    status = 500
+
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(code, detail)
+        self.code = code
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class SetupError(KenshotError):
+    """Kenshot cannot run with these settings on this machine."""
+
+
+class UnauthorisedError(KenshotError):
+    status = 401
+
+
+class ForbiddenError(KenshotError):
+    status = 403
+
+
+class NotFoundError(KenshotError):
+    status = 404
+
+
+class TooSlowError(KenshotError):
+    status = 408
+
+
+class ConflictError(KenshotError):
+    status = 409
+
+
+class TooLargeError(KenshotError):
+    status = 413
+
+
+class InvalidError(KenshotError):
+    status = 422
+
+
+class BadPictureError(InvalidError):
+    """One picture cannot be used. The others of its request may be fine."""
+
+
+class UnavailableError(KenshotError):
+    """The same request may succeed later."""
+
+    status = 503
+
+
+class StoreFullError(KenshotError):
+    status = 507

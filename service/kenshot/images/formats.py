@@ -1,0 +1,51 @@
+"""Which kinds of file Kenshot reads, told by their first bytes."""
+
+import re
+from pathlib import PurePath
+
+HEAD_BYTES = 512
+
+# By Pillow's names. Nothing else is opened: some of its other formats run outside programs.
+_PICTURES = {
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG",
+    "WEBP": rb"RIFF....WEBP",
+    "AVIF": rb"....ftyp(.{4}){0,6}avi[fs]",
+    "HEIF": rb"....ftyp(hei[cxms]|hev[cxms]|mif1|msf1)",
+    "TIFF": rb"II[*+]\0|MM\0[*+]",
+    "GIF": rb"GIF8[79]a",
+    "BMP": rb"BM.{12}[\x0c-\x7c]\0\0\0",
+}
+_OTHERS = {
+    "empty": rb"\Z",
+    "a PDF; export its page as a picture": rb"%PDF",
+    "an SVG drawing; export it as a PNG": rb".*<svg",
+    "a web page": rb"(?i)\s*<(!doctype )?html",
+    "a video; send a frame of it": rb"....(ftyp|moov)|\x1aE\xdf\xa3|RIFF....AVI",
+    "a zip inside a zip; unpack it first": rb"PK\x03\x04",
+    "JSON; send it with Content-Type: application/json": rb'\s*\{\s*"',
+}
+_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".heic", ".heif"}
+_SUFFIXES |= {".tif", ".tiff", ".gif", ".bmp"}
+
+
+def picture_format(data: bytes) -> str | None:
+    return _first_match(_PICTURES, data)
+
+
+def describe_other(data: bytes) -> str:
+    """What a file is, that is not a picture. Completes "The file is …"."""
+    return _first_match(_OTHERS, data) or "not a JPEG, PNG, WebP, HEIC, AVIF, TIFF, GIF or BMP"
+
+
+def is_zip(data: bytes) -> bool:
+    return data.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+
+
+def is_named_as_picture(path: PurePath) -> bool:
+    return path.suffix.lower() in _SUFFIXES
+
+
+def _first_match(patterns: dict[str, bytes], data: bytes) -> str | None:
+    head = data[:HEAD_BYTES]
+    return next((name for name, start in patterns.items() if re.match(start, head, re.S)), None)

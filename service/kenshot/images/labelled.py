@@ -1,0 +1,119 @@
+"""Folders and zips of pictures, each labelled by the folder that holds it."""
+
+import functools
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath, PurePosixPath
+from typing import IO
+
+from kenshot.errors import BadPictureError, InvalidError
+from kenshot.images.formats import HEAD_BYTES, is_named_as_picture, picture_format
+from kenshot.images.picture import Picture
+
+_ENCRYPTED = 0x1
+_SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
+
+
+@dataclass
+class Collection:
+    pictures: list[Picture] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    """The files that are not pictures."""
+
+
+def read_collection(path: Path) -> Collection:
+    """The pictures of a folder or a zip, in the order of their names."""
+    if path.is_dir():
+        collection = Collection()
+        for file in walk(path):
+            if is_picture_file(file):
+                label = file.parent.name if file.parent != path else None
+                collection.pictures.append(Picture.of_file(file, label))
+            else:
+                collection.skipped.append(str(file))
+    else:
+        collection = read_zip(open_zip(path, str(path)))
+    collection.pictures.sort(key=lambda picture: picture.name)
+    return collection
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """The files below a folder, but for hidden ones and those that a system leaves behind."""
+    for path in sorted(folder.iterdir()):
+        if _is_litter(path.name):
+            continue
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not folder.resolve().is_relative_to(path.resolve()):
+            yield from walk(path)
+
+
+def is_picture_file(path: Path) -> bool:
+    def head() -> bytes:
+        with path.open("rb") as file:
+            return file.read(HEAD_BYTES)
+
+    return _is_picture(path, head)
+
+
+def open_zip(file: Path | IO[bytes], name: str) -> zipfile.ZipFile:
+    try:
+        try:  # macOS writes names in UTF-8 without saying so; Windows, in its DOS code page.
+            return zipfile.ZipFile(file, metadata_encoding="utf-8")
+        except UnicodeDecodeError:
+            return zipfile.ZipFile(file, metadata_encoding="cp850")
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise InvalidError(
+            "damaged_zip", f"{name} is not a zip, or is truncated or damaged. Make it again."
+        ) from error
+
+
+def read_zip(archive: zipfile.ZipFile) -> Collection:
+    """The pictures of a zip, in its own order. Each is unpacked only when it is read."""
+    collection = Collection()
+    for member in archive.infolist():
+        name = member.filename.replace("\\", "/")
+        path = PurePosixPath(name)
+        if name.endswith("/") or any(map(_is_litter, path.parts)):
+            continue
+        _check_readable(member)
+        read = functools.partial(unpack, archive, member)
+        if _is_picture(path, functools.partial(read, HEAD_BYTES)):
+            label = path.parent.name or None
+            collection.pictures.append(Picture(name, member.file_size, read, label))
+        else:
+            collection.skipped.append(name)
+    return collection
+
+
+def unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo, size: int | None = None) -> bytes:
+    """At most the size that the zip declares, whatever the member would inflate to."""
+    _check_readable(member)
+    try:
+        with archive.open(member) as file:
+            return file.read(member.file_size if size is None else size)
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
+        raise BadPictureError(
+            "damaged_zip", f"The zip is damaged at {member.filename}. Make it again."
+        ) from error
+
+
+def _check_readable(member: zipfile.ZipInfo) -> None:
+    is_plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+    if member.flag_bits & _ENCRYPTED or not is_plain:
+        raise InvalidError(
+            "unsupported_zip",
+            f"{member.filename} is encrypted or packed by an unusual method. "
+            "Make the zip without a password, with Deflate or no compression.",
+        )
+
+
+def _is_picture(path: PurePath, head: Callable[[], bytes]) -> bool:
+    """A file named as a picture counts as one, so that a broken one is reported, not skipped."""
+    return is_named_as_picture(path) or picture_format(head()) is not None
+
+
+def _is_litter(name: str) -> bool:
+    return (name.startswith(".") and name != "..") or name.lower() in _SYSTEM_NAMES

@@ -1,0 +1,28 @@
+"""A picture file that has not been read yet."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from kenshot.images.crop import Crop
+
+
+@dataclass(frozen=True)
+class Picture:
+    """The bytes stay where they are until a worker is free, which keeps memory bounded."""
+
+    name: str
+    size: int
+    read: Callable[[], bytes]
+    label: str | None = None
+    id: str | None = None
+    crop: Crop | None = None
+
+    @classmethod
+    def of_bytes(cls, name: str, data: bytes) -> Self:
+        return cls(name, len(data), lambda: data)
+
+    @classmethod
+    def of_file(cls, path: Path, label: str | None = None) -> Self:
+        return cls(str(path), path.stat().st_size, path.read_bytes, label)
