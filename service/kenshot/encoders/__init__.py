@@ -1,0 +1,1 @@
+"""From pixels to features: the networks, their runtimes and the worker processes."""

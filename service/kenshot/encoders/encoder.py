@@ -1,0 +1,122 @@
+"""From picture files to features, on whichever device."""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self, TypeVar
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from kenshot.encoders import jobs
+from kenshot.encoders.batching import Batcher
+from kenshot.encoders.devices import Device, GpuRuntime, Placement, place
+from kenshot.encoders.pool import WorkerPool, usable_cores
+from kenshot.encoders.runtime import Encoding, Floats
+from kenshot.encoders.spec import EncoderSpec
+from kenshot.encoders.views import Pixels, View
+from kenshot.errors import BadPictureError
+from kenshot.images.decoding import MAX_PIXELS
+from kenshot.images.picture import Picture
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+GPU_BATCH = 128
+
+
+@dataclass(frozen=True)
+class EncoderOptions:
+    device: Device = "auto"
+    gpu_runtime: GpuRuntime = "torch"
+    workers: int | None = None
+    cache_dir: Path = field(default_factory=lambda: user_cache_path("kenshot"))
+    max_picture_bytes: int = 128 << 20
+    max_pixels: int = MAX_PIXELS
+    picture_seconds: float = 60
+
+
+class Encoder:
+    def __init__(
+        self, spec: EncoderSpec, options: EncoderOptions, placement: Placement | None = None
+    ) -> None:
+        """Fetches and prepares the network if this machine has not done so before."""
+        self.spec = spec
+        self.placement = placement or place(
+            spec, options.device, options.gpu_runtime, options.cache_dir
+        )
+        self._options = options
+        engine = self.placement.engine
+        warm_up = functools.partial(jobs.warm_up, engine if isinstance(engine, Path) else None)
+        self.pool = WorkerPool(options.workers or usable_cores(), options.picture_seconds, warm_up)
+        self._engine: Path | Batcher[tuple[int, int], Pixels, Encoding]
+        if isinstance(engine, Path):
+            self._engine, self._window = engine, 2 * self.pool.size
+        else:
+            self._engine = Batcher(lambda kind, batch: engine.encode(batch, kind[1]), GPU_BATCH)
+            self._window = 2 * GPU_BATCH
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[Self]:
+        async with self.pool.running():
+            yield self
+
+    async def encode(
+        self, picture: Picture, view: View | None = None, patches: bool = False, urgent: bool = True
+    ) -> Encoding:
+        """A picture in one view, by default that of a query."""
+        self._check_size(picture)
+        view = view or self.spec.query_view
+        patch_count = self.spec.patch_count(view) if patches else 0
+        arguments = picture.crop, self._options.max_pixels, view
+        if isinstance(self._engine, Path):
+            graph = self._engine
+            return await self.pool.run(jobs.encode, picture, urgent, *arguments, graph, patch_count)
+        pixels = await self.pool.run(jobs.pixels, picture, urgent, *arguments)
+        return await self._engine.submit((view.size, patch_count), pixels)
+
+    async def copy(self, picture: Picture) -> jobs.Copy:
+        """What is stored of a support."""
+        self._check_size(picture)
+        return await self.pool.run(
+            jobs.copy, picture, False, picture.crop, self._options.max_pixels
+        )
+
+    async def encode_support(self, copy: bytes) -> Floats:
+        """result: (views, width)"""
+        picture = Picture.of_bytes("copy", copy)
+        # A job for each view, so that a query never waits long for a worker.
+        views = (self.encode(picture, view, urgent=False) for view in self.spec.support_views)
+        return np.stack([encoding.features for encoding in await asyncio.gather(*views)])
+
+    async def map(
+        self, work: Callable[[Item], Awaitable[Result]], items: Sequence[Item]
+    ) -> list[Result]:
+        """Works on enough items at once to keep the device busy, so other callers get turns."""
+        if len(items) == 1:
+            return [await work(items[0])]
+        results: dict[int, Result] = {}
+        remaining = enumerate(items)
+
+        async def take_turns() -> None:
+            for position, item in remaining:
+                results[position] = await work(item)
+
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(min(self._window, len(items))):
+                    group.create_task(take_turns())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from errors.exceptions[0].__cause__
+        return [results[position] for position in range(len(items))]
+
+    def _check_size(self, picture: Picture) -> None:
+        if picture.size > (limit := self._options.max_picture_bytes):
+            raise BadPictureError(
+                "picture_too_large",
+                f"The file has {picture.size:,} bytes, and the limit is {limit:,} "
+                "(KENSHOT_MAX_PICTURE_BYTES). Shrink it or save it as a JPEG.",
+            )

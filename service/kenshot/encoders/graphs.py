@@ -1,0 +1,80 @@
+"""An encoder's ONNX files: made on first need, cached, and checked where they run."""
+
+import hashlib
+import inspect
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from kenshot.encoders.networks import NETWORKS, load_network
+from kenshot.encoders.onnx_runtime import OnnxRuntime
+from kenshot.encoders.probes import MIN_AGREEMENT, agreement, draw_probe, probe_features
+from kenshot.encoders.runtime import Floats
+from kenshot.encoders.spec import EncoderSpec
+from kenshot.encoders.torch_runtime import TorchRuntime
+from kenshot.errors import SetupError
+
+log = logging.getLogger(__name__)
+
+CPU_PRECISIONS = ("int8", "int7", "fp32")
+
+
+class Graphs:
+    def __init__(self, spec: EncoderSpec, cache_dir: Path) -> None:
+        self._spec = spec
+        # A release that changes the network's code must not find the last one's files.
+        code = Path(inspect.getfile(NETWORKS[spec.network])).read_text(encoding="utf-8")
+        recipe = repr((spec.fingerprint, spec.full_precision, code, inspect.getsource(draw_probe)))
+        self._folder = cache_dir / "graphs" / hashlib.sha256(recipe.encode()).hexdigest()[:16]
+
+    def fastest_on_cpu(self) -> tuple[str, Path]:
+        """The first precision that agrees with torch on this processor, and its file."""
+        for precision in CPU_PRECISIONS:
+            graph = self.graph(precision)
+            features = probe_features(OnnxRuntime(graph), self._spec.query_view.size)
+            cosine = agreement(features, self._reference())
+            if cosine >= MIN_AGREEMENT:
+                return precision, graph
+            log.warning("In %s the encoder keeps a cosine of only %.3f here.", precision, cosine)
+        raise SetupError(
+            "encoder_mismatch",
+            f"ONNX Runtime disagrees with torch. Delete {self._folder} and start again.",
+        )
+
+    def graph(self, precision: str) -> Path:
+        def write(target: Path) -> None:
+            from kenshot.encoders.export import export, quantise
+
+            if precision.startswith("int"):
+                source = self.graph("fp32")
+                log.info("Quantising the encoder to %s.", precision)
+                quantise(source, target, int(precision[3:]), self._spec.full_precision)
+            else:
+                log.info("Fetching the encoder's weights. Only the first start does this.")
+                network = load_network(self._spec)
+                log.info("Exporting the encoder to ONNX, which takes about 20 seconds.")
+                export(network.half() if precision == "fp16" else network, self._spec.sizes, target)
+
+        return self._cached(f"{precision}.onnx", write)
+
+    def _reference(self) -> Floats:
+        def write(target: Path) -> None:
+            runtime = TorchRuntime(load_network(self._spec))
+            np.save(target, probe_features(runtime, self._spec.query_view.size))
+
+        features: Floats = np.load(self._cached("reference.npy", write))
+        return features
+
+    def _cached(self, name: str, write: Callable[[Path], None]) -> Path:
+        path = self._folder / name
+        if not path.exists():
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(f"{path}.lock"):
+                if not path.exists():
+                    partial = path.with_name(f"partial-{name}")
+                    write(partial)
+                    partial.replace(path)
+        return path

@@ -1,0 +1,45 @@
+"""What the workers do."""
+
+import functools
+import hashlib
+from pathlib import Path
+from typing import NamedTuple
+
+from kenshot.encoders.runtime import Encoding, Runtime
+from kenshot.encoders.views import Pixels, View
+from kenshot.images.copies import SHORT_SIDE, make_copy
+from kenshot.images.crop import Crop
+from kenshot.images.decoding import decode
+
+
+class Copy(NamedTuple):
+    data: bytes
+    original_sha256: str
+
+
+def copy(data: bytes, crop: Crop | None, max_pixels: int) -> Copy:
+    return Copy(make_copy(data, crop, max_pixels), hashlib.sha256(data).hexdigest())
+
+
+def pixels(data: bytes, crop: Crop | None, max_pixels: int, view: View) -> Pixels:
+    # A stored copy is never reduced, so its format makes no difference to its features.
+    return view.of(decode(data, max(view.size, SHORT_SIDE * 2 // 3), crop, max_pixels))
+
+
+def encode(
+    data: bytes, crop: Crop | None, max_pixels: int, view: View, graph: Path, patch_count: int
+) -> Encoding:
+    """One picture a call, since int8 scales would depend on the rest of a batch."""
+    return _runtime(graph).encode([pixels(data, crop, max_pixels, view)], patch_count)[0]
+
+
+def warm_up(graph: Path | None) -> None:
+    if graph:
+        _runtime(graph)
+
+
+@functools.cache
+def _runtime(graph: Path) -> Runtime:
+    from kenshot.encoders.onnx_runtime import OnnxRuntime  # Absent on a bare GPU machine.
+
+    return OnnxRuntime(graph)

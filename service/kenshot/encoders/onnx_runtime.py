@@ -1,0 +1,31 @@
+"""A network's exported graph in ONNX Runtime, on the CPU or a GPU."""
+
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from kenshot.encoders.runtime import Encoding
+from kenshot.encoders.views import Pixels
+from kenshot.errors import SetupError
+
+CPU = "CPUExecutionProvider"
+CUDA = "CUDAExecutionProvider"
+
+
+class OnnxRuntime:
+    def __init__(self, graph: Path, provider: str = CPU) -> None:
+        if provider not in onnxruntime.get_available_providers():
+            raise SetupError("no_gpu", "This is onnxruntime's CPU build; install onnxruntime-gpu.")
+        if provider == CUDA:
+            onnxruntime.preload_dlls()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # There is a worker for each core.
+        self._session = onnxruntime.InferenceSession(graph, options, [provider])
+        if provider not in self._session.get_providers():  # It would use the CPU in silence.
+            raise SetupError("no_gpu", f"ONNX Runtime could not start its {provider}.")
+
+    def encode(self, pictures: list[Pixels], patch_count: int) -> list[Encoding]:
+        inputs = {"pixels": np.stack(pictures), "points": np.arange(patch_count)}
+        outputs = self._session.run(["features", "patches"], inputs)
+        return list(map(Encoding, *(output.astype(np.float32, copy=False) for output in outputs)))

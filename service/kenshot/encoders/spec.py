@@ -1,0 +1,89 @@
+"""What a manifest says of its encoder."""
+
+import functools
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from kenshot.encoders.views import PREPROCESSING_VERSION, View
+from kenshot.errors import SetupError
+
+
+@dataclass(frozen=True)
+class HubWeights:
+    """A file on Hugging Face, at a pinned revision."""
+
+    repository: str
+    revision: str
+    file: str
+
+    def identity(self) -> str:
+        return f"{self.repository}@{self.revision}/{self.file}"
+
+    def fetch(self) -> Path:
+        from huggingface_hub import hf_hub_download
+
+        try:
+            return Path(hf_hub_download(self.repository, self.file, revision=self.revision))
+        except Exception as error:  # The client passes on the errors of whatever is below it.
+            raise SetupError(
+                "download_failed",
+                f"{self.repository} could not be fetched from Hugging Face, which the first "
+                f"start needs to reach: {error}",
+            ) from error
+
+
+@dataclass(frozen=True)
+class LocalWeights:
+    path: Path
+
+    def identity(self) -> str:
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def fetch(self) -> Path:
+        return self.path
+
+
+@dataclass(frozen=True)
+class EncoderSpec:
+    network: str
+    weights: HubWeights | LocalWeights
+    width: int
+    """Of a picture's features."""
+    stride: int
+    """The pixels from one patch to the next."""
+    query_view: View
+    support_views: tuple[View, ...]
+    full_precision: tuple[str, ...] = ()
+    """The linear layers that int8 would ruin."""
+
+    @classmethod
+    def from_manifest(cls, entry: dict[str, Any], folder: Path) -> Self:
+        weights = entry["weights"]
+        return cls(
+            entry["network"],
+            LocalWeights(folder / weights) if isinstance(weights, str) else HubWeights(**weights),
+            entry["width"],
+            entry["stride"],
+            View(entry["size"]),
+            tuple(View(**view) for view in entry.get("support_views", [{"size": entry["size"]}])),
+            tuple(entry.get("full_precision", ())),
+        )
+
+    @property
+    def sizes(self) -> list[int]:
+        return sorted({view.size for view in (self.query_view, *self.support_views)})
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """Equal for encoders whose features can be mixed, whatever their runtime or precision."""
+        views = [
+            (v.size, float(v.zoom), v.mirrored) for v in (self.query_view, *self.support_views)
+        ]
+        facts = self.network, self.weights.identity(), self.width, views, PREPROCESSING_VERSION
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+    def patch_count(self, view: View) -> int:
+        return (view.size // self.stride) ** 2
