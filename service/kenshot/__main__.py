@@ -1,0 +1,3 @@
+from kenshot.cli.main import main
+
+main(prog_name="kenshot")

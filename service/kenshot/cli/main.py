@@ -1,0 +1,38 @@
+"""The `kenshot` command."""
+
+import importlib
+import logging
+import pkgutil
+from typing import Any
+
+import click
+
+from kenshot.cli import commands
+from kenshot.errors import KenshotError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        name = cmd_name.replace("-", "_")
+        module = importlib.import_module(f"{commands.__name__}.{name}")
+        command: click.Command = getattr(module, name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KenshotError as error:
+            raise click.ClickException(error.detail) from error
+
+
+@click.group(cls=_Commands, context_settings={"show_default": True, "max_content_width": 100})
+@click.version_option(package_name="kenshot")
+def main() -> None:
+    """Tag photos from a few examples."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("kenshot").setLevel(logging.INFO)

@@ -1,0 +1,1 @@
+"""The use cases: tagging joined to a store."""

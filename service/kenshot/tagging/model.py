@@ -1,0 +1,128 @@
+"""A model's scorers, put to work on features that carry names."""
+
+import functools
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+
+import kenshot.scorers
+from kenshot.encoders.runtime import Encoding, Floats
+from kenshot.errors import InvalidError, SetupError
+from kenshot.scorers.registry import SCORERS
+from kenshot.scorers.scorer import COUNTER_EXAMPLE, REASONS, Queries, Scorer, Scores, Supports
+from kenshot.tagging.answers import DEFAULT_TOP_K, NO_LABELS, Answer, Candidate
+from kenshot.tagging.labels import UNKNOWN
+from kenshot.tagging.manifest import Manifest
+from kenshot.tagging.prepared import PreparedEpisode
+
+
+@dataclass(frozen=True)
+class Examples:
+    """An episode's supports, encoded."""
+
+    ids: Sequence[str]
+    labels: Sequence[str]
+    features: Floats
+    """(supports, views, width)"""
+
+
+class Model:
+    def __init__(
+        self, manifest: Manifest, scorers: Mapping[str, Scorer], device: str = "cpu"
+    ) -> None:
+        self.manifest = manifest
+        self.device = device
+        self.scorers = {name: scorer.to(device).eval() for name, scorer in scorers.items()}
+        self.default_scorer = next(iter(scorers))
+
+    @classmethod
+    def load(cls, manifest: Manifest, device: str = "cpu") -> Self:
+        scorers = {}
+        for name, spec in manifest.scorers.items():
+            try:
+                scorers[name] = SCORERS[spec.kind](manifest.encoder.width, **spec.options)
+                scorers[name].load_state_dict(load_file(spec.weights))
+            except (KeyError, TypeError, OSError, RuntimeError) as error:
+                raise SetupError(
+                    "invalid_manifest", f"The scorer {name!r} could not be loaded: {error!r}"
+                ) from error
+        return cls(manifest, scorers, device)
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """Equal for models whose prepared episodes can be exchanged."""
+        digest = hashlib.sha256(self.manifest.encoder.fingerprint.encode())
+        for source in sorted(Path(kenshot.scorers.__file__).parent.rglob("*.py")):
+            digest.update(source.read_bytes())
+        for name, spec in self.manifest.scorers.items():
+            digest.update(
+                repr((name, spec.kind, spec.options)).encode() + spec.weights.read_bytes()
+            )
+        return digest.hexdigest()[:16]
+
+    def scorer(self, name: str) -> Scorer:
+        if name not in self.scorers:
+            raise InvalidError(
+                "unknown_scorer",
+                f"The model {self.manifest.name} has no scorer {name!r}. "
+                f"Choose one of {', '.join(self.scorers)}.",
+            )
+        return self.scorers[name]
+
+    @torch.inference_mode()
+    def prepare(self, scorer: str, examples: Examples) -> PreparedEpisode:
+        labels = sorted(set(examples.labels) - {UNKNOWN})
+        if not labels:
+            return PreparedEpisode(scorer, (), (), {})
+        numbers = {label: number for number, label in enumerate(labels)}
+        numbered = [numbers.get(label, COUNTER_EXAMPLE) for label in examples.labels]
+        supports = Supports(self._tensor(examples.features), torch.tensor(numbered).to(self.device))
+        tensors = self.scorer(scorer).prepare(supports)
+        return PreparedEpisode(scorer, tuple(labels), tuple(examples.ids), tensors)
+
+    @torch.inference_mode()
+    def shortlist(self, episode: PreparedEpisode, query: Encoding) -> list[int]:
+        """The rows of the supports whose patches `answer` needs for this query."""
+        if not episode.labels:
+            return []
+        return self.scorer(episode.scorer).shortlist(episode.tensors, self._tensor(query.features))
+
+    @torch.inference_mode()
+    def answer(
+        self,
+        episode: PreparedEpisode,
+        queries: Sequence[Encoding],
+        top_k: int = DEFAULT_TOP_K,
+        support_patches: Mapping[int, Floats] | None = None,
+    ) -> list[Answer]:
+        if not episode.labels:
+            return [NO_LABELS] * len(queries)
+        batch = Queries(
+            self._tensor(np.stack([query.features for query in queries])),
+            self._tensor(np.stack([query.patches for query in queries])),
+            {row: self._tensor(patches) for row, patches in (support_patches or {}).items()},
+        )
+        return _named(self.scorer(episode.scorer).score(episode.tensors, batch, top_k), episode)
+
+    def _tensor(self, values: Floats) -> torch.Tensor:
+        return torch.from_numpy(values).to(self.device)
+
+
+def _named(scores: Scores, episode: PreparedEpisode) -> list[Answer]:
+    rankings = scores.labels.tolist(), scores.probabilities.tolist(), scores.supports.tolist()
+    candidates = [
+        tuple(
+            Candidate(episode.labels[label], probability, episode.support_ids[row])
+            for label, probability, row in zip(*ranking, strict=True)
+        )
+        for ranking in zip(*rankings, strict=True)
+    ]
+    reasons = [REASONS[reason] for reason in scores.reason.tolist()]
+    verdicts = scores.distance.tolist(), scores.unknown_score.tolist(), reasons
+    return list(map(Answer, candidates, *verdicts))
