@@ -58,8 +58,8 @@ class Hypercolumns(nn.Module):
 def _block(inputs: int, outputs: int) -> nn.Module:
     convolution = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
     nn.init.xavier_uniform_(convolution.weight)
-    block = nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
-    return block.to(memory_format=torch.channels_last)
+    convolution.weight.data = convolution.weight.data.to(memory_format=torch.channels_last)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 def _sample(maps: Tensor, side: int, points: Tensor) -> Tensor:

@@ -11,10 +11,12 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from kenshot.encoders.dinov2 import Dinov2
+from kenshot.encoders.hypercolumns import Hypercolumns
 from kenshot.encoders.spec import EncoderSpec
 
 NETWORKS: dict[str, Callable[[Mapping[str, Tensor], Sequence[int]], nn.Module]] = {
     "dinov2": Dinov2,
+    "hypercolumns": Hypercolumns.from_weights,
 }
 
 

@@ -29,6 +29,17 @@ def spread(patches: Tensor, count: int) -> Tensor:
     return patches.index_select(-2, phases.argsort(stable=True)[:count])
 
 
+def salience(patches: Tensor) -> Tensor:
+    """How unlike the picture's border each patch is, which tells the subject from its background.
+
+    patches: (..., a square grid's patches, width), `unit`; result: (..., patches)
+    """
+    side = math.isqrt(patches.shape[-2])
+    grid = torch.unflatten(patches, -2, (side, side))
+    edges = grid[..., 0, :, :] + grid[..., -1, :, :] + grid[..., 0, :] + grid[..., -1, :]
+    return -(patches @ edges.mean(dim=-2)[..., None])[..., 0] / 4
+
+
 def greedy(cosines: Tensor) -> Tensor:
     """Each point takes its best place, even one that another point has."""
     return cosines.max(dim=-1).values
@@ -54,7 +65,7 @@ def alignment_cost(queries: Tensor, support: Tensor, match: Matcher = greedy) ->
     result: (..., queries)
     """
     cosines = queries.flatten(-3, -2) @ support.mT
-    return 1 - match(cosines.unflatten(-2, queries.shape[-3:-1])).mean(dim=-1)
+    return torch.mean(1 - match(torch.unflatten(cosines, -2, queries.shape[-3:-1])), dim=-1)
 
 
 class Openmax(nn.Module):

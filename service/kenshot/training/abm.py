@@ -89,14 +89,14 @@ class AbmLearner(nn.Module):
         """pixels: (labels, a query and then the shots, size, size, 3)"""
         recipe, grid = self.recipe, self._grid()
         encoded = self.network(pixels.flatten(0, 1).to(grid.device), grid)
-        features, patches = (unit(part).unflatten(0, pixels.shape[:2]) for part in encoded)
+        features, patches = (torch.unflatten(unit(part), 0, pixels.shape[:2]) for part in encoded)
         if recipe.aligns:
             queries = spread(patches[:, 0], recipe.query_points)
             supports = spread(patches[:, 1:].flatten(0, 1), recipe.support_points)
             costs = torch.stack([alignment_cost(queries, one, match) for one in supports], dim=1)
         else:
             costs = 1 - features[:, 0] @ features[:, 1:].flatten(0, 1).T
-        costs = costs.unflatten(1, (len(pixels), -1))
+        costs = costs.reshape(len(pixels), len(pixels), -1)
         openmax = self.openmax if recipe.aligns else self.embedding_openmax
         return openmax.pool(costs, torch.ones_like(costs, dtype=torch.bool))
 
@@ -169,7 +169,7 @@ def _hardest_costs(points: Tensor, patches: Tensor, likeness: Tensor, same_class
     in_place = unit(points.detach().flatten(1))
     priority = (likeness + in_place @ in_place.T).masked_fill(same_class, -_FAR)
     queries = priority.masked_fill(_partners(priority), _FAR).topk(1 + RIVALS).indices
-    chosen = points.index_select(0, queries.flatten()).unflatten(0, queries.shape)
+    chosen = torch.unflatten(points.index_select(0, queries.flatten()), 0, queries.shape)
     return torch.full_like(priority, _FAR).scatter(1, queries, alignment_cost(chosen, patches)).T
 
 
@@ -178,6 +178,7 @@ def _open_set_loss(openmax: Openmax, costs: Tensor, same_class: Tensor) -> Tenso
     partners = _partners(costs)
     known = openmax(costs.masked_fill(same_class & ~partners, _FAR))
     unknown = openmax(costs.masked_fill(same_class, _FAR))
-    rejection = -unknown.log_softmax(dim=-1)[:, -1].mean()
-    loss: Tensor = functional.cross_entropy(known, partners.int().argmax(dim=1))
-    return loss + UNKNOWN_WEIGHT * rejection
+    rejection: Tensor = -unknown.log_softmax(dim=-1)[:, -1].mean()
+    return (
+        functional.cross_entropy(known, partners.int().argmax(dim=1)) + UNKNOWN_WEIGHT * rejection
+    )
