@@ -1,0 +1,171 @@
+-- The steps that must be atomic, in one script so that they share the names of their keys.
+-- KEYS[1] is an episode's hash. ARGV is the step's name, the episode's key and the step's own.
+
+local episode, step, key = KEYS[1], ARGV[1], ARGV[2]
+local supports, log, copies = episode .. ":supports", episode .. ":log", episode .. ":copies"
+local prepared, fingerprints = episode .. ":prepared", episode .. ":fingerprints"
+local index, expiry, staged = "kenshot:episodes", "kenshot:expiry", "kenshot:staged"
+
+local function features(fingerprint)
+  return episode .. ":features:" .. fingerprint
+end
+
+local function is_at(version)
+  return (redis.call("HGET", episode, "version") or "") == version
+end
+
+local function staging_of(copy_id)
+  return key .. " " .. copy_id
+end
+
+local function drop_copies(copy_ids)
+  local all_fingerprints = redis.call("SMEMBERS", fingerprints)
+  for _, copy_id in ipairs(copy_ids) do
+    redis.call("HDEL", copies, copy_id)
+    for _, fingerprint in ipairs(all_fingerprints) do
+      redis.call("HDEL", features(fingerprint), copy_id)
+    end
+  end
+  if redis.call("EXISTS", copies) == 0 then
+    redis.call("DEL", fingerprints)
+  end
+end
+
+local function touched_since(version)
+  local touched = {}
+  if is_at(version) then
+    return touched
+  end
+  for _, entry in ipairs(redis.call("LRANGE", log, 0, -1)) do
+    local words = string.gmatch(entry, "%S+")
+    local previous = words()
+    for id in words do
+      touched[id] = true
+    end
+    if previous == version then
+      return touched
+    end
+  end
+end
+
+local steps = {}
+
+function steps.update()
+  local record = redis.call("HGET", episode, "record")
+  if not record then
+    return false
+  end
+  local touched = touched_since(ARGV[3])
+  if not touched then
+    return {record, redis.call("HVALS", supports), false}
+  end
+  local ids, found = {}, {}
+  for id in pairs(touched) do
+    ids[#ids + 1] = id
+    found[#found + 1] = redis.call("HGET", supports, id) or nil
+  end
+  return {record, found, ids}
+end
+
+function steps.commit()
+  local change = cjson.decode(ARGV[3])
+  if not is_at(change.previous) then
+    return 0
+  end
+  for _, copy_id in ipairs(change.adopted) do
+    if not redis.call("ZSCORE", staged, staging_of(copy_id))
+        or redis.call("HEXISTS", copies, copy_id) == 0 then
+      return 0
+    end
+  end
+  -- A full Redis refuses a script only at its first write, and never one that frees memory.
+  -- So no change is half applied, and supports can be removed to make room.
+  redis.call("UNLINK", prepared)
+  redis.call("HSET", episode, "version", change.version, "record", change.record)
+  redis.call("ZADD", index, 0, key)
+  if change.expires_at == "" then
+    redis.call("ZREM", expiry, key)
+  else
+    redis.call("ZADD", expiry, change.expires_at, key)
+  end
+  for _, id in ipairs(change.removed) do
+    redis.call("HDEL", supports, id)
+  end
+  for id, support in pairs(change.put) do
+    redis.call("HSET", supports, id, support)
+  end
+  for _, copy_id in ipairs(change.adopted) do
+    redis.call("ZREM", staged, staging_of(copy_id))
+  end
+  drop_copies(change.released)
+  if change.log_entry == "" then
+    redis.call("UNLINK", log)
+  else
+    redis.call("LPUSH", log, change.log_entry)
+    redis.call("LTRIM", log, 0, change.log_length - 1)
+  end
+  return 1
+end
+
+function steps.delete()
+  if not is_at(ARGV[3]) then
+    return 0
+  end
+  for _, fingerprint in ipairs(redis.call("SMEMBERS", fingerprints)) do
+    redis.call("UNLINK", features(fingerprint))
+  end
+  redis.call("UNLINK", episode, supports, log, copies, prepared, fingerprints)
+  redis.call("ZREM", index, key)
+  redis.call("ZREM", expiry, key)
+  return 1
+end
+
+function steps.stage()
+  local fingerprint, now = ARGV[3], ARGV[4]
+  for at = 5, #ARGV, 3 do
+    redis.call("HSET", copies, ARGV[at], ARGV[at + 1])
+    redis.call("HSET", features(fingerprint), ARGV[at], ARGV[at + 2])
+    redis.call("ZADD", staged, now, staging_of(ARGV[at]))
+    redis.call("SADD", fingerprints, fingerprint)
+  end
+end
+
+function steps.unstage()
+  local unadopted = {}
+  for at = 3, #ARGV do
+    if redis.call("ZREM", staged, staging_of(ARGV[at])) == 1 then
+      unadopted[#unadopted + 1] = ARGV[at]
+    end
+  end
+  drop_copies(unadopted)
+end
+
+function steps.add_features()
+  local fingerprint = ARGV[3]
+  for at = 4, #ARGV, 2 do
+    if redis.call("HEXISTS", copies, ARGV[at]) == 1 then
+      redis.call("HSETNX", features(fingerprint), ARGV[at], ARGV[at + 1])
+      redis.call("SADD", fingerprints, fingerprint)
+    end
+  end
+end
+
+function steps.prune_features()
+  local count = 0
+  for _, fingerprint in ipairs(redis.call("SMEMBERS", fingerprints)) do
+    if fingerprint ~= ARGV[3] then
+      count = count + redis.call("HLEN", features(fingerprint))
+      redis.call("UNLINK", features(fingerprint))
+      redis.call("SREM", fingerprints, fingerprint)
+    end
+  end
+  return count
+end
+
+function steps.put_prepared()
+  if is_at(ARGV[3]) then
+    redis.call("HSETNX", prepared, ARGV[3] .. " " .. ARGV[4], ARGV[5])
+  end
+end
+
+return steps[step]()

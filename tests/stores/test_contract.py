@@ -1,0 +1,197 @@
+"""What both stores must do."""
+
+import asyncio
+import contextlib
+import sqlite3
+import time
+import uuid
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kenshot.episodes.roster import Roster
+from kenshot.errors import SetupError
+from kenshot.stores.records import LOG_LENGTH, Episode, Key, Staged, Support
+from kenshot.stores.redis import RedisStore
+from kenshot.stores.sqlite import FILE_NAME, SqliteStore
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture(scope="module", params=["sqlite", "redis"])
+def open_store(request, tmp_path_factory):
+    if request.param == "sqlite":
+        folder = tmp_path_factory.mktemp("store")
+        yield lambda: SqliteStore.open(folder)
+    else:
+        with request.getfixturevalue("new_redis")() as redis:
+            yield lambda: RedisStore.open(redis.url)
+
+
+@pytest.fixture
+async def store(open_store):
+    async with open_store() as opened:
+        yield opened
+
+
+@pytest.fixture
+def key():
+    return Key(uuid.uuid4().hex, "pets")
+
+
+def blank(key):
+    return Roster(Episode(key.id, "", {}, 0.5, None, None, None), {})
+
+
+async def read(store, key, before=None):
+    return Roster.after(await store.update(key, before and before.episode.version), before)
+
+
+async def staged(store, key, support_id, label="cat"):
+    support = Support(support_id, label, "é.jpg", "0" * 64, None, uuid.uuid4().hex)
+    await store.stage(key, "model", [Staged(support.copy_id, b"\xff\0copy", b"features")])
+    return support
+
+
+async def write(store, key, roster, *arguments, **options):
+    assert await store.commit(key, roster.change(*arguments, **options))
+    return await read(store, key, roster)
+
+
+async def test_what_is_committed_is_read_back(store, key):
+    assert (await store.version(key), await store.episode(key), await store.update(key, None)) == (
+        None,
+    ) * 3
+    support = await staged(store, key, "a", "猫")
+    roster = await write(store, key, blank(key), [support], expires_at=2e9 + 0.25)
+    assert roster.supports == {"a": support}
+    assert (roster.episode.labels, roster.episode.expires_at) == ({"猫": 1}, 2e9 + 0.25)
+    assert await store.version(key) == roster.episode.version
+    assert await store.copies(key, ["none", support.copy_id]) == [None, b"\xff\0copy"]
+    assert await store.features(key, "model", [support.copy_id, "none"]) == [b"features", None]
+
+
+async def test_a_write_on_an_old_version_changes_nothing(store, key):
+    old = await write(store, key, blank(key))
+    new = await write(store, key, old, threshold=0.1)
+    assert not await store.commit(key, old.change([await staged(store, key, "a")]))
+    assert not await store.commit(key, blank(key).change())
+    assert not await store.delete(key, old.episode.version)
+    assert await read(store, key) == new
+
+
+async def test_one_of_many_racing_writes_wins(store, key):
+    roster = await write(store, key, blank(key))
+    assert sum(await asyncio.gather(*(store.commit(key, roster.change()) for _ in range(50)))) == 1
+
+
+async def test_a_reader_that_is_behind_gets_only_what_changed(store, key):
+    first = await write(store, key, blank(key), [await staged(store, key, name) for name in "abc"])
+    added = await staged(store, key, "d")
+    roster = await write(store, key, await write(store, key, first, [added]), removed=["a"])
+    update = await store.update(key, first.episode.version)
+    assert (update.supports, sorted(update.touched)) == ([added], ["a", "d"])
+    for _ in range(LOG_LENGTH):
+        roster = await write(store, key, roster)
+    assert (await store.update(key, first.episode.version)).touched is None
+    assert await read(store, key, first) == roster
+
+
+async def test_only_copies_that_no_commit_adopted_are_unstaged(store, key):
+    kept, dropped, abandoned = [await staged(store, key, name) for name in "abc"]
+    roster = await write(store, key, blank(key), [kept])
+    copy_ids = [kept.copy_id, dropped.copy_id, abandoned.copy_id]
+    await store.unstage(key, copy_ids[:2])
+    await store.unstage_older(time.time() - 60)
+    assert [bool(copy) for copy in await store.copies(key, copy_ids)] == [True, False, True]
+    await store.unstage_older(time.time() + 1)
+    assert await store.features(key, "model", copy_ids) == [b"features", None, None]
+    assert not await store.commit(key, roster.change([abandoned]))
+
+
+async def test_features_are_added_but_never_overwritten(store, key):
+    support = await staged(store, key, "a")
+    await write(store, key, blank(key), [support])
+    for fingerprint in "model", "other":
+        await store.add_features(key, fingerprint, {support.copy_id: b"new", "gone": b"new"})
+    assert await store.features(key, "model", [support.copy_id]) == [b"features"]
+    assert await store.prune_features(key, keep="other") == 1
+    assert await store.features(key, "model", [support.copy_id]) == [None]
+    assert await store.features(key, "other", [support.copy_id, "gone"]) == [b"new", None]
+
+
+async def test_a_prepared_episode_is_kept_only_for_its_version(store, key):
+    old = await write(store, key, blank(key))
+    await store.put_prepared(key, old.episode.version, "snatcher", b"old")
+    assert await store.prepared(key, old.episode.version, "snatcher") == b"old"
+    new = await write(store, key, old)
+    await store.put_prepared(key, old.episode.version, "snatcher", b"late")
+    assert await store.prepared(key, new.episode.version, "snatcher") is None
+    assert await store.prepared(key, old.episode.version, "snatcher") is None
+
+
+async def test_deleting_leaves_nothing_for_the_next_episode_of_that_id(store, key):
+    support = await staged(store, key, "a")
+    old = await write(store, key, blank(key), [support], expires_at=1.0)
+    assert key in await store.keys(expired_by=2.0)
+    assert key not in await store.keys(expired_by=0.5)
+    assert await store.delete(key, old.episode.version)
+    assert key not in await store.keys() + await store.keys(expired_by=2.0)
+    assert await store.copies(key, [support.copy_id]) == [None]
+    assert await store.features(key, "model", [support.copy_id]) == [None]
+    await write(store, key, blank(key))
+    assert (await read(store, key, old)).supports == {}
+
+
+async def test_a_namespace_lists_only_its_own(store, key):
+    for suffix, name in ("", "b"), ("", "a"), ("", "Z"), ("x", "c"), ("-", "d"), ("0", "e"):
+        other = Key(key.namespace + suffix, name)
+        await write(store, other, blank(other))
+    assert [episode.id for episode in await store.episodes(key.namespace, "", 9)] == ["Z", "a", "b"]
+    assert [episode.id for episode in await store.episodes(key.namespace, "Z", 1)] == ["a"]
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(
+        st.tuples(st.sets(st.sampled_from("abcde")), st.sets(st.sampled_from("abcde"))), max_size=8
+    )
+)
+def test_readers_of_any_age_come_to_the_same_supports(open_store, steps):
+    async def run():
+        async with open_store() as store:
+            key, expected, copy_ids = Key(uuid.uuid4().hex, "pets"), {}, []
+            history = [await write(store, key, blank(key))]
+            for put, removed in steps:
+                new = {name: await staged(store, key, name, name) for name in put}
+                history.append(
+                    await write(store, key, history[-1], [*new.values()], [*removed - put])
+                )
+                expected = {name: s for name, s in expected.items() if name not in removed} | new
+                copy_ids += (support.copy_id for support in new.values())
+            for old in [None, *history]:
+                assert (await read(store, key, old)).supports == expected
+            kept = {
+                c
+                for c, copy in zip(copy_ids, await store.copies(key, copy_ids), strict=True)
+                if copy
+            }
+            assert kept == {support.copy_id for support in expected.values()}
+
+    asyncio.run(run())
+
+
+async def test_a_newer_sqlite_format_is_refused(tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / FILE_NAME)) as db:
+        db.execute("PRAGMA user_version = 2")
+    with pytest.raises(SetupError, match="newer Kenshot, in format 2"):
+        async with SqliteStore.open(tmp_path):
+            pass
+
+
+async def test_a_newer_redis_format_is_refused(new_redis):
+    with new_redis() as redis, pytest.raises(SetupError, match="newer Kenshot, in format 2"):
+        redis.client.set("kenshot:format", 2)
+        async with RedisStore.open(redis.url):
+            pass
