@@ -1,5 +1,7 @@
 """The failures that a user is told about. Each carries a stable code and its HTTP status."""
 
+from collections.abc import Sequence
+
 
 class KenshotError(Exception):
     """`detail` names the cause, the limit if there is one, and what to do."""
@@ -49,6 +51,25 @@ class InvalidError(KenshotError):
 
 class BadPictureError(InvalidError):
     """One picture cannot be used. The others of its request may be fine."""
+
+
+class BadPicturesError(InvalidError):
+    """A request that needs all of its pictures has bad ones."""
+
+    _NAMED_IN_DETAIL = 20
+
+    def __init__(self, faults: Sequence[tuple[str, BadPictureError]]) -> None:
+        lines = [f"{name}: {error}" for name, error in faults[: self._NAMED_IN_DETAIL]]
+        if more := len(faults) - len(lines):
+            lines.append(f"{more:,} more are listed in `files`.")
+        super().__init__("bad_pictures", " ".join(["Nothing was changed.", *lines]))
+        self.faults = faults
+
+    @classmethod
+    def raise_for(cls, names: Sequence[str], outcomes: Sequence[object]) -> None:
+        named = zip(names, outcomes, strict=True)
+        if faults := [(name, error) for name, error in named if isinstance(error, BadPictureError)]:
+            raise cls(faults)
 
 
 class UnavailableError(KenshotError):

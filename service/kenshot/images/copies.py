@@ -1,6 +1,7 @@
 """The small copy of a support that is stored in place of the original."""
 
 import io
+import re
 
 from PIL import Image
 
@@ -12,7 +13,8 @@ SHORT_SIDE = 336
 LONG_SIDE = 8 * SHORT_SIDE
 
 _JPEG_END = b"\xff\xd9"
-_JFIF_HEADER_BYTES = 14
+_PLAIN_JFIF_START = b"\xff\xd8\xff\xe0\0\x10JFIF\0"
+_METADATA_OR_END = rb"\xff[\xe0-\xef\xfe\xd9]"  # Pixel data never holds these markers.
 
 
 def make_copy(data: bytes, crop: Crop | None = None, max_pixels: int = MAX_PIXELS) -> bytes:
@@ -42,8 +44,5 @@ def copy_format(copy: bytes) -> str:
 
 def _is_bare_jpeg(data: bytes) -> bool:
     """Whether the file holds pixels and nothing else: a PNG of them would be far larger."""
-    if picture_format(data) != "JPEG" or data.find(_JPEG_END) != len(data) - len(_JPEG_END):
-        return False
-    image = Image.open(io.BytesIO(data), formats=["JPEG"])
-    segments = [(name, len(content)) for name, content in getattr(image, "applist", [])]
-    return segments == [("APP0", _JFIF_HEADER_BYTES)] and image.mode != "CMYK"
+    has_plain_ends = data.startswith(_PLAIN_JFIF_START) and data.endswith(_JPEG_END)
+    return has_plain_ends and len(re.findall(_METADATA_OR_END, data)) == 2

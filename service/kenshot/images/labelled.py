@@ -13,6 +13,7 @@ from kenshot.images.formats import HEAD_BYTES, is_named_as_picture, picture_form
 from kenshot.images.picture import Picture
 
 _ENCRYPTED = 0x1
+_ZIP_FAULTS = zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
 
 
@@ -64,7 +65,7 @@ def open_zip(file: Path | IO[bytes], name: str) -> zipfile.ZipFile:
             return zipfile.ZipFile(file, metadata_encoding="utf-8")
         except UnicodeDecodeError:
             return zipfile.ZipFile(file, metadata_encoding="cp850")
-    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+    except _ZIP_FAULTS as error:
         raise InvalidError(
             "damaged_zip", f"{name} is not a zip, or is truncated or damaged. Make it again."
         ) from error
@@ -94,7 +95,7 @@ def unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo, size: int | None =
     try:
         with archive.open(member) as file:
             return file.read(member.file_size if size is None else size)
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
+    except _ZIP_FAULTS as error:
         raise BadPictureError(
             "damaged_zip", f"The zip is damaged at {member.filename}. Make it again."
         ) from error

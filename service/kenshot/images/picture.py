@@ -18,6 +18,12 @@ class Picture:
     label: str | None = None
     id: str | None = None
     crop: Crop | None = None
+    is_named: bool = True
+    """False if it came without a file name, and `name` only says where in a request it was."""
+
+    @property
+    def file_name(self) -> str | None:
+        return self.name if self.is_named else None
 
     @classmethod
     def of_bytes(cls, name: str, data: bytes) -> Self:

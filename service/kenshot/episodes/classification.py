@@ -1,0 +1,120 @@
+"""Answering queries."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from kenshot import metrics
+from kenshot.encoders.batching import Batcher
+from kenshot.encoders.encoder import Encoder
+from kenshot.encoders.runtime import Encoding, Floats
+from kenshot.episodes.features import Features
+from kenshot.episodes.ledger import Ledger
+from kenshot.episodes.options import parse_crop, scorer_of
+from kenshot.episodes.prototypes import Prototypes
+from kenshot.episodes.roster import OutdatedError, Roster
+from kenshot.errors import BadPictureError
+from kenshot.images.picture import Picture
+from kenshot.stores.records import Episode, Key
+from kenshot.tagging.answers import DEFAULT_TOP_K, Answer
+from kenshot.tagging.labels import UNKNOWN
+from kenshot.tagging.model import Model
+from kenshot.tagging.prepared import PreparedEpisode
+
+_SCORED_AT_ONCE = 128
+_LOOKUP, _ENCODE, _SCORE = map(metrics.STAGE_SECONDS.labels, ("lookup", "encode", "score"))
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    threshold: float
+    scorer: str
+    model: str
+    outcomes: list[Answer | BadPictureError]
+    """In the order of the pictures."""
+
+
+class _Query(NamedTuple):
+    encoding: Encoding
+    support_patches: dict[int, Floats]
+
+
+class Classification:
+    def __init__(
+        self,
+        ledger: Ledger,
+        prototypes: Prototypes,
+        features: Features,
+        encoder: Encoder,
+        model: Model,
+    ) -> None:
+        self._ledger = ledger
+        self._prototypes = prototypes
+        self._features = features
+        self._encoder = encoder
+        self._model = model
+        self._scoring = Batcher(self._score_batch, _SCORED_AT_ONCE)
+
+    async def classify(
+        self,
+        key: Key,
+        pictures: Sequence[Picture],
+        threshold: float | None = None,
+        scorer: str | None = None,
+        top_k: int = DEFAULT_TOP_K,
+    ) -> Verdicts:
+        """A bad picture spoils only its own outcome."""
+        with _LOOKUP.time():
+            episode = await self._ledger.episode(key)
+            scorer = scorer_of(episode, self._model) if scorer is None else scorer
+            aligns = self._model.scorer(scorer).aligns
+            prepared = await self._prototypes.of(key, episode, scorer)
+        eta = episode.threshold if threshold is None else threshold
+
+        async def answer(picture: Picture) -> Answer | BadPictureError:
+            try:
+                with _ENCODE.time():
+                    encoding = await self._encoder.encode(framed(picture, episode), patches=aligns)
+            except BadPictureError as error:
+                metrics.QUERIES.labels("error").inc()
+                return error.with_traceback(None)
+            with _SCORE.time():
+                answer = await self.score(key, prepared, encoding, top_k)
+            metrics.QUERIES.labels(UNKNOWN if answer.label_at(eta) == UNKNOWN else "labelled").inc()
+            return answer
+
+        outcomes = await self._encoder.map(answer, pictures)
+        return Verdicts(eta, scorer, self._model.manifest.name, outcomes)
+
+    async def score(
+        self, key: Key, prepared: PreparedEpisode, encoding: Encoding, top_k: int
+    ) -> Answer:
+        if not self._model.scorer(prepared.scorer).aligns:
+            return await self._scoring.submit((prepared, top_k), _Query(encoding, {}))
+
+        async def align(roster: Roster) -> Answer:
+            current = await self._prototypes.of(key, roster.episode, prepared.scorer)
+            rows = await asyncio.to_thread(self._model.shortlist, current, encoding)
+            ids = [current.support_ids[row] for row in rows]
+            if not all(support_id in roster.supports for support_id in ids):
+                raise OutdatedError
+            patches = await self._encoder.map(
+                lambda support_id: self._features.patches(key, roster.supports[support_id]), ids
+            )
+            query = _Query(encoding, dict(zip(rows, patches, strict=True)))
+            return await self._scoring.submit((current, top_k), query)
+
+        return await self._ledger.with_roster(key, align)
+
+    def _score_batch(self, kind: tuple[PreparedEpisode, int], batch: list[_Query]) -> list[Answer]:
+        prepared, top_k = kind
+        patches = {row: found for query in batch for row, found in query.support_patches.items()}
+        return self._model.answer(prepared, [query.encoding for query in batch], top_k, patches)
+
+
+def framed(picture: Picture, episode: Episode) -> Picture:
+    """The picture with the episode's crop, unless it has its own."""
+    if picture.crop or not episode.crop:
+        return picture
+    return replace(picture, crop=parse_crop(episode.crop))

@@ -1,0 +1,124 @@
+"""An episode as a zip with a folder per label, and back."""
+
+import asyncio
+import re
+import zipfile
+from collections.abc import Container, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import IO, Annotated, Self
+
+from pydantic import BaseModel, Field, ValidationError
+
+from kenshot.episodes.features import COPIES_AT_ONCE, pieces
+from kenshot.episodes.intake import Origin, Submission
+from kenshot.episodes.ledger import Ledger
+from kenshot.episodes.options import EpisodeOptions
+from kenshot.episodes.roster import Roster
+from kenshot.errors import InvalidError
+from kenshot.images.copies import copy_format
+from kenshot.images.crop import WHOLE
+from kenshot.images.labelled import unpack
+from kenshot.images.picture import Picture
+from kenshot.images.spool import temporary_space
+from kenshot.stores.records import ID_PATTERN, Key
+
+INDEX_NAME = "kenshot.json"
+EXPORT_FORMAT = 1
+
+_MAX_INDEX_BYTES = 64 << 20
+_MAX_FOLDER_LENGTH = 50  # Characters of up to four bytes, within a file system's 255.
+_RESERVED_ON_WINDOWS = r"(?i)(con|prn|aux|nul|com\d|lpt\d|__macosx)"
+
+Id = Annotated[str, Field(pattern=ID_PATTERN)]
+
+
+class ExportedSupport(BaseModel):
+    id: Id
+    file: str | None
+    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+    crop: str | None
+
+
+class Index(BaseModel):
+    """What folder names cannot say. A picture that is moved to another folder changes label."""
+
+    format: Annotated[int, Field(le=EXPORT_FORMAT)]
+    id: Id
+    threshold: Annotated[float, Field(ge=0, le=1)]
+    scorer: str | None
+    crop: str | None
+    labels: dict[str, str]
+    """By folder."""
+    supports: dict[str, ExportedSupport]
+    """By file name."""
+
+    @classmethod
+    def find(cls, archive: zipfile.ZipFile) -> Self | None:
+        members = [m for m in archive.infolist() if is_index(m.filename.replace("\\", "/"))]
+        if not members:
+            return None
+        if len(members) > 1:
+            raise InvalidError("invalid_export", "The zip holds several exports. Send each alone.")
+        try:
+            return cls.model_validate_json(unpack(archive, members[0], _MAX_INDEX_BYTES))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise InvalidError(
+                "invalid_export",
+                f"{INDEX_NAME} is damaged or from a newer Kenshot: "
+                f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}.",
+            ) from None
+
+    def options(self, scorers: Container[str]) -> EpisodeOptions:
+        """With the default in place of a scorer that is not among `scorers`."""
+        scorer = self.scorer if self.scorer in scorers else None
+        return {"threshold": self.threshold, "scorer": scorer, "crop": self.crop}
+
+    def restore(self, picture: Picture) -> Submission:
+        picture = replace(picture, label=self.labels.get(picture.label or "", picture.label))
+        if not (support := self.supports.get(PurePosixPath(picture.name).name)):
+            return Submission(picture)
+        origin = Origin(support.file, support.sha256, support.crop)
+        return Submission(replace(picture, id=support.id, crop=WHOLE), origin)  # Cropped before.
+
+
+def is_index(name: str) -> bool:
+    return PurePosixPath(name).name == INDEX_NAME
+
+
+async def write_export(ledger: Ledger, key: Key, target: IO[bytes]) -> None:
+    async def write(roster: Roster) -> None:
+        episode, folders = roster.episode, folder_names(list(roster.episode.labels))
+        labels = {folder: label for label, folder in folders.items()}
+        index = Index.model_validate(
+            vars(episode) | {"format": EXPORT_FORMAT, "labels": labels, "supports": {}}
+        )
+        target.seek(0)
+        target.truncate()
+        with zipfile.ZipFile(target, "w") as archive:
+            for piece in pieces(roster.in_order(), COPIES_AT_ONCE):
+                for support, copy in zip(piece, await ledger.copies(key, piece), strict=True):
+                    # The number keeps apart ids that differ only in case.
+                    name = f"{len(index.supports):05}-{support.id}.{copy_format(copy)}"
+                    archive.writestr(f"{folders[support.label]}/{name}", copy)
+                    index.supports[name] = ExportedSupport.model_validate(vars(support))
+            await asyncio.to_thread(archive.writestr, INDEX_NAME, index.model_dump_json(indent=1))
+
+    with temporary_space():
+        await ledger.with_roster(key, write)
+
+
+def folder_names(labels: Sequence[str]) -> dict[str, str]:
+    """For each label, a name like it that any system can unpack and that no other label has."""
+    folders: dict[str, str] = {}
+    taken: set[str] = set()
+    for label in labels:
+        stem = re.sub(r"[^\w ,()+&-]", "_", label[:_MAX_FOLDER_LENGTH]).strip(" -") or "_"
+        folder, number = stem, 1
+        while folder.casefold() in taken or re.fullmatch(_RESERVED_ON_WINDOWS, folder):
+            number += 1
+            folder = f"{stem} ({number})"
+        taken.add(folder.casefold())
+        folders[label] = folder
+    return folders

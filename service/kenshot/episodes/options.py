@@ -1,0 +1,50 @@
+"""An episode's own settings, as a user states them."""
+
+import time
+from typing import Any, TypedDict
+
+from kenshot.errors import ConflictError
+from kenshot.images.crop import WHOLE, Crop
+from kenshot.stores.records import Episode
+from kenshot.tagging.model import Model
+
+
+class EpisodeOptions(TypedDict, total=False):
+    """What is left out stays as it is."""
+
+    threshold: float
+    scorer: str | None
+    crop: str | None
+    ttl_seconds: int
+
+
+def settings_for(episode: Episode, options: EpisodeOptions, model: Model) -> dict[str, Any]:
+    """The fields of the episode that the options alter, checked."""
+    settings: dict[str, Any] = dict(options)
+    if (scorer := options.get("scorer")) is not None:
+        model.scorer(scorer)
+    if "ttl_seconds" in settings:
+        seconds = settings.pop("ttl_seconds")
+        settings["expires_at"] = time.time() + seconds if seconds else None
+    if "crop" in settings:
+        settings["crop"] = stored_crop(parse_crop(settings["crop"]))
+        if episode.labels and settings["crop"] != episode.crop:
+            raise ConflictError(
+                "crop_fixed",
+                "An episode's crop cannot change once it has supports, because only the cropped "
+                "part of each is stored. Make a new episode with the crop.",
+            )
+    return settings
+
+
+def scorer_of(episode: Episode, model: Model) -> str:
+    """The model's default stands in for a scorer that only another model has."""
+    return episode.scorer if episode.scorer in model.scorers else model.default_scorer
+
+
+def parse_crop(text: str | None) -> Crop | None:
+    return None if text is None else Crop.parse(text)
+
+
+def stored_crop(crop: Crop | None) -> str | None:
+    return None if crop in (None, WHOLE) else str(crop)

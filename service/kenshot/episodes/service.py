@@ -1,0 +1,101 @@
+"""The use cases, wired to a model and a store."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
+from dataclasses import fields
+from typing import Self
+
+from kenshot import metrics
+from kenshot.encoders.encoder import Encoder, EncoderOptions
+from kenshot.episodes.catalogue import Catalogue
+from kenshot.episodes.classification import Classification
+from kenshot.episodes.enrolment import Enrolment
+from kenshot.episodes.features import Features
+from kenshot.episodes.ledger import Ledger
+from kenshot.episodes.memory import Memory
+from kenshot.episodes.prototypes import Prototypes
+from kenshot.episodes.upkeep import catch_up, keep_sweeping
+from kenshot.errors import UnavailableError
+from kenshot.settings import Settings
+from kenshot.stores.sqlite import SqliteStore
+from kenshot.stores.store import Store
+from kenshot.tagging.manifest import Manifest
+from kenshot.tagging.model import Model
+
+
+class Service:
+    def __init__(self, settings: Settings, store: Store, encoder: Encoder, model: Model) -> None:
+        self.encoder = encoder
+        self.model = model
+        self.ledger = ledger = Ledger(store, Memory(settings.memory_cache_bytes))
+        self._features = features = Features(ledger, encoder)
+        self._prototypes = prototypes = Prototypes(ledger, features, model)
+        ledger.on_change = prototypes.share_when_settled
+        self.catalogue = Catalogue(ledger, model)
+        self.enrolment = Enrolment(ledger, features, encoder, model, settings.max_supports)
+        self.classification = Classification(ledger, prototypes, features, encoder, model)
+
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def open(cls, settings: Settings) -> AsyncIterator[Self]:
+        """The store comes first, so that a wrong address is told before a model is fetched."""
+        async with open_store(settings) as store:
+            encoder, model = load_model(settings)
+            async with encoder.running():
+                service = cls(settings, store, encoder, model)
+                service._publish_metrics()
+                async with service._upkeep():
+                    yield service
+
+    async def check(self) -> list[str]:
+        """Raises unless it can answer, and returns the ways in which the store risks data."""
+        if not self.encoder.pool.is_working:
+            raise UnavailableError("workers_down", "No worker can be started; see the log.")
+        return await self.ledger.store.check()
+
+    def describe(self) -> dict[str, str]:
+        placement = self.encoder.placement
+        return {
+            "model": self.model.manifest.name,
+            "device": placement.device,
+            "runtime": placement.runtime,
+            "precision": placement.precision,
+            "store": self.ledger.store.name,
+        }
+
+    def _publish_metrics(self) -> None:
+        metrics.SERVICE.info(self.describe())
+        metrics.QUEUE_DEPTH.set_function(lambda: self.encoder.pool.waiting)
+        metrics.WORKERS_REPLACED.set_function(lambda: self.encoder.pool.replaced)
+        metrics.CACHE_BYTES.set_function(lambda: self.ledger.memory.byte_count)
+
+    @contextlib.asynccontextmanager
+    async def _upkeep(self) -> AsyncIterator[None]:
+        tasks = [
+            asyncio.create_task(keep_sweeping(self.ledger)),
+            asyncio.create_task(catch_up(self.ledger, self._features)),
+            asyncio.create_task(self._prototypes.keep_sharing()),
+        ]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+
+
+def open_store(settings: Settings) -> AbstractAsyncContextManager[Store]:
+    if settings.redis_url is None:
+        return SqliteStore.open(settings.data_dir)
+    from kenshot.stores.redis import RedisStore
+
+    return RedisStore.open(settings.redis_url.get_secret_value())
+
+
+def load_model(settings: Settings) -> tuple[Encoder, Model]:
+    manifest = Manifest.find(settings.model)
+    options = {option.name: getattr(settings, option.name) for option in fields(EncoderOptions)}
+    encoder = Encoder(manifest.encoder, EncoderOptions(**options))
+    return encoder, Model.load(manifest, encoder.placement.device)
