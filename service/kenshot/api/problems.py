@@ -1,0 +1,91 @@
+"""Every failure as an RFC 9457 problem document."""
+
+from collections.abc import Iterable, Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import Field
+from starlette.exceptions import HTTPException
+from starlette.responses import Response as HttpResponse
+
+from kenshot.api.schemas.fields import Response
+from kenshot.api.schemas.queries import PictureFault
+from kenshot.errors import BadPicturesError, InvalidError, KenshotError
+
+MEDIA_TYPE = "application/problem+json"
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_FAULTS_NAMED = 5
+
+
+class BadFile(PictureFault):
+    """A picture for which a request was refused."""
+
+    file: str
+
+
+class Problem(Response):
+    """Why a request failed."""
+
+    type: str
+    title: str
+    status: int
+    code: str = Field(examples=["episode_not_found"])
+    """Stable, for programs."""
+    detail: str
+    """For people: the cause, the limit if there is one, and what to do."""
+    files: list[BadFile] | None = None
+    """With the code `bad_pictures`: every one of them."""
+
+
+def problem(
+    error: KenshotError, status: int | None = None, headers: Mapping[str, str] | None = None
+) -> HttpResponse:
+    status = status or error.status
+    title = HTTPStatus(status).phrase
+    body = Problem(
+        type="about:blank", title=title, status=status, code=error.code, detail=error.detail
+    )
+    if isinstance(error, BadPicturesError):
+        body.files = [BadFile(file=name, code=e.code, detail=e.detail) for name, e in error.faults]
+    headers = headers or _HEADERS.get(status)
+    return HttpResponse(body.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
+
+
+def invalid(faults: Iterable[Mapping[str, Any]]) -> InvalidError:
+    """From pydantic's account of what is wrong with a request."""
+    faults = list(faults)[:_FAULTS_NAMED]
+    if unknown := [_place(fault) for fault in faults if fault["type"] == "extra_forbidden"]:
+        return unknown_parameter(unknown[0])
+    if faults[0]["type"] == "json_invalid":
+        return InvalidError("invalid_json", f"{faults[0]['msg']}.")
+    lines = (f"`{_place(fault) or 'body'}`: {fault['msg']}." for fault in faults)
+    return InvalidError("invalid_parameter", " ".join(lines))
+
+
+def unknown_parameter(name: str) -> InvalidError:
+    return InvalidError(
+        "unknown_parameter", f"This route has no parameter {name[:80]!r}. /docs lists those it has."
+    )
+
+
+def handle_problems(app: FastAPI) -> None:
+    @app.exception_handler(KenshotError)
+    async def refused(request: Request, error: KenshotError) -> HttpResponse:
+        return problem(error)
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(request: Request, error: RequestValidationError) -> HttpResponse:
+        return problem(invalid({**fault, "loc": fault["loc"][1:]} for fault in error.errors()))
+
+    @app.exception_handler(HTTPException)
+    async def unrouted(request: Request, error: HTTPException) -> HttpResponse:
+        detail = f"There is no route {request.method} {request.scope['path']!r}. /docs lists them."
+        code = HTTPStatus(error.status_code).name.lower()
+        return problem(KenshotError(code, detail), error.status_code, error.headers)
+
+
+def _place(fault: Mapping[str, Any]) -> str:
+    return ".".join(map(str, fault["loc"]))

@@ -1,0 +1,1 @@
+"""The routes, a module for each resource. The thinking happens in `kenshot.episodes`."""

@@ -1,0 +1,113 @@
+"""Episodes."""
+
+import tempfile
+from collections.abc import AsyncIterator
+from typing import IO, Annotated
+
+from fastapi import APIRouter, Depends
+from fastapi.responses import StreamingResponse
+
+from kenshot.api.bodies import JsonBody
+from kenshot.api.dependencies import (
+    Anyone,
+    Cursor,
+    EpisodeKey,
+    Limit,
+    OwnEpisodeKey,
+    Owner,
+    Service,
+)
+from kenshot.api.openapi import errors, file_response
+from kenshot.api.schemas.episodes import (
+    CreatedEpisode,
+    EnrolledSupport,
+    Episode,
+    EpisodePage,
+    EpisodeSettings,
+    NewEpisode,
+    NewEpisodeForm,
+    NewEpisodeOptions,
+)
+from kenshot.api.uploads import Upload, Uploads
+from kenshot.episodes.exports import write_export
+
+router = APIRouter(prefix="/v1/episodes", tags=["episodes"])
+
+_NEW = Uploads(NewEpisodeOptions, NewEpisode, NewEpisodeForm)
+_SETTINGS = JsonBody(EpisodeSettings)
+
+
+@router.post("", status_code=201, openapi_extra=_NEW.openapi, responses=errors(408, 409, 413, 507))
+async def create_episode(
+    caller: Owner,
+    upload: Annotated[Upload[NewEpisodeOptions], Depends(_NEW, scope="function")],
+    service: Service,
+) -> CreatedEpisode:
+    """Make an episode: empty, from labelled pictures, or from an export."""
+    options, export = upload.options, upload.export
+    enrolled = await service.enrolment.create(
+        caller.namespace,
+        options.id,
+        (export.options(service.model.scorers) if export else {}) | options.stated(),
+        upload.taken(options.label),
+        preferred_id=export.id if export else None,
+    )
+    supports = EnrolledSupport.all_of(enrolled)
+    return CreatedEpisode.of(
+        enrolled.episode, service.model, supports=supports, skipped=upload.skipped
+    )
+
+
+@router.get("")
+async def list_episodes(
+    caller: Anyone, service: Service, limit: Limit = 100, cursor: Cursor = ""
+) -> EpisodePage:
+    """List the episodes that the key can see."""
+    page = await service.catalogue.episodes(caller.namespace, cursor, limit)
+    items = [Episode.of(episode, service.model) for episode in page.items]
+    return EpisodePage(items=items, next_cursor=page.next_cursor)
+
+
+@router.get("/{episode_id}", responses=errors(404))
+async def get_episode(key: EpisodeKey, service: Service) -> Episode:
+    """Show an episode's labels and settings."""
+    return Episode.of(await service.catalogue.episode(key), service.model)
+
+
+@router.patch(
+    "/{episode_id}", openapi_extra=_SETTINGS.openapi, responses=errors(404, 408, 409, 413, 507)
+)
+async def update_episode(
+    key: OwnEpisodeKey, settings: Annotated[EpisodeSettings, Depends(_SETTINGS)], service: Service
+) -> Episode:
+    """Change an episode's settings. Its crop can change only while it has no supports."""
+    return Episode.of(await service.catalogue.update(key, settings.stated()), service.model)
+
+
+@router.delete("/{episode_id}", status_code=204, responses=errors(404, 507))
+async def delete_episode(key: OwnEpisodeKey, service: Service) -> None:
+    """Delete an episode and its supports."""
+    await service.catalogue.delete(key)
+
+
+async def _temporary_file() -> AsyncIterator[IO[bytes]]:
+    with tempfile.TemporaryFile(buffering=0) as file:
+        yield file
+
+
+@router.get(
+    "/{episode_id}/export",
+    response_class=StreamingResponse,
+    responses=errors(404, 507) | file_response("A zip with a folder per label.", "application/zip"),
+)
+async def export_episode(
+    key: OwnEpisodeKey, service: Service, file: Annotated[IO[bytes], Depends(_temporary_file)]
+) -> StreamingResponse:
+    """Download an episode. `POST /v1/episodes` takes the zip back, here or on another server."""
+    await write_export(service.ledger, key, file)
+    headers = {
+        "Content-Disposition": f'attachment; filename="{key.id}.zip"',
+        "Content-Length": str(file.tell()),
+    }
+    file.seek(0)
+    return StreamingResponse(iter(lambda: file.read(1 << 18), b""), 200, headers, "application/zip")

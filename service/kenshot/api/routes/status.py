@@ -1,0 +1,53 @@
+"""The service itself."""
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from kenshot.api.dependencies import Anyone, Service
+from kenshot.api.openapi import errors
+from kenshot.api.schemas.status import Health, ModelInfo, Models, Readiness, ScorerInfo
+from kenshot.tagging.manifest import Manifest, shipped_models
+
+router = APIRouter(tags=["service"])
+
+
+@router.get("/v1/models", responses=errors(401, 403))
+async def list_models(_: Anyone, service: Service) -> Models:
+    """Show the model, scorers and device in use, and the other models that there are."""
+    serving = service.model.manifest
+    others = [Manifest.find(name) for name in shipped_models() if name != serving.name]
+    models = [_described(manifest) for manifest in (serving, *others)]
+    return Models(**service.describe(), scorers=models[0].scorers, models=models)
+
+
+@router.get("/healthz")
+async def health() -> Health:
+    """Say that the process is alive. Needs no key."""
+    return Health(status="ok")
+
+
+@router.get("/readyz", responses=errors(500, 503, 507))
+async def readiness(service: Service) -> Readiness:
+    """Say whether the workers and the store can answer. Needs no key."""
+    return Readiness(status="ok", warnings=await service.check())
+
+
+@router.get(
+    "/metrics",
+    response_class=Response,
+    responses=errors(401, 403)
+    | {
+        200: {
+            "description": "The metrics.",
+            "content": {"text/plain": {"schema": {"type": "string"}}},
+        }
+    },
+)
+async def metrics(_: Anyone) -> Response:
+    """Give the metrics in Prometheus's text format."""
+    return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+
+def _described(manifest: Manifest) -> ModelInfo:
+    scorers = [ScorerInfo(name=n, description=s.description) for n, s in manifest.scorers.items()]
+    return ModelInfo(name=manifest.name, description=manifest.description, scorers=scorers)

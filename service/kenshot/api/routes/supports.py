@@ -1,0 +1,102 @@
+"""An episode's supports and labels."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Response
+
+from kenshot.api.bodies import JsonBody
+from kenshot.api.dependencies import Cursor, EpisodeKey, Limit, OwnEpisodeKey, Service, SupportId
+from kenshot.api.openapi import errors, file_response
+from kenshot.api.schemas.episodes import (
+    AddedSupports,
+    EnrolledSupport,
+    Episode,
+    NewLabel,
+    NewSupports,
+    NewSupportsForm,
+    NewSupportsOptions,
+    Support,
+    SupportPage,
+)
+from kenshot.api.uploads import Upload, Uploads
+from kenshot.images.copies import copy_format
+
+router = APIRouter(prefix="/v1/episodes/{episode_id}", tags=["supports"], responses=errors(404))
+
+_NEW = Uploads(NewSupportsOptions, NewSupports, NewSupportsForm)
+_LABEL = JsonBody(NewLabel)
+
+LabelBody = Annotated[NewLabel, Depends(_LABEL)]
+PresentLabel = Annotated[str, Query(description="One of the episode's labels.", examples=["cat"])]
+
+
+@router.post(
+    "/supports", status_code=201, openapi_extra=_NEW.openapi, responses=errors(408, 409, 413, 507)
+)
+async def add_supports(
+    key: OwnEpisodeKey,
+    upload: Annotated[Upload[NewSupportsOptions], Depends(_NEW, scope="function")],
+    service: Service,
+) -> AddedSupports:
+    """Add labelled pictures: all of them, or none if any is bad. Repeating this is harmless."""
+    options = upload.options
+    upload.require_pictures()
+    enrolled = await service.enrolment.add(
+        key, upload.taken(options.label, options.crop, options.id)
+    )
+    return AddedSupports(supports=EnrolledSupport.all_of(enrolled), skipped=upload.skipped)
+
+
+@router.get("/supports")
+async def list_supports(
+    key: EpisodeKey,
+    service: Service,
+    label: Annotated[str | None, Query(description="Only those with this label.")] = None,
+    limit: Limit = 100,
+    cursor: Cursor = "",
+) -> SupportPage:
+    """List an episode's supports."""
+    return SupportPage.model_validate(await service.catalogue.supports(key, label, cursor, limit))
+
+
+@router.patch(
+    "/supports/{support_id}", openapi_extra=_LABEL.openapi, responses=errors(408, 413, 507)
+)
+async def relabel_support(
+    key: OwnEpisodeKey, support_id: SupportId, body: LabelBody, service: Service
+) -> Support:
+    """Give a support another label. It keeps its id."""
+    return Support.model_validate(await service.catalogue.relabel(key, support_id, body.label))
+
+
+@router.delete("/supports/{support_id}", status_code=204, responses=errors(507))
+async def remove_support(key: OwnEpisodeKey, support_id: SupportId, service: Service) -> None:
+    """Remove a support."""
+    await service.catalogue.remove_support(key, support_id)
+
+
+@router.get(
+    "/supports/{support_id}/image",
+    response_class=Response,
+    responses=file_response("The stored copy.", "image/jpeg", "image/png"),
+)
+async def get_support_image(
+    key: OwnEpisodeKey, support_id: SupportId, service: Service
+) -> Response:
+    """Download what is stored of a support: small, upright, cropped and without metadata."""
+    copy = await service.catalogue.copy(key, support_id)
+    return Response(copy, media_type=f"image/{copy_format(copy)}")
+
+
+@router.patch("/labels", openapi_extra=_LABEL.openapi, responses=errors(408, 413, 507))
+async def rename_label(
+    key: OwnEpisodeKey, label: PresentLabel, body: LabelBody, service: Service
+) -> Episode:
+    """Rename a label, or merge it into one that the episode has already."""
+    return Episode.of(await service.catalogue.rename_label(key, label, body.label), service.model)
+
+
+@router.delete("/labels", status_code=204, responses=errors(507))
+async def remove_label(key: OwnEpisodeKey, label: PresentLabel, service: Service) -> None:
+    """Remove a label and its supports."""
+    await service.catalogue.remove_label(key, label)

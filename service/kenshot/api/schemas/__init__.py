@@ -1,0 +1,1 @@
+"""What requests and responses hold. Their names and descriptions become openapi.yaml."""

@@ -1,0 +1,53 @@
+"""The values that several schemas share."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from kenshot.stores.records import ID_PATTERN
+from kenshot.tagging.labels import MAX_LENGTH
+
+Id = Annotated[
+    str,
+    Field(
+        pattern=ID_PATTERN,
+        description="Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.",
+        examples=["pets"],
+    ),
+]
+Label = Annotated[
+    str,
+    Field(
+        description=f"Up to {MAX_LENGTH} characters of any text. `unknown` is a counter-example.",
+        examples=["cat"],
+    ),
+]
+Threshold = Annotated[
+    float,
+    Field(
+        ge=0,
+        le=1,
+        description="η: a query is `unknown` when its `unknown_score` is above this. "
+        "Lower is stricter, and 1 never rejects.",
+        examples=[0.5],
+    ),
+]
+ScorerName = Annotated[
+    str, Field(description="One of the scorers that `/v1/models` lists.", examples=["snatcher"])
+]
+CropText = Annotated[
+    str,
+    Field(
+        description="A region: `x,y,width,height` in fractions of the upright picture.",
+        examples=["0.25,0.25,0.5,0.5"],
+    ),
+]
+FileName = Annotated[str, Field(max_length=4096)]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+class Response(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True, from_attributes=True)

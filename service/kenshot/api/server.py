@@ -1,0 +1,73 @@
+"""Runs the application on uvicorn, until SIGTERM or Ctrl-C."""
+
+import gc
+import logging
+import signal
+import socket
+
+import torch
+import uvicorn
+import uvloop
+
+from kenshot.api.app import create_app
+from kenshot.api.guard import is_loopback
+from kenshot.episodes.service import Service
+from kenshot.errors import SetupError
+from kenshot.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def run(settings: Settings) -> None:
+    if not (is_loopback(settings.host) or settings.api_keys or settings.allow_anonymous):
+        raise SetupError(
+            "open_to_all",
+            f"On {settings.host} without keys, anyone who can reach this machine could read and "
+            "delete every episode. Set KENSHOT_API_KEYS, or pass --allow-anonymous if something "
+            "else keeps strangers out.",
+        )
+    with _bind(settings.host, settings.port) as listener:
+        uvloop.run(_serve(settings, listener))
+
+
+async def _serve(settings: Settings, listener: socket.socket) -> None:
+    app = create_app(settings)
+    config = uvicorn.Config(
+        app,
+        root_path=settings.root_path.rstrip("/"),
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        timeout_keep_alive=75,  # Longer than a proxy's usual 60, so that the proxy closes first.
+    )
+    async with Service.open(settings) as service:
+        app.state.service = service
+        torch.set_num_threads(1)  # The cores are the workers'.
+        gc.freeze()  # What the imports made is never garbage, and takes long to look through.
+        # Uvicorn drains, then raises the signal again, which would skip our own closing.
+        for stop in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(stop, lambda *_: None)
+        listener.listen(config.backlog)
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        log.info(
+            "Kenshot is at http://%s:%s, with %s on %s (%s, %s) and %s.",
+            *(host, listener.getsockname()[1], *service.describe().values()),
+        )
+        await uvicorn.Server(config).serve([listener])
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    """Before the model loads, so that a port in use is told at once. It listens only when ready."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise SetupError(
+            "cannot_listen",
+            f"Cannot listen on {host}, port {port}: {error.strerror}. "
+            "Choose another with --host or --port.",
+        ) from error
+    return listener

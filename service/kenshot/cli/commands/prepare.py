@@ -1,0 +1,21 @@
+"""`kenshot prepare`"""
+
+from typing import Any
+
+import click
+
+
+@click.command()
+@click.option("--model", help="A shipped model's name, or a folder.  [default: dinov2-small]")
+def prepare(**overrides: Any) -> None:
+    """Fetch and prepare a model now, so that no start needs the network."""
+    from kenshot.encoders.graphs import Graphs
+    from kenshot.settings import Settings
+    from kenshot.tagging.manifest import Manifest
+
+    settings = Settings.load(**overrides)
+    graphs = Graphs(Manifest.find(settings.model).encoder, settings.cache_dir)
+    graphs.fastest_on_cpu()
+    if settings.gpu_runtime == "onnxruntime":
+        graphs.graph("fp16")
+    click.echo(f"{settings.model} is ready, in {settings.cache_dir}.")

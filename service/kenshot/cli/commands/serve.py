@@ -1,0 +1,35 @@
+"""`kenshot serve`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+
+@click.command()
+@click.option("--host", help="The address to listen on.  [default: 127.0.0.1]")
+@click.option("--port", type=int, help="[default: 8000]")
+@click.option("--model", help="A shipped model's name, or a folder.  [default: dinov2-small]")
+@click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), help="[default: auto]")
+@click.option("--workers", type=int, help="Worker processes.  [default: one a core]")
+@click.option("--data-dir", type=Path, help="Where SQLite keeps the episodes.")
+@click.option("--redis-url", help="Keep the episodes in this Redis instead.")
+@click.option("--root-path", help="The prefix that a proxy strips, such as /kenshot.")
+@click.option(
+    "--allow-anonymous", is_flag=True, default=None, help="Listen beyond loopback without keys."
+)
+def serve(**overrides: Any) -> None:
+    """Run the service.
+
+    Each option is also an environment variable, such as KENSHOT_PORT. Keys and limits are set
+    only that way: see docs/operations.md.
+    """
+    from kenshot.api.logs import configure_logs
+    from kenshot.settings import Settings
+
+    settings = Settings.load(**overrides)
+    configure_logs(settings.log_format)
+
+    from kenshot.api.server import run
+
+    run(settings)
