@@ -79,10 +79,12 @@ class EncoderSpec:
     @functools.cached_property
     def fingerprint(self) -> str:
         """Equal for encoders whose features can be mixed, whatever their runtime or precision."""
-        views = [
-            (v.size, float(v.zoom), v.mirrored) for v in (self.query_view, *self.support_views)
-        ]
-        facts = self.network, self.weights.identity(), self.width, views, PREPROCESSING_VERSION
+        return self.fingerprint_of(self.query_view, *self.support_views)
+
+    def fingerprint_of(self, *views: View) -> str:
+        """Equal for encoders that give the same features of these views."""
+        shapes = [(view.size, float(view.zoom), view.mirrored) for view in views]
+        facts = self.network, self.weights.identity(), self.width, shapes, PREPROCESSING_VERSION
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
     def patch_count(self, view: View) -> int:

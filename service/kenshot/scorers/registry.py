@@ -2,6 +2,11 @@
 
 from collections.abc import Callable
 
+from kenshot.scorers.cosine import Cosine
 from kenshot.scorers.scorer import Scorer
+from kenshot.scorers.snatcher import Snatcher
 
-SCORERS: dict[str, Callable[..., Scorer]] = {}
+SCORERS: dict[str, Callable[..., Scorer]] = {
+    "snatcher": Snatcher,
+    "cosine": Cosine,
+}

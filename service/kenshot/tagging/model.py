@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 import kenshot.scorers
@@ -45,12 +46,14 @@ class Model:
     def load(cls, manifest: Manifest, device: str = "cpu") -> Self:
         scorers = {}
         for name, spec in manifest.scorers.items():
+            scorers[name] = build_scorer(manifest, name)
             try:
-                scorers[name] = SCORERS[spec.kind](manifest.encoder.width, **spec.options)
                 scorers[name].load_state_dict(load_file(spec.weights))
-            except (KeyError, TypeError, OSError, RuntimeError) as error:
+            except (OSError, RuntimeError, SafetensorError) as error:
                 raise SetupError(
-                    "invalid_manifest", f"The scorer {name!r} could not be loaded: {error!r}"
+                    "invalid_manifest",
+                    f"The weights of the scorer {name!r} could not be loaded. Fit them with "
+                    f"`kenshot train`. {error}",
                 ) from error
         return cls(manifest, scorers, device)
 
@@ -112,6 +115,19 @@ class Model:
 
     def _tensor(self, values: Floats) -> torch.Tensor:
         return torch.from_numpy(values).to(self.device)
+
+
+def build_scorer(manifest: Manifest, name: str) -> Scorer:
+    """One of the manifest's scorers, without its weights."""
+    try:
+        spec = manifest.scorers[name]
+        return SCORERS[spec.kind](manifest.encoder.width, **spec.options)
+    except (KeyError, TypeError) as error:
+        raise SetupError(
+            "invalid_manifest",
+            f"The scorer {name!r} of {manifest.name} could not be made: {error!r}. "
+            f"The kinds of scorer are {', '.join(SCORERS)}.",
+        ) from error
 
 
 def _named(scores: Scores, episode: PreparedEpisode) -> list[Answer]:

@@ -1,0 +1,36 @@
+"""The default scorer: SnaTCHer on features whitened by the episode."""
+
+import math
+
+import torch
+from torch import nn
+
+from kenshot.scorers.calibrated import CalibratedScorer
+from kenshot.scorers.clues import Judgement
+from kenshot.scorers.consistency import inconsistency
+from kenshot.scorers.scorer import Prepared, Queries
+from kenshot.scorers.survey import Neighbourhood
+from kenshot.scorers.transforms.registry import TRANSFORMS
+
+
+class Snatcher(CalibratedScorer):
+    """Ranks by the distance to the transformed prototypes (equation 10) and by the discriminant.
+
+    The distance is Algorithm 1's, for the label that comes first.
+    """
+
+    def __init__(self, width: int, transform: str = "ltn") -> None:
+        super().__init__()
+        self.transform = TRANSFORMS[transform](width)
+        self.log_weights = nn.Parameter(torch.tensor([5.0, 6.0]).log())
+
+    def judge(self, prepared: Prepared, queries: Queries, near: Neighbourhood) -> Judgement:
+        width = near.whitened_query.shape[1]
+        # At this length the channels have a variance of 1, like the transform's output.
+        query = near.whitened_query * math.sqrt(width)
+        prototypes = near.whitened_prototypes * math.sqrt(width)
+        transformed = self.transform(prototypes)
+        distances = (transformed - query[:, None]).square().mean(2)
+        logits = torch.stack([-distances, near.vote], dim=2) @ self.log_weights.exp()
+        moved = inconsistency(self.transform, prototypes, transformed, query, logits.argmax(1))
+        return Judgement(logits, moved / width)

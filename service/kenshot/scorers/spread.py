@@ -1,0 +1,40 @@
+"""How alike the supports of each label are, not counting copies of one photo."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+# Between these cosines, two supports go from being two photos to being one.
+DISTINCT, SAME = 0.92, 0.96
+_ROWS_AT_ONCE = 192
+
+
+class Kinship(NamedTuple):
+    """Each support among the others of its label. Every field: (supports,)"""
+
+    weight: Tensor
+    """1 / the number of its copies, so that a burst counts as one photo."""
+    has_kin: Tensor
+    """From 0, if its label has only copies of it, to 1."""
+    mean_cosine: Tensor
+    best_cosine: Tensor
+
+
+def kinship(points: Tensor, labels: Tensor) -> Kinship:
+    """points: (supports, width), of length 1; labels: (supports,), in rising order"""
+    starts = torch.searchsorted(labels, labels).tolist()
+    ends = torch.searchsorted(labels, labels, right=True).tolist()
+    blocks = []
+    for first in range(0, len(points), _ROWS_AT_ONCE):
+        last = min(first + _ROWS_AT_ONCE, len(points)) - 1
+        rows, columns = slice(first, last + 1), slice(starts[first], ends[last])
+        cosines = points[rows] @ points[columns].T
+        is_kin = (labels[rows, None] == labels[columns]).to(cosines.dtype)
+        distinct = ((SAME - cosines) / (SAME - DISTINCT)).clamp(0, 1) * is_kin
+        kin = distinct.sum(1)
+        copies = (is_kin.sum(1) - kin).clamp_min(1)
+        mean = (distinct * cosines).sum(1) / kin.clamp_min(1e-6)
+        best = (cosines * (2 * distinct).clamp_max(1)).amax(1).maximum(mean)
+        blocks.append(torch.stack([1 / copies, distinct.amax(1), mean, best]))
+    return Kinship(*torch.cat(blocks, dim=1))

@@ -1,0 +1,1 @@
+"""Set-to-set functions of prototypes: (..., labels, width) to the same shape."""
