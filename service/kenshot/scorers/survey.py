@@ -159,7 +159,7 @@ def _closeness(to_prototypes: Tensor, to_nearest: Tensor) -> Tensor:
 
 def _whitened_rows(whitener: Tensor, table: Tensor, rows: Tensor) -> Tensor:
     """Only the rows that are needed, each once. rows: (queries, n); result: (queries, n, width)"""
-    needed, positions = rows.unique(return_inverse=True)
+    needed, positions = torch.unique(rows, return_inverse=True)
     return functional.embedding(positions, whiten(whitener, table.index_select(0, needed)))
 
 

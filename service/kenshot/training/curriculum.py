@@ -1,4 +1,4 @@
-"""The episodes that scorers are fitted to: of every size, and with the flaws that real ones have."""
+"""The episodes that scorers are fitted to: of every size, and with the flaws of real ones."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -74,7 +74,9 @@ def _varied(random: np.random.Generator, subject: Sequence[Rows], ways: int) -> 
     if random.random() < TWINS:
         episode = _with_twin(random, episode)
     if kind is not None:
-        episode = with_counter_examples(random, episode, kind, random.integers(1, 8), QUERIES // 3)
+        episode = with_counter_examples(
+            random, episode, kind, random.choice(range(1, 8)), QUERIES // 3
+        )
     if random.random() < ECHOES:
         echo = random.integers(len(episode.supports), size=1)
         truth = episode.labels[echo]
@@ -97,7 +99,7 @@ def _with_twin(random: np.random.Generator, episode: Draw) -> Draw:
 
 
 def _any_picture(random: np.random.Generator, subject: Sequence[Rows]) -> int:
-    return int(random.choice(subject[random.integers(len(subject))]))
+    return int(random.choice(subject[random.choice(len(subject))]))
 
 
 def _narrowed(random: np.random.Generator, trial: Trial) -> Trial:
@@ -106,7 +108,7 @@ def _narrowed(random: np.random.Generator, trial: Trial) -> Trial:
 
     def drawn_in(features: Tensor) -> Tensor:
         lengths = torch.linalg.vector_norm(features, dim=-1, keepdim=True)
-        return functional.normalize(features / lengths + common, dim=-1) * lengths
+        return functional.normalize(features / lengths + common, dim=-1).mul(lengths)
 
     return Trial(
         replace(trial.supports, features=drawn_in(trial.supports.features)),
