@@ -21,6 +21,18 @@ class Kinship(NamedTuple):
     best_cosine: Tensor
 
 
+def view_centres(views: Tensor) -> tuple[Tensor, Tensor]:
+    """Each support's mean direction over its views, and how far they agree on it, up to 1.
+
+    views: (supports, views, width); results: (supports, width), of length 1; (supports,)
+    """
+    # A weighted sum, because normalising thousands of views first would copy them all.
+    lengths = torch.linalg.vector_norm(views, dim=-1).clamp_min(1e-12)
+    centres = ((1 / (lengths * views.shape[1]))[:, None] @ views)[:, 0]
+    steadiness = torch.linalg.vector_norm(centres, dim=-1)
+    return centres / steadiness.clamp_min(1e-12)[:, None], steadiness
+
+
 def kinship(points: Tensor, labels: Tensor) -> Kinship:
     """points: (supports, width), of length 1; labels: (supports,), in rising order"""
     starts = torch.searchsorted(labels, labels).tolist()

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from kenshot.scorers.discriminant import votes
 from kenshot.scorers.scorer import COUNTER_EXAMPLE, Prepared, Supports
-from kenshot.scorers.spread import Kinship, kinship
+from kenshot.scorers.spread import Kinship, kinship, view_centres
 from kenshot.scorers.whitening import fit_whitener, whiten
 
 SHORTLIST = 20
@@ -46,13 +46,7 @@ class Neighbourhood:
 
 def survey(supports: Supports) -> Prepared:
     """What `compare` and the calibrator's clues need of the supports."""
-    views = supports.features.float()
-    # Summed with weights, because normalising thousands of views first would copy them all.
-    lengths = torch.linalg.vector_norm(views, dim=-1).clamp_min(1e-12)
-    centres = ((1 / (lengths * views.shape[1]))[:, None] @ views)[:, 0]
-    steadiness = torch.linalg.vector_norm(centres, dim=-1)
-    points = centres / steadiness.clamp_min(1e-12)[:, None]
-
+    points, steadiness = view_centres(supports.features.float())
     count = int(supports.labels.max()) + 1
     groups = supports.labels.masked_fill(supports.labels == COUNTER_EXAMPLE, count)
     rows = groups.argsort(stable=True)[: int((groups < count).sum())]

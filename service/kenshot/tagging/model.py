@@ -32,6 +32,10 @@ class Examples:
     features: Floats
     """(supports, views, width)"""
 
+    def select(self, rows: Sequence[int]) -> Self:
+        ids, labels = [self.ids[row] for row in rows], [self.labels[row] for row in rows]
+        return type(self)(ids, labels, self.features[list(rows)])
+
 
 class Model:
     def __init__(

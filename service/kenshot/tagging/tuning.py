@@ -1,0 +1,164 @@
+"""Picks the threshold for a stated outcome."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kenshot.encoders.runtime import Encoding
+from kenshot.errors import InvalidError
+from kenshot.tagging.labels import UNKNOWN
+from kenshot.tagging.model import Examples, Model
+from kenshot.tagging.rates import (
+    KNOWN_CORRELATION,
+    STRANGER_CORRELATION,
+    Expectation,
+    evidence,
+    expect,
+)
+from kenshot.tagging.rehearsal import Attempt, Attempts, Rehearsal, answer_all
+
+# With less evidence than it takes to rule out a miss at these odds, nothing is promised.
+_DOUBT = 0.1
+_COSTLY_KEPT, _COSTLY_ACCEPTED = 0.5, 0.5
+_MARGIN = 1e-6
+
+
+@dataclass(frozen=True)
+class Target:
+    """Exactly one of the two, as a share from 0 to 1."""
+
+    max_unknown_accepted: float | None = None
+    min_known_kept: float | None = None
+
+    def __post_init__(self) -> None:
+        given = [x for x in (self.max_unknown_accepted, self.min_known_kept) if x is not None]
+        if len(given) != 1 or not 0 <= given[0] <= 1:
+            raise InvalidError(
+                "invalid_target",
+                "Give either max_unknown_accepted or min_known_kept, as a share from 0 to 1: "
+                "0.05 is 5%.",
+            )
+
+    @property
+    def limits_strangers(self) -> bool:
+        return self.max_unknown_accepted is not None
+
+    @property
+    def misses(self) -> float:
+        """The share of strangers that may be accepted, or of known queries rejected."""
+        if self.min_known_kept is not None:
+            return 1 - self.min_known_kept
+        return self.max_unknown_accepted or 0.0
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Pictures that are not supports. One whose label the episode lacks is a stranger."""
+
+    labels: Sequence[str]
+    queries: Sequence[Encoding]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    expectation: Expectation | None
+    """The threshold and what it should bring; None if nothing could be tried for this target."""
+    source: str
+    """Where the target's rate was measured: `supports` or `validation`."""
+    enough_data: bool
+    """False when there are too few pictures to promise the target."""
+    advice: tuple[str, ...]
+
+
+def tune(
+    model: Model,
+    scorer: str,
+    examples: Examples,
+    target: Target,
+    validation: Validation | None = None,
+) -> Tuning:
+    """From the validation pictures, and from the supports for a kind that those lack."""
+    rehearsal = Rehearsal(model, scorer, examples)
+    sent = _validate(model, scorer, examples, validation or Validation((), ()))
+    known, strangers = sent.known or rehearsal.known(), sent.strangers or rehearsal.strangers()
+    attempts = strangers if target.limits_strangers else known
+    was_sent = sent.strangers if target.limits_strangers else sent.known
+    source = "validation" if was_sent else "supports"
+    if not attempts:
+        return Tuning(None, source, False, (_nothing_to_try(target),))
+    expectation = expect(known, strangers, _threshold(attempts, target))
+    worth = evidence(
+        attempts, STRANGER_CORRELATION if target.limits_strangers else KNOWN_CORRELATION
+    )
+    needed = _evidence_needed(target.misses)
+    advice = [] if worth >= needed else [_too_little(target, len(attempts), worth, needed)]
+    return Tuning(expectation, source, worth >= needed, (*advice, *_costs(expectation)))
+
+
+def _validate(model: Model, scorer: str, examples: Examples, validation: Validation) -> Attempts:
+    labels = set(examples.labels) - {UNKNOWN}
+    if not labels or not validation.queries:
+        return Attempts((), ())
+    answers = answer_all(model, scorer, examples, validation.queries)
+    attempts = [Attempt("", *pair) for pair in zip(validation.labels, answers, strict=True)]
+    return Attempts(
+        [attempt for attempt in attempts if attempt.label in labels],
+        [attempt for attempt in attempts if attempt.label not in labels],
+    )
+
+
+def _threshold(attempts: Sequence[Attempt], target: Target) -> float:
+    """The boldest threshold that a fresh picture passes wrongly no more often than the target.
+
+    Of n pictures and a fresh one, the fresh one is among the k worst with chance k / (n + 1).
+    """
+    sign = 1 if target.limits_strangers else -1
+    worst_first = sorted(attempts, key=lambda attempt: sign * attempt.answer.unknown_score)
+    ranks = np.cumsum([attempt.weight for attempt in worst_first])
+    allowed = int(np.searchsorted(ranks, target.misses * (ranks[-1] + 1), side="right"))
+    score = worst_first[max(0, allowed - 1)].answer.unknown_score
+    return min(1.0, max(0.0, score - sign * _MARGIN))
+
+
+def _evidence_needed(misses: float) -> float:
+    if 0 < misses < 1:
+        return math.log(_DOUBT) / math.log1p(-misses)
+    return 0 if misses else math.inf
+
+
+def _nothing_to_try(target: Target) -> str:
+    if target.limits_strangers:
+        return (
+            "There are no strangers to try. Add a second label or counter-examples, or send "
+            "validation pictures labelled unknown."
+        )
+    return (
+        "There are no known pictures to try. Give a label a second support, or send validation "
+        "pictures of the labels."
+    )
+
+
+def _too_little(target: Target, pictures: int, worth: float, needed: float) -> str:
+    if math.isinf(needed):
+        return "No number of pictures can promise no mistakes at all. Expect the interval."
+    kind = "of strangers, of many kinds" if target.limits_strangers else "of the labels"
+    return (
+        f"There is too little data to promise this target: the {pictures} pictures tried are "
+        f"worth {worth:.0f} independent ones, and it takes {math.ceil(needed)}. Expect anything "
+        f"in the interval, or send more validation pictures {kind}."
+    )
+
+
+def _costs(expectation: Expectation) -> list[str]:
+    kept, accepted = expectation.known_kept, expectation.unknown_accepted
+    costs = []
+    if kept and kept.expected < _COSTLY_KEPT:
+        costs.append(f"only {kept.expected:.0%} of known queries get a label")
+    if accepted and accepted.expected > _COSTLY_ACCEPTED:
+        costs.append(f"{accepted.expected:.0%} of strangers get a label")
+    return [
+        f"At this threshold {cost}. Add supports or counter-examples, or ease the target."
+        for cost in costs
+    ]
