@@ -12,11 +12,13 @@ from torch import Tensor, nn
 
 from kenshot.encoders.dinov2 import Dinov2
 from kenshot.encoders.hypercolumns import Hypercolumns
+from kenshot.encoders.resnet12 import ResNet12
 from kenshot.encoders.spec import EncoderSpec
 
 NETWORKS: dict[str, Callable[[Mapping[str, Tensor], Sequence[int]], nn.Module]] = {
     "dinov2": Dinov2,
     "hypercolumns": Hypercolumns.from_weights,
+    "resnet12": ResNet12.from_weights,
 }
 
 

@@ -77,26 +77,22 @@ class AbmLearner(nn.Module):
         return loss
 
     @torch.no_grad()
-    def episode_costs(
-        self, pictures: PixelSet, ways: int, shots: int, episodes: int, match: Matcher = greedy
-    ) -> Tensor:
-        """Seeded episodes in which query n has label n. result: (episodes, queries, labels)"""
-        random = np.random.default_rng(0)
-        batches = (pictures.episode(random, ways, 1 + shots) for _ in range(episodes))
-        return torch.stack([self._costs(pixels, match) for pixels in batches])
+    def costs(self, pixels: Tensor, shots: int, match: Matcher = greedy) -> Tensor:
+        """An episode's costs, in rounds in which query n has label n.
 
-    def _costs(self, pixels: Tensor, match: Matcher) -> Tensor:
-        """pixels: (labels, a query and then the shots, size, size, 3)"""
+        pixels: (labels, a query for each round and then the shots, size, size, 3);
+        result: (rounds, queries, labels)
+        """
         recipe, grid = self.recipe, self._grid()
         encoded = self.network(pixels.flatten(0, 1).to(grid.device), grid)
         features, patches = (torch.unflatten(unit(part), 0, pixels.shape[:2]) for part in encoded)
         if recipe.aligns:
-            queries = spread(patches[:, 0], recipe.query_points)
-            supports = spread(patches[:, 1:].flatten(0, 1), recipe.support_points)
+            queries = spread(patches[:, :-shots].flatten(0, 1), recipe.query_points)
+            supports = spread(patches[:, -shots:].flatten(0, 1), recipe.support_points)
             costs = torch.stack([alignment_cost(queries, one, match) for one in supports], dim=1)
         else:
-            costs = 1 - features[:, 0] @ features[:, 1:].flatten(0, 1).T
-        costs = costs.reshape(len(pixels), len(pixels), -1)
+            costs = 1 - features[:, :-shots].flatten(0, 1) @ features[:, -shots:].flatten(0, 1).T
+        costs = costs.reshape(len(pixels), -1, len(pixels), shots).transpose(0, 1)
         openmax = self.openmax if recipe.aligns else self.embedding_openmax
         return openmax.pool(costs, torch.ones_like(costs, dtype=torch.bool))
 
@@ -119,7 +115,7 @@ class AbmLearner(nn.Module):
 def train_abm(
     recipe: AbmRecipe,
     training: PixelSet,
-    held_out: PixelSet | None,
+    held_out: PixelSet,
     schedule: Schedule,
     device: str = "cpu",
     checkpoint: Path | None = None,
@@ -128,21 +124,22 @@ def train_abm(
     learner = AbmLearner(recipe).to(device)
 
     def validate() -> float:
-        assert held_out is not None
-        return accuracy(learner.episode_costs(held_out, VALIDATION_WAYS, 1, VALIDATION_EPISODES))
+        random = np.random.default_rng(0)
+        episodes = (held_out.episode(random, VALIDATION_WAYS, 2) for _ in range(VALIDATION_EPISODES))
+        return accuracy(torch.cat([learner.costs(pixels, shots=1) for pixels in episodes]))
 
     loss = functools.partial(learner.loss, training)
-    train(learner, loss, schedule, validate if held_out else None, checkpoint, "ABM")
+    train(learner, loss, schedule, validate if held_out.classes else None, checkpoint, "ABM")
     return learner
 
 
 def abm_schedule(steps: int, learning_rate: float = 0.004, seed: int = 0) -> Schedule:
-    scales = dict.fromkeys(["openmax.log_scale", "embedding_openmax.log_scale", "self_log"], 4.0)
+    scales = {"log_scale": 4.0}
     return Schedule(steps, learning_rate, 0.05, rate_factors=scales, validations=5, seed=seed)
 
 
 def accuracy(costs: Tensor) -> float:
-    """costs: (episodes, queries, labels), from `episode_costs`"""
+    """costs: (rounds, queries, labels), in which query n has label n"""
     truth = torch.arange(costs.shape[1], device=costs.device)
     return (costs.argmin(dim=-1) == truth).float().mean().item()
 

@@ -35,7 +35,7 @@ class Schedule:
     weight_decay: float = 0.0
     optimiser: Literal["adamw", "sgd"] = "adamw"
     rate_factors: Mapping[str, float] = field(default_factory=dict)
-    """For the parameters whose names start with these keys."""
+    """For the parameters whose names contain these keys."""
     validations: int = 10
     seed: int = 0
 
@@ -111,7 +111,7 @@ def _take_step(
 
 def _optimiser(module: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
     def group(name: str, parameter: Tensor) -> dict[str, object]:
-        factors = (f for start, f in schedule.rate_factors.items() if name.startswith(start))
+        factors = (factor for part, factor in schedule.rate_factors.items() if part in name)
         # Decay would drag scales, thresholds and biases away from what they have to be.
         decay = schedule.weight_decay if parameter.ndim > 1 else 0.0
         return {"params": [parameter], "factor": next(factors, 1.0), "weight_decay": decay}

@@ -1,9 +1,7 @@
 """Labelled pictures held in memory as a network sees them, for training a whole encoder."""
 
-import collections
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -13,12 +11,10 @@ from tqdm import tqdm
 
 from kenshot.encoders import jobs
 from kenshot.encoders.views import View
-from kenshot.errors import BadPictureError, InvalidError
+from kenshot.errors import BadPictureError
 from kenshot.images.decoding import MAX_PIXELS
-from kenshot.images.labelled import read_collection
 from kenshot.images.picture import Picture
-
-MIN_CLASSES = 2
+from kenshot.training.splits import Sets, classes_of
 
 
 @dataclass(frozen=True)
@@ -27,28 +23,10 @@ class PixelSet:
     """Each is (pictures, size, size, 3), as bytes, with at least two pictures."""
 
     @classmethod
-    def read(cls, paths: Sequence[Path], size: int) -> Self:
-        """In the order of the labels. One with a single picture can teach nothing."""
-        classes = collections.defaultdict(list)
-        for path in paths:
-            pictures = read_collection(path).pictures
-            for picture in tqdm(pictures, f"Reading {path.name}", disable=None, leave=False):
-                if picture.label is not None:
-                    classes[path, picture.label].append(_pixels(picture, size))
-        return cls([torch.stack(pixels) for pixels in classes.values() if len(pixels) > 1])
-
-    def split(self, held_out_share: float, seed: int) -> tuple[Self, Self]:
-        """The classes to train on, and those to validate on."""
-        if len(self.classes) < 2 * MIN_CLASSES:
-            raise InvalidError(
-                "too_few_labels",
-                f"Training an encoder needs at least {2 * MIN_CLASSES} folders of two pictures "
-                f"or more, a folder for each label, but there are {len(self.classes)}.",
-            )
-        order = np.random.default_rng(seed).permutation(len(self.classes))
-        classes = [self.classes[number] for number in order]
-        count = max(MIN_CLASSES, round(held_out_share * len(classes)))
-        return type(self)(classes[count:]), type(self)(classes[:count])
+    def of(cls, sets: Sets, size: int) -> Self:
+        classes = [each for pictures in sets.values() for each in classes_of(pictures)]
+        bar = tqdm(classes, "Reading labels", disable=None, leave=False)
+        return cls([torch.stack([_pixels(picture, size) for picture in each]) for each in bar])
 
     def draw(self, random: np.random.Generator, labels: Sequence[int], count: int) -> Tensor:
         """Pictures that differ, as far as a class has enough.
