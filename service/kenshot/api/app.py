@@ -7,13 +7,13 @@ from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
 
 from kenshot import metrics
-from kenshot.api.dependencies import refuse_undocumented_parameters
+from kenshot.api.dependencies import identify_caller, refuse_undocumented_parameters
 from kenshot.api.guard import Guard
 from kenshot.api.keys import Keys
 from kenshot.api.observer import Observer
 from kenshot.api.openapi import complete_document, errors
 from kenshot.api.problems import handle_problems
-from kenshot.api.routes import episodes, queries, status, supports
+from kenshot.api.routes import episodes, explanations, queries, status, supports
 from kenshot.settings import Settings
 
 _DESCRIPTION = """\
@@ -42,9 +42,10 @@ def create_app(settings: Settings) -> FastAPI:
     metrics.UPLOADS.set_function(lambda: app.state.uploads)
 
     strict = [Depends(refuse_undocumented_parameters)]
-    for resource in (queries, episodes, supports):
+    keyed = [Depends(identify_caller), *strict]
+    for resource in (queries, episodes, supports, explanations):
         app.include_router(
-            resource.router, dependencies=strict, responses=errors(401, 403, 422, 500, 503)
+            resource.router, dependencies=keyed, responses=errors(401, 403, 422, 500, 503)
         )
     app.include_router(status.router, dependencies=strict, responses=errors(422))
     handle_problems(app)

@@ -28,7 +28,7 @@ async def _service(request: Request) -> service.Service:
     return running
 
 
-async def _caller(
+async def identify_caller(
     request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 ) -> Caller:
     keys: Keys = request.app.state.keys
@@ -36,7 +36,7 @@ async def _caller(
 
 
 Service = Annotated[service.Service, Depends(_service)]
-Anyone = Annotated[Caller, Depends(_caller)]
+Anyone = Annotated[Caller, Depends(identify_caller)]
 """Any valid key."""
 
 

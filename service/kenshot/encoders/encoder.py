@@ -78,11 +78,11 @@ class Encoder:
         pixels = await self.pool.run(jobs.pixels, picture, urgent, *arguments)
         return await self._engine.submit((view.size, patch_count), pixels)
 
-    async def copy(self, picture: Picture) -> jobs.Copy:
+    async def copy(self, picture: Picture, urgent: bool = False) -> jobs.Copy:
         """What is stored of a support."""
         self._check_size(picture)
         return await self.pool.run(
-            jobs.copy, picture, False, picture.crop, self._options.max_pixels
+            jobs.copy, picture, urgent, picture.crop, self._options.max_pixels
         )
 
     async def encode_support(self, copy: bytes) -> Floats:

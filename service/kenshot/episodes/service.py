@@ -12,6 +12,7 @@ from kenshot.encoders.encoder import Encoder, EncoderOptions
 from kenshot.episodes.catalogue import Catalogue
 from kenshot.episodes.classification import Classification
 from kenshot.episodes.enrolment import Enrolment
+from kenshot.episodes.explaining import Explaining
 from kenshot.episodes.features import Features
 from kenshot.episodes.ledger import Ledger
 from kenshot.episodes.memory import Memory
@@ -36,6 +37,7 @@ class Service:
         self.catalogue = Catalogue(ledger, model)
         self.enrolment = Enrolment(ledger, features, encoder, model, settings.max_supports)
         self.classification = Classification(ledger, prototypes, features, encoder, model)
+        self.explaining = Explaining(ledger, self.classification, features, encoder)
 
     @classmethod
     @contextlib.asynccontextmanager

@@ -125,7 +125,9 @@ def train_abm(
 
     def validate() -> float:
         random = np.random.default_rng(0)
-        episodes = (held_out.episode(random, VALIDATION_WAYS, 2) for _ in range(VALIDATION_EPISODES))
+        episodes = (
+            held_out.episode(random, VALIDATION_WAYS, 2) for _ in range(VALIDATION_EPISODES)
+        )
         return accuracy(torch.cat([learner.costs(pixels, shots=1) for pixels in episodes]))
 
     loss = functools.partial(learner.loss, training)
