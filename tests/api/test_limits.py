@@ -1,0 +1,143 @@
+import contextlib
+import resource
+import socket
+import time
+
+import psutil
+import pytest
+from PIL import Image
+
+from tests.pictures import as_files, encoded, jpeg, saved, zipped
+from tests.processes import Server, refusal, wait_for
+
+LIMITS = {
+    "max_picture_bytes": 100_000,
+    "max_pixels": 1_000_000,
+    "max_request_bytes": 1_000_000,
+    "max_json_bytes": 200_000,
+    "max_files": 12,
+    "max_unpacked_bytes": 2_000_000,
+    "max_supports": 10,
+    "max_uploads": 2,
+    "upload_seconds": 2,
+    "memory_cache_bytes": 1,
+    "workers": 1,
+}
+
+
+@pytest.fixture(scope="module")
+def tight(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("tight"), **LIMITS) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def episode(tight):
+    return tight.api.create()
+
+
+@contextlib.contextmanager
+def uploading(server, path, length, body=b""):
+    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
+        head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n"
+        connection.sendall(head.encode() + body)
+        yield connection
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "code", "setting"),
+    [
+        ({"content": jpeg("boat") + bytes(100_000)}, 422, "picture_too_large", "MAX_PICTURE_BYTES"),
+        (
+            {"content": saved(Image.new("1", (1001, 1000)), "PNG")},
+            422,
+            "too_many_pixels",
+            "MAX_PIXELS",
+        ),
+        ({"content": [bytes(600_000)] * 2}, 413, "request_too_large", "MAX_REQUEST_BYTES"),
+        (
+            {"json": {"images": [{"image": encoded(bytes(200_000))}]}},
+            413,
+            "request_too_large",
+            "MAX_JSON_BYTES",
+        ),
+        ({"json": {"images": [{"image": ""}] * 13}}, 413, "too_many_files", "MAX_FILES"),
+        ({"files": [("images", b"")] * 13}, 413, "too_many_files", "MAX_FILES"),
+        (
+            {"content": zipped({f"{n}.jpg": b"" for n in range(13)})},
+            413,
+            "too_many_files",
+            "MAX_FILES",
+        ),
+        (
+            {"content": zipped({f".{n}": b"" for n in range(5000)})},
+            413,
+            "too_many_files",
+            "MAX_FILES",
+        ),
+        (
+            {"content": zipped({"a.jpg": bytes(2_000_001)})},
+            413,
+            "zip_too_large",
+            "MAX_UNPACKED_BYTES",
+        ),
+    ],
+)
+def test_a_request_past_a_limit_is_told_which(tight, episode, body, status, code, setting):
+    assert f"KENSHOT_{setting}" in refusal(
+        tight.api.post(f"{episode}/queries", **body), status, code
+    )
+
+
+def test_a_request_that_says_it_is_too_large_is_not_waited_for(tight, episode):
+    with uploading(tight, f"{episode}/queries", 10**12) as connection:
+        assert connection.recv(12) == b"HTTP/1.1 413"
+
+
+def test_an_episode_holds_only_so_many_supports(tight, episode):
+    files = as_files({"a": jpeg("fish", 1), "b": jpeg("fish", 2)})
+    response = tight.api.post(f"{episode}/supports?label=fish", files=files)
+    assert "KENSHOT_MAX_SUPPORTS" in refusal(response, 413, "too_many_supports")
+    assert len(tight.api.supports(episode)) == 9
+
+
+def test_a_full_queue_says_to_retry_and_slow_uploads_lose_their_place(tight, episode):
+    path = f"{episode}/queries"
+    with uploading(tight, path, 99) as first, uploading(tight, path, 99) as second:
+        wait_for(lambda: tight.api.metric("kenshot_uploads_in_flight") == 2)
+        busy = tight.api.post(path, content=jpeg("boat"))
+        refusal(busy, 503, "queue_full")
+        assert busy.headers["retry-after"] == "1"
+        assert first.recv(12) == second.recv(12) == b"HTTP/1.1 408"
+    assert tight.api.ask(episode, jpeg("boat"))["label"] == "boat"
+
+
+def test_episodes_that_do_not_fit_in_memory_are_still_answered(tight, episode):
+    other = tight.api.create(zipped({"fish/1.jpg": jpeg("fish")}))
+    for _ in range(2):
+        assert tight.api.ask(other, jpeg("fish"))["label"] == "fish"
+        assert tight.api.ask(episode, jpeg("boat"))["label"] == "boat"
+
+
+def test_work_for_a_client_that_has_gone_is_dropped(server, drawings):
+    def encoded_so_far():
+        return server.api.metric('kenshot_stage_seconds_count{stage="encode"}')
+
+    body, before = zipped({f"{n}.jpg": jpeg("boat") for n in range(500)}), encoded_so_far()
+    with uploading(server, f"{drawings}/queries", len(body), body):
+        wait_for(lambda: encoded_so_far() > before)
+    wait_for(lambda: server.api.metric("kenshot_uploads_in_flight") == 0)
+    time.sleep(0.2)
+    assert encoded_so_far() - before < 100
+    assert server.api.ask(drawings, jpeg("boat"))["label"] == "boat"
+
+
+def test_five_thousand_files_need_few_descriptors(server):
+    process = psutil.Process(server.process.pid)
+    process.rlimit(resource.RLIMIT_NOFILE, (256, process.rlimit(resource.RLIMIT_NOFILE)[1]))
+    files = [("images", (f"{n}.jpg", jpeg("boat", n % 2, size=32))) for n in range(5000)]
+    made = server.api.post("/v1/episodes", data={"labels": ["boat"] * 5000}, files=files).json()
+    assert [support["id"] for support in made["supports"]] == [
+        s["id"] for s in made["supports"][:2]
+    ] * 2500
+    assert made["labels"] == {"boat": 2}

@@ -1,0 +1,128 @@
+import base64
+import json
+import unicodedata
+import zipfile
+
+import pytest
+
+from tests.pictures import as_files, encoded, jpeg, zipped
+from tests.processes import refusal
+
+BOAT = jpeg("boat")
+JSON = {"Content-Type": "application/json"}
+
+
+def test_the_three_ways_give_one_answer(api, drawings):
+    url = f"{drawings}/queries"
+    curl_default = {"Content-Type": "application/x-www-form-urlencoded"}
+    responses = [
+        api.post(url, json={"images": [{"id": "q", "image": encoded(BOAT)}], "threshold": 0.7}),
+        api.post(url, files=as_files({"q": BOAT}), data={"threshold": "0.7"}),
+        api.post(f"{url}?threshold=0.7", files=as_files({"q.zip": zipped({"q": BOAT})})),
+        api.post(f"{url}?threshold=0.7&id=q", content=BOAT, headers=curl_default),
+        api.post(f"{url}?threshold=0.7&id=q", content=iter([BOAT[:99], BOAT[99:]])),
+    ]
+    assert responses[0].json()["threshold"] == 0.7
+    assert responses[0].json()["results"][0]["label"] == "boat"
+    assert all(response.json() == responses[0].json() for response in responses)
+
+
+def test_base64_is_read_as_people_write_it(api, drawings):
+    spellings = [
+        encoded(BOAT),
+        base64.encodebytes(BOAT).decode().replace("\n", "\r\n"),
+        f"data:image/jpeg;base64,{encoded(BOAT)}",
+        base64.urlsafe_b64encode(BOAT).decode().rstrip("="),
+        "http://localhost/boat.jpg",
+    ]
+    body = json.dumps({"images": [{"image": text} for text in spellings]}).encode("utf-8-sig")
+    results = api.post(f"{drawings}/queries", content=body, headers=JSON).json()["results"]
+    assert [(r["id"], r["label"]) for r in results] == [*((n, "boat") for n in "0123"), ("4", None)]
+    assert results[-1]["error"]["code"] == "invalid_base64"
+
+
+def test_a_file_name_comes_back_unchanged(api, drawings):
+    names = ['say "ahoy"; now.jpg', "船/🚢.jpg", "a\nb.jpg"]
+    answers = api.post(f"{drawings}/queries", files=as_files(dict.fromkeys(names, BOAT))).json()
+    assert [result["id"] for result in answers["results"]] == names
+
+
+def with_raw_name(archive, placeholder, name):
+    """As a system writes a name without the zip's flag for UTF-8."""
+    return archive.replace(placeholder.encode(), name.ljust(len(placeholder)))
+
+
+@pytest.mark.parametrize(
+    ("separator", "name"),
+    [("/", unicodedata.normalize("NFD", "été").encode()), ("\\", "été".encode("cp850"))],
+    ids=["macOS", "Windows"],
+)
+def test_a_zip_is_read_as_its_system_wrote_it(api, separator, name):
+    files = {
+        "Photos/": b"",
+        "Photos/PLACEHOLDER/1.JPG": BOAT,
+        "Photos/tree/no-extension": jpeg("tree"),
+        "Photos/tree/Thumbs.db": b"\xd0\xcf",
+        "Photos/.DS_Store": b"\0",
+        "Photos/notes.txt": b"BMX bikes are not boats",
+        "__MACOSX/Photos/tree/._1.jpg": b"\0\5",
+    }
+    archive = zipped({path.replace("/", separator): data for path, data in files.items()})
+    made = api.post("/v1/episodes", content=with_raw_name(archive, "PLACEHOLDER", name)).json()
+    assert made["labels"] == {"été": 1, "tree": 1}
+    assert made["skipped"] == ["Photos/notes.txt"]
+
+
+def test_a_label_sent_with_a_zip_holds_for_all_its_pictures(api):
+    flat = zipped({"1.jpg": BOAT, "more/2.jpg": jpeg("boat", 1)})
+    assert "1.jpg" in refusal(api.post("/v1/episodes", content=flat), 422, "missing_label")
+    assert api.get(api.create(flat, label="boat")).json()["labels"] == {"boat": 2}
+    assert api.get(api.create(flat, labels="ship")).json()["labels"] == {"ship": 2}
+
+
+@pytest.mark.parametrize(
+    ("archive", "code"),
+    [
+        (zipped({"boat/1.jpg": BOAT})[:-30], "damaged_zip"),
+        (zipped({"boat/1.jpg": BOAT}, zipfile.ZIP_BZIP2), "unsupported_zip"),
+        (zipped({"read me.txt": b"hello"}), "no_pictures"),
+        (zipped({"boat/1.jpg": BOAT, "boat/2.jpg": b""}), "bad_pictures"),
+        (zipped({"a/1.jpg": BOAT}, zipfile.ZIP_STORED).replace(b"JFIF", b"FIFJ"), "bad_pictures"),
+    ],
+    ids=["cut short", "bzip2", "no pictures", "an empty picture", "a wrong checksum"],
+)
+def test_a_bad_zip_is_refused(api, archive, code):
+    refusal(api.post("/v1/episodes", content=archive), 422, code)
+
+
+@pytest.mark.parametrize(
+    ("fields", "code"),
+    [
+        ({}, "missing_label"),
+        ({"labels": "boat,tree"}, "label_count"),
+        ({"label": ["boat", "tree"]}, "invalid_parameter"),
+        ({"label": "boat", "labels": ["boat", "tree"]}, "invalid_parameter"),
+        ({"label": "boat", "colour": "red"}, "unknown_parameter"),
+    ],
+)
+def test_a_form_that_is_unclear_is_refused(api, fields, code):
+    files = as_files({"a.jpg": BOAT, "b.jpg": jpeg("tree")})
+    refusal(api.post("/v1/episodes", data=fields, files=files), 422, code)
+
+
+def test_common_slips_are_explained(api, drawings):
+    url = f"{drawings}/queries"
+    assert "`images`" in refusal(api.post(url, files={"file": BOAT}), 422, "invalid_parameter")
+    assert "Content-Type" in refusal(api.post(url, content=b'{"images": []}'), 422, "not_a_picture")
+    both = api.post(f"{url}?top_k=1", data={"top_k": "2"}, files=as_files({"a": BOAT}))
+    assert "top_k" in refusal(both, 422, "invalid_parameter")
+    no_boundary = api.post(url, content=b"x", headers={"Content-Type": "multipart/form-data"})
+    assert "boundary" in refusal(no_boundary, 422, "invalid_form")
+
+
+def test_a_form_that_was_cut_short_stores_nothing(api):
+    path, files = api.create_empty(), as_files({"a": BOAT, "b": jpeg("boat", 1)})
+    whole = api.build_request("POST", f"{path}/supports?label=boat", files=files)
+    headers = {"Content-Type": whole.headers["Content-Type"]}
+    refusal(api.post(whole.url, content=whole.read()[:-500], headers=headers), 422, "invalid_form")
+    assert api.supports(path) == []
