@@ -1,0 +1,17 @@
+# docker compose -f compose.yaml -f compose.gpu.yaml up --build
+services:
+  kenshot:
+    image: kenshot-gpu
+    build:
+      args:
+        DEVICE: gpu
+    environment:
+      KENSHOT_DEVICE: cuda
+      KENSHOT_GPU_RUNTIME: ${KENSHOT_GPU_RUNTIME:-torch}
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - driver: nvidia
+              count: 1
+              capabilities: [gpu]

@@ -1,0 +1,3148 @@
+openapi: 3.1.0
+info:
+  title: Kenshot
+  description: 'Tag photos from a few examples. Make an **episode** from labelled pictures (its **supports**),
+    then
+
+    send **queries**: each gets one of the labels, or `unknown`.
+
+
+    Pictures can be sent as JSON, as a multipart form, or one at a time as the bare body. Options can
+
+    be in the body or in the address. Responses may gain fields.
+
+    '
+  version: 0.1.0
+paths:
+  /v1/episodes/{episode_id}/queries:
+    post:
+      tags:
+      - queries
+      summary: Classify
+      description: Label each picture, or call it unknown. A bad picture spoils only its own result.
+      operationId: classify
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: threshold
+        in: query
+        description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+          and 1 never rejects.'
+        schema:
+          examples:
+          - 0.5
+          maximum: 1
+          minimum: 0
+          type: number
+      - name: scorer
+        in: query
+        description: One of the scorers that `/v1/models` lists.
+        schema:
+          examples:
+          - snatcher
+          type: string
+      - name: crop
+        in: query
+        description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+        schema:
+          examples:
+          - 0.25,0.25,0.5,0.5
+          type: string
+      - name: id
+        in: query
+        description: For a single picture. It comes back in the result.
+        schema:
+          maxLength: 4096
+          type: string
+      - name: top_k
+        in: query
+        description: The most candidates to give for each picture.
+        schema:
+          maximum: 100
+          minimum: 1
+          type: integer
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Answers'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Queries'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/QueriesForm'
+            encoding: {}
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+  /v1/episodes:
+    post:
+      tags:
+      - episodes
+      summary: Create Episode
+      description: 'Make an episode: empty, from labelled pictures, or from an export.'
+      operationId: create_episode
+      security:
+      - apiKey: []
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CreatedEpisode'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      parameters:
+      - name: threshold
+        in: query
+        description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+          and 1 never rejects.'
+        schema:
+          examples:
+          - 0.5
+          maximum: 1
+          minimum: 0
+          type: number
+      - name: scorer
+        in: query
+        description: One of the scorers that `/v1/models` lists.
+        schema:
+          examples:
+          - snatcher
+          type: string
+      - name: crop
+        in: query
+        description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+        schema:
+          examples:
+          - 0.25,0.25,0.5,0.5
+          type: string
+      - name: ttl_seconds
+        in: query
+        description: The episode is deleted this long from now. 0, the default, keeps it for ever.
+        schema:
+          maximum: 3153600000
+          minimum: 0
+          type: integer
+      - name: id
+        in: query
+        description: By default an export keeps its own id if that is free, and otherwise one is made
+          up.
+        schema:
+          examples:
+          - pets
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          type: string
+      - name: label
+        in: query
+        description: For every picture sent.
+        schema:
+          examples:
+          - cat
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewEpisode'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/NewEpisodeForm'
+            encoding:
+              labels:
+                style: form
+                explode: true
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+    get:
+      tags:
+      - episodes
+      summary: List Episodes
+      description: List the episodes that the key can see.
+      operationId: list_episodes
+      security:
+      - apiKey: []
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: The most items to give.
+          default: 100
+          title: Limit
+        description: The most items to give.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 128
+          description: The last page's `next_cursor`.
+          default: ''
+          title: Cursor
+        description: The last page's `next_cursor`.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/EpisodePage'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}:
+    get:
+      tags:
+      - episodes
+      summary: Get Episode
+      description: Show an episode's labels and settings.
+      operationId: get_episode
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Episode'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    patch:
+      tags:
+      - episodes
+      summary: Update Episode
+      description: Change an episode's settings. Its crop can change only while it has no supports.
+      operationId: update_episode
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Episode'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/EpisodeSettings'
+    delete:
+      tags:
+      - episodes
+      summary: Delete Episode
+      description: Delete an episode and its supports.
+      operationId: delete_episode
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      responses:
+        '204':
+          description: Successful Response
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/export:
+    get:
+      tags:
+      - episodes
+      summary: Export Episode
+      description: Download an episode. `POST /v1/episodes` takes the zip back, here or on another server.
+      operationId: export_episode
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      responses:
+        '200':
+          description: A zip with a folder per label.
+          content:
+            application/zip:
+              schema:
+                type: string
+                format: binary
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/supports:
+    post:
+      tags:
+      - supports
+      summary: Add Supports
+      description: 'Add labelled pictures: all of them, or none if any is bad. Repeating this is harmless.'
+      operationId: add_supports
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: label
+        in: query
+        description: For every picture sent.
+        schema:
+          examples:
+          - cat
+          type: string
+      - name: id
+        in: query
+        description: For a single picture. It replaces any support of this id.
+        schema:
+          examples:
+          - pets
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          type: string
+      - name: crop
+        in: query
+        description: In place of the episode's.
+        schema:
+          examples:
+          - 0.25,0.25,0.5,0.5
+          type: string
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AddedSupports'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewSupports'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/NewSupportsForm'
+            encoding:
+              labels:
+                style: form
+                explode: true
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+    get:
+      tags:
+      - supports
+      summary: List Supports
+      description: List an episode's supports.
+      operationId: list_supports
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: label
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those with this label.
+          title: Label
+        description: Only those with this label.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: The most items to give.
+          default: 100
+          title: Limit
+        description: The most items to give.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 128
+          description: The last page's `next_cursor`.
+          default: ''
+          title: Cursor
+        description: The last page's `next_cursor`.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SupportPage'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/supports/{support_id}:
+    patch:
+      tags:
+      - supports
+      summary: Relabel Support
+      description: Give a support another label. It keeps its id.
+      operationId: relabel_support
+      security:
+      - apiKey: []
+      parameters:
+      - name: support_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          title: Support Id
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Support'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewLabel'
+    delete:
+      tags:
+      - supports
+      summary: Remove Support
+      description: Remove a support.
+      operationId: remove_support
+      security:
+      - apiKey: []
+      parameters:
+      - name: support_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          title: Support Id
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      responses:
+        '204':
+          description: Successful Response
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/supports/{support_id}/image:
+    get:
+      tags:
+      - supports
+      summary: Get Support Image
+      description: 'Download what is stored of a support: small, upright, cropped and without metadata.'
+      operationId: get_support_image
+      security:
+      - apiKey: []
+      parameters:
+      - name: support_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          title: Support Id
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      responses:
+        '200':
+          description: The stored copy.
+          content:
+            image/jpeg:
+              schema:
+                type: string
+                format: binary
+            image/png:
+              schema:
+                type: string
+                format: binary
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/labels:
+    patch:
+      tags:
+      - supports
+      summary: Rename Label
+      description: Rename a label, or merge it into one that the episode has already.
+      operationId: rename_label
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: label
+        in: query
+        required: true
+        schema:
+          type: string
+          description: One of the episode's labels.
+          examples:
+          - cat
+          title: Label
+        description: One of the episode's labels.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Episode'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewLabel'
+    delete:
+      tags:
+      - supports
+      summary: Remove Label
+      description: Remove a label and its supports.
+      operationId: remove_label
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: label
+        in: query
+        required: true
+        schema:
+          type: string
+          description: One of the episode's labels.
+          examples:
+          - cat
+          title: Label
+        description: One of the episode's labels.
+      responses:
+        '204':
+          description: Successful Response
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/explanations:
+    post:
+      tags:
+      - queries
+      summary: Explain
+      description: Say why a picture gets its label, by matching points in it with points in a support.
+      operationId: explain
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: threshold
+        in: query
+        description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+          and 1 never rejects.'
+        schema:
+          examples:
+          - 0.5
+          maximum: 1
+          minimum: 0
+          type: number
+      - name: scorer
+        in: query
+        description: One of the scorers that `/v1/models` lists.
+        schema:
+          examples:
+          - snatcher
+          type: string
+      - name: crop
+        in: query
+        description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+        schema:
+          examples:
+          - 0.25,0.25,0.5,0.5
+          type: string
+      - name: id
+        in: query
+        description: For a single picture. It comes back in the result.
+        schema:
+          maxLength: 4096
+          type: string
+      - name: support_id
+        in: query
+        description: The support to align with. By default, the nearest of the best candidate's.
+        schema:
+          examples:
+          - pets
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          type: string
+      - name: matches
+        in: query
+        description: The most matched points to give.
+        schema:
+          maximum: 50
+          minimum: 1
+          type: integer
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Explanation'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Question'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/QuestionForm'
+            encoding: {}
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+  /v1/episodes/{episode_id}/explanations/image:
+    post:
+      tags:
+      - queries
+      summary: Draw Explanation
+      description: Draw a picture beside a support, with their matched points or one point's match map.
+      operationId: draw_explanation
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: threshold
+        in: query
+        description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+          and 1 never rejects.'
+        schema:
+          examples:
+          - 0.5
+          maximum: 1
+          minimum: 0
+          type: number
+      - name: scorer
+        in: query
+        description: One of the scorers that `/v1/models` lists.
+        schema:
+          examples:
+          - snatcher
+          type: string
+      - name: crop
+        in: query
+        description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+        schema:
+          examples:
+          - 0.25,0.25,0.5,0.5
+          type: string
+      - name: id
+        in: query
+        description: For a single picture. It comes back in the result.
+        schema:
+          maxLength: 4096
+          type: string
+      - name: support_id
+        in: query
+        description: The support to align with. By default, the nearest of the best candidate's.
+        schema:
+          examples:
+          - pets
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          type: string
+      - name: matches
+        in: query
+        description: The most matched points to give.
+        schema:
+          maximum: 50
+          minimum: 1
+          type: integer
+      - name: point
+        in: query
+        description: '`x,y` in fractions of the query: draws where that one point may lie in the support.'
+        schema:
+          pattern: ^(0|1|0?\.\d+|1\.0+),(0|1|0?\.\d+|1\.0+)$
+          type: string
+          examples:
+          - 0.5,0.4
+      responses:
+        '200':
+          description: The query on the left and the support on the right.
+          content:
+            image/png:
+              schema:
+                type: string
+                format: binary
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DrawingQuestion'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/DrawingQuestionForm'
+            encoding: {}
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+  /v1/models:
+    get:
+      tags:
+      - service
+      summary: List Models
+      description: Show the model, scorers and device in use, and the other models that there are.
+      operationId: list_models
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Models'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - apiKey: []
+  /healthz:
+    get:
+      tags:
+      - service
+      summary: Health
+      description: Say that the process is alive. Needs no key.
+      operationId: health
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /readyz:
+    get:
+      tags:
+      - service
+      summary: Readiness
+      description: Say whether the workers and the store can answer. Needs no key.
+      operationId: readiness
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Readiness'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /metrics:
+    get:
+      tags:
+      - service
+      summary: Metrics
+      description: Give the metrics in Prometheus's text format.
+      operationId: metrics
+      responses:
+        '200':
+          description: The metrics.
+          content:
+            text/plain:
+              schema:
+                type: string
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - apiKey: []
+components:
+  schemas:
+    AddedSupports:
+      properties:
+        supports:
+          items:
+            $ref: '#/components/schemas/EnrolledSupport'
+          type: array
+          title: Supports
+          description: In the order sent.
+        skipped:
+          items:
+            type: string
+          type: array
+          title: Skipped
+          description: The files in a zip that are not pictures.
+      type: object
+      required:
+      - supports
+      - skipped
+      title: AddedSupports
+      description: What became of the pictures sent.
+    Answers:
+      properties:
+        threshold:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Threshold
+          description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+            and 1 never rejects.'
+          examples:
+          - 0.5
+        scorer:
+          type: string
+          title: Scorer
+          description: One of the scorers that `/v1/models` lists.
+          examples:
+          - snatcher
+        model:
+          type: string
+          title: Model
+          examples:
+          - dinov2-small
+        results:
+          items:
+            $ref: '#/components/schemas/Result'
+          type: array
+          title: Results
+          description: In the order sent.
+        skipped:
+          items:
+            type: string
+          type: array
+          title: Skipped
+          description: The files in a zip that are not pictures.
+      type: object
+      required:
+      - threshold
+      - scorer
+      - model
+      - results
+      - skipped
+      title: Answers
+      description: A result for each picture, and what produced them.
+    BadFile:
+      description: A picture for which a request was refused.
+      properties:
+        code:
+          examples:
+          - damaged_picture
+          title: Code
+          type: string
+        detail:
+          title: Detail
+          type: string
+        file:
+          title: File
+          type: string
+      required:
+      - code
+      - detail
+      - file
+      title: BadFile
+      type: object
+    Candidate:
+      properties:
+        label:
+          type: string
+          title: Label
+        probability:
+          type: number
+          title: Probability
+          description: Given that the picture has one of the episode's labels.
+        support_id:
+          type: string
+          title: Support Id
+          description: The label's support that is most like the picture.
+      type: object
+      required:
+      - label
+      - probability
+      - support_id
+      title: Candidate
+      description: A label that the picture may have.
+    CreatedEpisode:
+      properties:
+        id:
+          type: string
+          title: Id
+        labels:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Labels
+          description: How many supports each label has. Counter-examples are counted under `unknown`.
+          examples:
+          - cat: 5
+            dog: 4
+        threshold:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Threshold
+          description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+            and 1 never rejects.'
+          examples:
+          - 0.5
+        scorer:
+          type: string
+          title: Scorer
+          description: One of the scorers that `/v1/models` lists.
+          examples:
+          - snatcher
+        crop:
+          anyOf:
+          - type: string
+            description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+          - type: 'null'
+          title: Crop
+        expires_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Expires At
+        supports:
+          items:
+            $ref: '#/components/schemas/EnrolledSupport'
+          type: array
+          title: Supports
+          description: In the order sent.
+        skipped:
+          items:
+            type: string
+          type: array
+          title: Skipped
+          description: The files in a zip that are not pictures.
+      type: object
+      required:
+      - id
+      - labels
+      - threshold
+      - scorer
+      - crop
+      - expires_at
+      - supports
+      - skipped
+      title: CreatedEpisode
+      description: A new episode, and what became of the pictures sent with it.
+    DrawingQuestion:
+      additionalProperties: false
+      description: One picture to explain with a drawing.
+      properties:
+        threshold:
+          anyOf:
+          - description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+              and 1 never rejects.'
+            examples:
+            - 0.5
+            maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          title: Threshold
+        scorer:
+          anyOf:
+          - description: One of the scorers that `/v1/models` lists.
+            examples:
+            - snatcher
+            type: string
+          - type: 'null'
+          default: null
+          title: Scorer
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          default: null
+          title: Crop
+        id:
+          anyOf:
+          - maxLength: 4096
+            type: string
+          - type: 'null'
+          default: null
+          description: For a single picture. It comes back in the result.
+          title: Id
+        support_id:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          default: null
+          description: The support to align with. By default, the nearest of the best candidate's.
+          title: Support Id
+        matches:
+          default: 10
+          description: The most matched points to give.
+          maximum: 50
+          minimum: 1
+          title: Matches
+          type: integer
+        point:
+          anyOf:
+          - pattern: ^(0|1|0?\.\d+|1\.0+),(0|1|0?\.\d+|1\.0+)$
+            type: string
+          - type: 'null'
+          default: null
+          description: '`x,y` in fractions of the query: draws where that one point may lie in the support.'
+          examples:
+          - 0.5,0.4
+          title: Point
+        images:
+          default: []
+          items:
+            $ref: '#/components/schemas/QueryPicture'
+          title: Images
+          type: array
+      title: DrawingQuestion
+      type: object
+    DrawingQuestionForm:
+      additionalProperties: false
+      description: One picture to explain with a drawing, as a file.
+      properties:
+        images:
+          default: []
+          description: Pictures, or zips of them.
+          items:
+            format: binary
+            type: string
+          title: Images
+          type: array
+        threshold:
+          anyOf:
+          - description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+              and 1 never rejects.'
+            examples:
+            - 0.5
+            maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          title: Threshold
+        scorer:
+          anyOf:
+          - description: One of the scorers that `/v1/models` lists.
+            examples:
+            - snatcher
+            type: string
+          - type: 'null'
+          default: null
+          title: Scorer
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          default: null
+          title: Crop
+        id:
+          anyOf:
+          - maxLength: 4096
+            type: string
+          - type: 'null'
+          default: null
+          description: For a single picture. It comes back in the result.
+          title: Id
+        support_id:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          default: null
+          description: The support to align with. By default, the nearest of the best candidate's.
+          title: Support Id
+        matches:
+          default: 10
+          description: The most matched points to give.
+          maximum: 50
+          minimum: 1
+          title: Matches
+          type: integer
+        point:
+          anyOf:
+          - pattern: ^(0|1|0?\.\d+|1\.0+),(0|1|0?\.\d+|1\.0+)$
+            type: string
+          - type: 'null'
+          default: null
+          description: '`x,y` in fractions of the query: draws where that one point may lie in the support.'
+          examples:
+          - 0.5,0.4
+          title: Point
+      title: DrawingQuestionForm
+      type: object
+    EnrolledSupport:
+      properties:
+        id:
+          type: string
+          title: Id
+        label:
+          type: string
+          title: Label
+          description: Up to 200 characters of any text. `unknown` is a counter-example.
+          examples:
+          - cat
+        file:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: File
+          description: The name under which it was sent.
+        sha256:
+          type: string
+          title: Sha256
+          description: Of the file that was sent.
+        crop:
+          anyOf:
+          - type: string
+            description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+          - type: 'null'
+          title: Crop
+        created:
+          type: boolean
+          title: Created
+          description: False if the episode had this picture under this label already.
+      type: object
+      required:
+      - id
+      - label
+      - file
+      - sha256
+      - crop
+      - created
+      title: EnrolledSupport
+      description: A support as a request has left it.
+    Episode:
+      properties:
+        id:
+          type: string
+          title: Id
+        labels:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Labels
+          description: How many supports each label has. Counter-examples are counted under `unknown`.
+          examples:
+          - cat: 5
+            dog: 4
+        threshold:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Threshold
+          description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+            and 1 never rejects.'
+          examples:
+          - 0.5
+        scorer:
+          type: string
+          title: Scorer
+          description: One of the scorers that `/v1/models` lists.
+          examples:
+          - snatcher
+        crop:
+          anyOf:
+          - type: string
+            description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+          - type: 'null'
+          title: Crop
+        expires_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Expires At
+      type: object
+      required:
+      - id
+      - labels
+      - threshold
+      - scorer
+      - crop
+      - expires_at
+      title: Episode
+      description: A set of labelled examples, and how queries are compared with them.
+    EpisodePage:
+      properties:
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+          description: Send it as `cursor` for the next page. Null on the last.
+        items:
+          items:
+            $ref: '#/components/schemas/Episode'
+          type: array
+          title: Items
+      type: object
+      required:
+      - next_cursor
+      - items
+      title: EpisodePage
+      description: Episodes, in the order of their ids.
+    EpisodeSettings:
+      additionalProperties: false
+      description: What is left out stays as it is. A null `scorer` or `crop` goes back to the default.
+      properties:
+        threshold:
+          anyOf:
+          - description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+              and 1 never rejects.'
+            examples:
+            - 0.5
+            maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          title: Threshold
+        scorer:
+          anyOf:
+          - description: One of the scorers that `/v1/models` lists.
+            examples:
+            - snatcher
+            type: string
+          - type: 'null'
+          default: null
+          title: Scorer
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          default: null
+          title: Crop
+        ttl_seconds:
+          anyOf:
+          - maximum: 3153600000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          description: The episode is deleted this long from now. 0, the default, keeps it for ever.
+          title: Ttl Seconds
+      title: EpisodeSettings
+      type: object
+    Explanation:
+      properties:
+        threshold:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Threshold
+          description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+            and 1 never rejects.'
+          examples:
+          - 0.5
+        scorer:
+          type: string
+          title: Scorer
+          description: One of the scorers that `/v1/models` lists.
+          examples:
+          - snatcher
+        model:
+          type: string
+          title: Model
+        result:
+          $ref: '#/components/schemas/Result'
+        support:
+          $ref: '#/components/schemas/Support'
+        matches:
+          items:
+            $ref: '#/components/schemas/Match'
+          type: array
+          title: Matches
+          description: The most similar first.
+        cost:
+          type: number
+          title: Cost
+          description: 'The mean of 1 − similarity over the query''s subject: 0 for the same picture.'
+      type: object
+      required:
+      - threshold
+      - scorer
+      - model
+      - result
+      - support
+      - matches
+      - cost
+      title: Explanation
+      description: A picture's answer, and the picture aligned point to point with a support.
+    Health:
+      properties:
+        status:
+          type: string
+          title: Status
+          examples:
+          - ok
+      type: object
+      required:
+      - status
+      title: Health
+      description: That all is well.
+    LabelledPicture:
+      additionalProperties: false
+      properties:
+        image:
+          description: The file in base64, or as a data URL.
+          examples:
+          - data:image/jpeg;base64,/9j/4AAQSkZJRg…
+          title: Image
+          type: string
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          default: null
+          title: Crop
+        label:
+          anyOf:
+          - description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          - type: 'null'
+          default: null
+          title: Label
+        id:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          default: null
+          description: Replaces any support of this id. By default it follows from the label, crop and
+            bytes.
+          title: Id
+        file:
+          anyOf:
+          - maxLength: 4096
+            type: string
+          - type: 'null'
+          default: null
+          description: A file name to remember it by.
+          title: File
+      required:
+      - image
+      title: LabelledPicture
+      type: object
+    Match:
+      properties:
+        query:
+          $ref: '#/components/schemas/Point'
+        support:
+          $ref: '#/components/schemas/Point'
+        similarity:
+          type: number
+          title: Similarity
+          description: 'A cosine: 1 for the very same.'
+      type: object
+      required:
+      - query
+      - support
+      - similarity
+      title: Match
+      description: A place in the whole query, and the place like it in the support's stored copy.
+    ModelInfo:
+      properties:
+        name:
+          type: string
+          title: Name
+          examples:
+          - dinov2-small
+        description:
+          type: string
+          title: Description
+        scorers:
+          items:
+            $ref: '#/components/schemas/ScorerInfo'
+          type: array
+          title: Scorers
+          description: The first is the default.
+      type: object
+      required:
+      - name
+      - description
+      - scorers
+      title: ModelInfo
+      description: An encoder with its scorers.
+    Models:
+      properties:
+        model:
+          type: string
+          title: Model
+          description: The one in use, which is chosen when the service starts.
+        device:
+          type: string
+          title: Device
+          examples:
+          - cpu
+          - cuda
+        runtime:
+          type: string
+          title: Runtime
+          examples:
+          - onnxruntime
+          - torch
+        precision:
+          type: string
+          title: Precision
+          examples:
+          - int8
+          - fp16
+        store:
+          type: string
+          title: Store
+          examples:
+          - sqlite
+          - redis
+        scorers:
+          items:
+            $ref: '#/components/schemas/ScorerInfo'
+          type: array
+          title: Scorers
+          description: Of the model in use. The first is the default.
+        models:
+          items:
+            $ref: '#/components/schemas/ModelInfo'
+          type: array
+          title: Models
+          description: The one in use, then the others that ship with Kenshot.
+      type: object
+      required:
+      - model
+      - device
+      - runtime
+      - precision
+      - store
+      - scorers
+      - models
+      title: Models
+      description: What is serving, and what could be.
+    NewEpisode:
+      additionalProperties: false
+      description: An episode to make, with its first supports.
+      properties:
+        threshold:
+          anyOf:
+          - description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+              and 1 never rejects.'
+            examples:
+            - 0.5
+            maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          title: Threshold
+        scorer:
+          anyOf:
+          - description: One of the scorers that `/v1/models` lists.
+            examples:
+            - snatcher
+            type: string
+          - type: 'null'
+          default: null
+          title: Scorer
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          default: null
+          title: Crop
+        ttl_seconds:
+          anyOf:
+          - maximum: 3153600000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          description: The episode is deleted this long from now. 0, the default, keeps it for ever.
+          title: Ttl Seconds
+        id:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          default: null
+          description: By default an export keeps its own id if that is free, and otherwise one is made
+            up.
+          title: Id
+        label:
+          anyOf:
+          - description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          - type: 'null'
+          default: null
+          description: For every picture sent.
+          title: Label
+        supports:
+          default: []
+          items:
+            $ref: '#/components/schemas/LabelledPicture'
+          title: Supports
+          type: array
+      title: NewEpisode
+      type: object
+    NewEpisodeForm:
+      additionalProperties: false
+      description: An episode to make, with its first supports as files.
+      properties:
+        images:
+          default: []
+          description: Pictures, or zips of them.
+          items:
+            format: binary
+            type: string
+          title: Images
+          type: array
+        labels:
+          default: []
+          description: One for each of `images`. In a zip, the label is the folder that holds the picture.
+          items:
+            description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          title: Labels
+          type: array
+        threshold:
+          anyOf:
+          - description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+              and 1 never rejects.'
+            examples:
+            - 0.5
+            maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          title: Threshold
+        scorer:
+          anyOf:
+          - description: One of the scorers that `/v1/models` lists.
+            examples:
+            - snatcher
+            type: string
+          - type: 'null'
+          default: null
+          title: Scorer
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          default: null
+          title: Crop
+        ttl_seconds:
+          anyOf:
+          - maximum: 3153600000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          description: The episode is deleted this long from now. 0, the default, keeps it for ever.
+          title: Ttl Seconds
+        id:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          default: null
+          description: By default an export keeps its own id if that is free, and otherwise one is made
+            up.
+          title: Id
+        label:
+          anyOf:
+          - description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          - type: 'null'
+          default: null
+          description: For every picture sent.
+          title: Label
+      title: NewEpisodeForm
+      type: object
+    NewLabel:
+      additionalProperties: false
+      description: The label to give.
+      properties:
+        label:
+          description: Up to 200 characters of any text. `unknown` is a counter-example.
+          examples:
+          - cat
+          title: Label
+          type: string
+      required:
+      - label
+      title: NewLabel
+      type: object
+    NewSupports:
+      additionalProperties: false
+      description: Supports to add.
+      properties:
+        label:
+          anyOf:
+          - description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          - type: 'null'
+          default: null
+          description: For every picture sent.
+          title: Label
+        id:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          default: null
+          description: For a single picture. It replaces any support of this id.
+          title: Id
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          default: null
+          description: In place of the episode's.
+          title: Crop
+        supports:
+          default: []
+          items:
+            $ref: '#/components/schemas/LabelledPicture'
+          title: Supports
+          type: array
+      title: NewSupports
+      type: object
+    NewSupportsForm:
+      additionalProperties: false
+      description: Supports to add, as files.
+      properties:
+        images:
+          default: []
+          description: Pictures, or zips of them.
+          items:
+            format: binary
+            type: string
+          title: Images
+          type: array
+        labels:
+          default: []
+          description: One for each of `images`. In a zip, the label is the folder that holds the picture.
+          items:
+            description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          title: Labels
+          type: array
+        label:
+          anyOf:
+          - description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          - type: 'null'
+          default: null
+          description: For every picture sent.
+          title: Label
+        id:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          default: null
+          description: For a single picture. It replaces any support of this id.
+          title: Id
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          default: null
+          description: In place of the episode's.
+          title: Crop
+      title: NewSupportsForm
+      type: object
+    PictureFault:
+      properties:
+        code:
+          type: string
+          title: Code
+          examples:
+          - damaged_picture
+        detail:
+          type: string
+          title: Detail
+      type: object
+      required:
+      - code
+      - detail
+      title: PictureFault
+      description: Why a picture could not be used.
+    Point:
+      properties:
+        x:
+          type: number
+          title: X
+        y:
+          type: number
+          title: Y
+      type: object
+      required:
+      - x
+      - y
+      title: Point
+      description: In fractions of an upright picture, from its top left corner.
+    Problem:
+      description: Why a request failed.
+      properties:
+        type:
+          title: Type
+          type: string
+        title:
+          title: Title
+          type: string
+        status:
+          title: Status
+          type: integer
+        code:
+          description: Stable, for programs.
+          examples:
+          - episode_not_found
+          title: Code
+          type: string
+        detail:
+          description: 'For people: the cause, the limit if there is one, and what to do.'
+          title: Detail
+          type: string
+        files:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/BadFile'
+            type: array
+          - type: 'null'
+          default: null
+          description: 'With the code `bad_pictures`: every one of them.'
+          title: Files
+      required:
+      - type
+      - title
+      - status
+      - code
+      - detail
+      title: Problem
+      type: object
+    Queries:
+      additionalProperties: false
+      description: Pictures to label. The threshold, scorer and crop are the episode's unless given.
+      properties:
+        threshold:
+          anyOf:
+          - description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+              and 1 never rejects.'
+            examples:
+            - 0.5
+            maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          title: Threshold
+        scorer:
+          anyOf:
+          - description: One of the scorers that `/v1/models` lists.
+            examples:
+            - snatcher
+            type: string
+          - type: 'null'
+          default: null
+          title: Scorer
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          default: null
+          title: Crop
+        id:
+          anyOf:
+          - maxLength: 4096
+            type: string
+          - type: 'null'
+          default: null
+          description: For a single picture. It comes back in the result.
+          title: Id
+        top_k:
+          default: 3
+          description: The most candidates to give for each picture.
+          maximum: 100
+          minimum: 1
+          title: Top K
+          type: integer
+        images:
+          default: []
+          items:
+            $ref: '#/components/schemas/QueryPicture'
+          title: Images
+          type: array
+      title: Queries
+      type: object
+    QueriesForm:
+      additionalProperties: false
+      description: Pictures to label, as files.
+      properties:
+        images:
+          default: []
+          description: Pictures, or zips of them.
+          items:
+            format: binary
+            type: string
+          title: Images
+          type: array
+        threshold:
+          anyOf:
+          - description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+              and 1 never rejects.'
+            examples:
+            - 0.5
+            maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          title: Threshold
+        scorer:
+          anyOf:
+          - description: One of the scorers that `/v1/models` lists.
+            examples:
+            - snatcher
+            type: string
+          - type: 'null'
+          default: null
+          title: Scorer
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          default: null
+          title: Crop
+        id:
+          anyOf:
+          - maxLength: 4096
+            type: string
+          - type: 'null'
+          default: null
+          description: For a single picture. It comes back in the result.
+          title: Id
+        top_k:
+          default: 3
+          description: The most candidates to give for each picture.
+          maximum: 100
+          minimum: 1
+          title: Top K
+          type: integer
+      title: QueriesForm
+      type: object
+    QueryPicture:
+      additionalProperties: false
+      properties:
+        image:
+          description: The file in base64, or as a data URL.
+          examples:
+          - data:image/jpeg;base64,/9j/4AAQSkZJRg…
+          title: Image
+          type: string
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          default: null
+          title: Crop
+        id:
+          anyOf:
+          - maxLength: 4096
+            type: string
+          - type: 'null'
+          default: null
+          description: Comes back in its result. By default, its position from 0.
+          examples:
+          - who.jpg
+          title: Id
+      required:
+      - image
+      title: QueryPicture
+      type: object
+    Question:
+      additionalProperties: false
+      description: One picture to explain.
+      properties:
+        threshold:
+          anyOf:
+          - description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+              and 1 never rejects.'
+            examples:
+            - 0.5
+            maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          title: Threshold
+        scorer:
+          anyOf:
+          - description: One of the scorers that `/v1/models` lists.
+            examples:
+            - snatcher
+            type: string
+          - type: 'null'
+          default: null
+          title: Scorer
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          default: null
+          title: Crop
+        id:
+          anyOf:
+          - maxLength: 4096
+            type: string
+          - type: 'null'
+          default: null
+          description: For a single picture. It comes back in the result.
+          title: Id
+        support_id:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          default: null
+          description: The support to align with. By default, the nearest of the best candidate's.
+          title: Support Id
+        matches:
+          default: 10
+          description: The most matched points to give.
+          maximum: 50
+          minimum: 1
+          title: Matches
+          type: integer
+        images:
+          default: []
+          items:
+            $ref: '#/components/schemas/QueryPicture'
+          title: Images
+          type: array
+      title: Question
+      type: object
+    QuestionForm:
+      additionalProperties: false
+      description: One picture to explain, as a file.
+      properties:
+        images:
+          default: []
+          description: Pictures, or zips of them.
+          items:
+            format: binary
+            type: string
+          title: Images
+          type: array
+        threshold:
+          anyOf:
+          - description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+              and 1 never rejects.'
+            examples:
+            - 0.5
+            maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          title: Threshold
+        scorer:
+          anyOf:
+          - description: One of the scorers that `/v1/models` lists.
+            examples:
+            - snatcher
+            type: string
+          - type: 'null'
+          default: null
+          title: Scorer
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          default: null
+          title: Crop
+        id:
+          anyOf:
+          - maxLength: 4096
+            type: string
+          - type: 'null'
+          default: null
+          description: For a single picture. It comes back in the result.
+          title: Id
+        support_id:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          default: null
+          description: The support to align with. By default, the nearest of the best candidate's.
+          title: Support Id
+        matches:
+          default: 10
+          description: The most matched points to give.
+          maximum: 50
+          minimum: 1
+          title: Matches
+          type: integer
+      title: QuestionForm
+      type: object
+    Readiness:
+      properties:
+        status:
+          type: string
+          title: Status
+          examples:
+          - ok
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+          description: The ways in which the store, as it is set up, could lose episodes.
+      type: object
+      required:
+      - status
+      - warnings
+      title: Readiness
+      description: That the service can answer.
+    Result:
+      properties:
+        id:
+          type: string
+          title: Id
+          description: The id sent, else the file's name, else its position from 0.
+          examples:
+          - who.jpg
+        label:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Label
+          description: One of the episode's labels, or `unknown`; null if there is an `error`.
+          examples:
+          - cat
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+          description: 'With `unknown`: `unfamiliar`, `ambiguous` (one of several labels) or `counter_example`.'
+        unknown_score:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Unknown Score
+          description: 'From 0 to 1: the estimated chance that the best candidate is not the truth.'
+          examples:
+          - 0.04
+        distance:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Distance
+          description: The scorer's raw distance, whose scale changes with the subject.
+        candidates:
+          items:
+            $ref: '#/components/schemas/Candidate'
+          type: array
+          title: Candidates
+          description: The best first, whether or not it was accepted.
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/PictureFault'
+          - type: 'null'
+      type: object
+      required:
+      - id
+      - label
+      - candidates
+      title: Result
+      description: The answer for one picture.
+    ScorerInfo:
+      properties:
+        name:
+          type: string
+          title: Name
+          examples:
+          - snatcher
+        description:
+          type: string
+          title: Description
+      type: object
+      required:
+      - name
+      - description
+      title: ScorerInfo
+      description: A way to compare queries with an episode.
+    Support:
+      properties:
+        id:
+          type: string
+          title: Id
+        label:
+          type: string
+          title: Label
+          description: Up to 200 characters of any text. `unknown` is a counter-example.
+          examples:
+          - cat
+        file:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: File
+          description: The name under which it was sent.
+        sha256:
+          type: string
+          title: Sha256
+          description: Of the file that was sent.
+        crop:
+          anyOf:
+          - type: string
+            description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+          - type: 'null'
+          title: Crop
+      type: object
+      required:
+      - id
+      - label
+      - file
+      - sha256
+      - crop
+      title: Support
+      description: A labelled example.
+    SupportPage:
+      properties:
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+          description: Send it as `cursor` for the next page. Null on the last.
+        items:
+          items:
+            $ref: '#/components/schemas/Support'
+          type: array
+          title: Items
+      type: object
+      required:
+      - next_cursor
+      - items
+      title: SupportPage
+      description: Supports, in the order of their ids.
+  securitySchemes:
+    apiKey:
+      type: http
+      description: Needed only if the service was started with KENSHOT_API_KEYS.
+      scheme: bearer
