@@ -1554,6 +1554,237 @@ paths:
             schema:
               type: string
               format: binary
+  /v1/episodes/{episode_id}/report:
+    get:
+      tags:
+      - tuning
+      summary: Get Report
+      description: Estimate from the supports alone how well the episode works, and what would improve
+        it.
+      operationId: get_report
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: threshold
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: number
+            maximum: 1
+            minimum: 0
+            description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+              and 1 never rejects.'
+            examples:
+            - 0.5
+          - type: 'null'
+          description: In place of the episode's.
+          title: Threshold
+        description: In place of the episode's.
+      - name: scorer
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            description: One of the scorers that `/v1/models` lists.
+            examples:
+            - snatcher
+          - type: 'null'
+          description: In place of the episode's.
+          title: Scorer
+        description: In place of the episode's.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Report'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/tuning:
+    post:
+      tags:
+      - tuning
+      summary: Tune
+      description: Choose the threshold for an outcome, from the supports or from validation pictures.
+      operationId: tune
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: max_unknown_accepted
+        in: query
+        description: The share of strangers that may get a label. Give this or `min_known_kept`.
+        schema:
+          maximum: 1
+          minimum: 0
+          type: number
+          examples:
+          - 0.05
+      - name: min_known_kept
+        in: query
+        description: The share of pictures of the labels that must get a label.
+        schema:
+          maximum: 1
+          minimum: 0
+          type: number
+      - name: apply
+        in: query
+        description: Whether to save the threshold in the episode, with the scorer that it is for.
+        schema:
+          type: boolean
+      - name: scorer
+        in: query
+        description: One of the scorers that `/v1/models` lists.
+        schema:
+          examples:
+          - snatcher
+          type: string
+      - name: label
+        in: query
+        description: For every validation picture sent.
+        schema:
+          examples:
+          - cat
+          type: string
+      - name: crop
+        in: query
+        description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+        schema:
+          examples:
+          - 0.25,0.25,0.5,0.5
+          type: string
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Tuning'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TuningTarget'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/TuningTargetForm'
+            encoding:
+              labels:
+                style: form
+                explode: true
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
   /v1/models:
     get:
       tags:
@@ -1785,6 +2016,24 @@ components:
       - support_id
       title: Candidate
       description: A label that the picture may have.
+    Confusion:
+      properties:
+        label:
+          type: string
+          title: Label
+        taken_for:
+          type: string
+          title: Taken For
+        count:
+          type: integer
+          title: Count
+      type: object
+      required:
+      - label
+      - taken_for
+      - count
+      title: Confusion
+      description: How many supports of one label were taken for another.
     CreatedEpisode:
       properties:
         id:
@@ -2170,6 +2419,40 @@ components:
           title: Ttl Seconds
       title: EpisodeSettings
       type: object
+    Expectation:
+      properties:
+        threshold:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Threshold
+          description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+            and 1 never rejects.'
+          examples:
+          - 0.5
+        unknown_accepted:
+          anyOf:
+          - $ref: '#/components/schemas/Rate'
+          - type: 'null'
+          description: Strangers that get a label.
+        known_kept:
+          anyOf:
+          - $ref: '#/components/schemas/Rate'
+          - type: 'null'
+          description: Pictures of the labels that get a label, not `unknown`.
+        known_right:
+          anyOf:
+          - $ref: '#/components/schemas/Rate'
+          - type: 'null'
+          description: Pictures of the labels that get their own.
+      type: object
+      required:
+      - threshold
+      - unknown_accepted
+      - known_kept
+      - known_right
+      title: Expectation
+      description: What to expect at one threshold. A rate is null where nothing could be tried.
     Explanation:
       properties:
         threshold:
@@ -2227,6 +2510,47 @@ components:
       - status
       title: Health
       description: That all is well.
+    LabelReport:
+      properties:
+        label:
+          type: string
+          title: Label
+        supports:
+          type: integer
+          title: Supports
+        distinct_supports:
+          type: number
+          title: Distinct Supports
+          description: Near copies of one photo count as one.
+        tested:
+          type: integer
+          title: Tested
+        accuracy:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Accuracy
+          description: The share of its tested supports for which it came first; null if none was tested.
+        known_right:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Known Right
+          description: The share that were also accepted at the threshold.
+        needs_examples:
+          type: boolean
+          title: Needs Examples
+      type: object
+      required:
+      - label
+      - supports
+      - distinct_supports
+      - tested
+      - accuracy
+      - known_right
+      - needs_examples
+      title: LabelReport
+      description: How well one label works.
     LabelledPicture:
       additionalProperties: false
       properties:
@@ -2996,6 +3320,29 @@ components:
           type: integer
       title: QuestionForm
       type: object
+    Rate:
+      properties:
+        expected:
+          type: number
+          title: Expected
+        low:
+          type: number
+          title: Low
+        high:
+          type: number
+          title: High
+        pictures:
+          type: integer
+          title: Pictures
+          description: How many the estimate rests on.
+      type: object
+      required:
+      - expected
+      - low
+      - high
+      - pictures
+      title: Rate
+      description: A share of queries, and the interval in which it should lie on fresh ones.
     Readiness:
       properties:
         status:
@@ -3015,6 +3362,82 @@ components:
       - warnings
       title: Readiness
       description: That the service can answer.
+    Report:
+      properties:
+        scorer:
+          type: string
+          title: Scorer
+          description: One of the scorers that `/v1/models` lists.
+          examples:
+          - snatcher
+        model:
+          type: string
+          title: Model
+        advice:
+          items:
+            type: string
+          type: array
+          title: Advice
+          description: In plain words.
+        supports:
+          type: integer
+          title: Supports
+        tested:
+          type: integer
+          title: Tested
+          description: The supports that were tried as queries.
+        accuracy:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Accuracy
+          description: The share of those whose own label came first.
+        expectation:
+          $ref: '#/components/schemas/Expectation'
+          description: At the threshold asked for, or else the episode's.
+        labels:
+          items:
+            $ref: '#/components/schemas/LabelReport'
+          type: array
+          title: Labels
+        confusions:
+          items:
+            $ref: '#/components/schemas/Confusion'
+          type: array
+          title: Confusions
+        suspects:
+          items:
+            $ref: '#/components/schemas/Suspect'
+          type: array
+          title: Suspects
+        shared:
+          items:
+            $ref: '#/components/schemas/SharedPicture'
+          type: array
+          title: Shared
+        curve:
+          items:
+            $ref: '#/components/schemas/Expectation'
+          type: array
+          title: Curve
+          description: The trade-off, by rising threshold.
+      type: object
+      required:
+      - scorer
+      - model
+      - advice
+      - supports
+      - tested
+      - accuracy
+      - expectation
+      - labels
+      - confusions
+      - suspects
+      - shared
+      - curve
+      title: Report
+      description: How well an episode works, estimated by leaving out each support and each label in
+        turn.
     Result:
       properties:
         id:
@@ -3084,6 +3507,24 @@ components:
       - description
       title: ScorerInfo
       description: A way to compare queries with an episode.
+    SharedPicture:
+      properties:
+        support_ids:
+          items:
+            type: string
+          type: array
+          title: Support Ids
+        labels:
+          items:
+            type: string
+          type: array
+          title: Labels
+      type: object
+      required:
+      - support_ids
+      - labels
+      title: SharedPicture
+      description: One picture that is a support of two labels.
     Support:
       properties:
         id:
@@ -3141,6 +3582,240 @@ components:
       - items
       title: SupportPage
       description: Supports, in the order of their ids.
+    Suspect:
+      properties:
+        support_id:
+          type: string
+          title: Support Id
+        label:
+          type: string
+          title: Label
+        looks_like:
+          type: string
+          title: Looks Like
+          description: Another label, or `unknown` if it is like none.
+        confidence:
+          type: number
+          title: Confidence
+          description: The chance that it belongs to that other label; 0 if it is like none.
+      type: object
+      required:
+      - support_id
+      - label
+      - looks_like
+      - confidence
+      title: Suspect
+      description: A support that looks wrongly labelled.
+    Tuning:
+      properties:
+        scorer:
+          type: string
+          title: Scorer
+          description: One of the scorers that `/v1/models` lists.
+          examples:
+          - snatcher
+        model:
+          type: string
+          title: Model
+        advice:
+          items:
+            type: string
+          type: array
+          title: Advice
+          description: In plain words.
+        threshold:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+            description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+              and 1 never rejects.'
+            examples:
+            - 0.5
+          - type: 'null'
+          title: Threshold
+          description: Null if nothing could be tried for this target.
+        applied:
+          type: boolean
+          title: Applied
+        enough_data:
+          type: boolean
+          title: Enough Data
+          description: False when there are too few pictures to promise the target.
+        source:
+          type: string
+          title: Source
+          description: Where the target's rate was measured.
+          examples:
+          - supports
+          - validation
+        expectation:
+          anyOf:
+          - $ref: '#/components/schemas/Expectation'
+          - type: 'null'
+        skipped:
+          items:
+            type: string
+          type: array
+          title: Skipped
+          description: The files in a zip that are not pictures.
+      type: object
+      required:
+      - scorer
+      - model
+      - advice
+      - threshold
+      - applied
+      - enough_data
+      - source
+      - expectation
+      - skipped
+      title: Tuning
+      description: A threshold for the target, and what it should bring.
+    TuningTarget:
+      additionalProperties: false
+      description: An outcome to choose the threshold for.
+      properties:
+        max_unknown_accepted:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          description: The share of strangers that may get a label. Give this or `min_known_kept`.
+          examples:
+          - 0.05
+          title: Max Unknown Accepted
+        min_known_kept:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          description: The share of pictures of the labels that must get a label.
+          title: Min Known Kept
+        apply:
+          default: false
+          description: Whether to save the threshold in the episode, with the scorer that it is for.
+          title: Apply
+          type: boolean
+        scorer:
+          anyOf:
+          - description: One of the scorers that `/v1/models` lists.
+            examples:
+            - snatcher
+            type: string
+          - type: 'null'
+          default: null
+          title: Scorer
+        label:
+          anyOf:
+          - description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          - type: 'null'
+          default: null
+          description: For every validation picture sent.
+          title: Label
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          default: null
+          title: Crop
+        images:
+          default: []
+          description: Validation pictures, which are not stored. A label that the episode lacks is a
+            stranger's.
+          items:
+            $ref: '#/components/schemas/LabelledPicture'
+          title: Images
+          type: array
+      title: TuningTarget
+      type: object
+    TuningTargetForm:
+      additionalProperties: false
+      description: An outcome to choose the threshold for, with validation pictures as files.
+      properties:
+        images:
+          default: []
+          description: Pictures, or zips of them.
+          items:
+            format: binary
+            type: string
+          title: Images
+          type: array
+        labels:
+          default: []
+          description: One for each of `images`. In a zip, the label is the folder that holds the picture.
+          items:
+            description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          title: Labels
+          type: array
+        max_unknown_accepted:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          description: The share of strangers that may get a label. Give this or `min_known_kept`.
+          examples:
+          - 0.05
+          title: Max Unknown Accepted
+        min_known_kept:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          description: The share of pictures of the labels that must get a label.
+          title: Min Known Kept
+        apply:
+          default: false
+          description: Whether to save the threshold in the episode, with the scorer that it is for.
+          title: Apply
+          type: boolean
+        scorer:
+          anyOf:
+          - description: One of the scorers that `/v1/models` lists.
+            examples:
+            - snatcher
+            type: string
+          - type: 'null'
+          default: null
+          title: Scorer
+        label:
+          anyOf:
+          - description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          - type: 'null'
+          default: null
+          description: For every validation picture sent.
+          title: Label
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          default: null
+          title: Crop
+      title: TuningTargetForm
+      type: object
   securitySchemes:
     apiKey:
       type: http

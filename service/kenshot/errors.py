@@ -65,12 +65,6 @@ class BadPicturesError(InvalidError):
         super().__init__("bad_pictures", " ".join(["Nothing was changed.", *lines]))
         self.faults = faults
 
-    @classmethod
-    def raise_for(cls, names: Sequence[str], outcomes: Sequence[object]) -> None:
-        named = zip(names, outcomes, strict=True)
-        if faults := [(name, error) for name, error in named if isinstance(error, BadPictureError)]:
-            raise cls(faults)
-
 
 class UnavailableError(KenshotError):
     """The same request may succeed later."""

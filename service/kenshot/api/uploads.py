@@ -54,8 +54,10 @@ class Upload(Generic[Options]):
 
         return [replace(one, picture=completed(one.picture)) for one in self.submissions]
 
-    def pictures(self, crop: str | None = None, only_id: str | None = None) -> list[Picture]:
-        return [submission.picture for submission in self.taken(None, crop, only_id)]
+    def pictures(
+        self, crop: str | None = None, only_id: str | None = None, label: str | None = None
+    ) -> list[Picture]:
+        return [submission.picture for submission in self.taken(label, crop, only_id)]
 
     def require_pictures(self) -> None:
         if not self.submissions:

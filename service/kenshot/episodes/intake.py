@@ -4,8 +4,9 @@ import hashlib
 import json
 import secrets
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from kenshot.encoders.encoder import Encoder
 from kenshot.episodes.classification import framed
@@ -15,6 +16,8 @@ from kenshot.images.picture import Picture
 from kenshot.images.spool import Span, Spool
 from kenshot.stores.records import Episode, Support
 from kenshot.tagging.labels import clean_label
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -42,28 +45,39 @@ class Draft:
 async def draft(
     submissions: Sequence[Submission], episode: Episode, encoder: Encoder, spool: Spool
 ) -> list[Draft]:
-    """Refuses them all if any is bad, and then names every one that is."""
-    labels = [_label(submission.picture) for submission in submissions]
-    _check_ids([submission.picture for submission in submissions])
+    pictures = [framed(submission.picture, episode) for submission in submissions]
+    labels = [label_of(picture) for picture in pictures]
+    _check_ids(pictures)
 
-    async def copy(position: int) -> Draft | BadPictureError:
-        picture, origin = (
-            framed(submissions[position].picture, episode),
-            submissions[position].origin,
-        )
+    async def copy(picture: Picture) -> tuple[Span, Origin]:
+        data, sha256 = await encoder.copy(picture)
+        return spool.append(data), Origin(picture.file_name, sha256, stored_crop(picture.crop))
+
+    drafts, copies = [], await all_or_none(encoder, copy, pictures)
+    for submission, label, (span, seen) in zip(submissions, labels, copies, strict=True):
+        origin, own_id = submission.origin or seen, submission.picture.id
+        support_id = own_id or _derived_id(label, origin)
+        support = Support(support_id, label, **vars(origin), copy_id=secrets.token_hex(12))
+        drafts.append(Draft(support, own_id is not None, span))
+    return drafts
+
+
+async def all_or_none(
+    encoder: Encoder, work: Callable[[Picture], Awaitable[T]], pictures: Sequence[Picture]
+) -> list[T]:
+    """Refuses them all if any is bad, and then names every one that is."""
+
+    async def attempt(picture: Picture) -> T | BadPictureError:
         try:
-            data, sha256 = await encoder.copy(picture)
+            return await work(picture)
         except BadPictureError as error:
             return error.with_traceback(None)
-        origin = origin or Origin(picture.file_name, sha256, stored_crop(picture.crop))
-        label = labels[position]
-        support_id = picture.id or _derived_id(label, origin)
-        support = Support(support_id, label, **vars(origin), copy_id=secrets.token_hex(12))
-        return Draft(support, picture.id is not None, spool.append(data))
 
-    outcomes = await encoder.map(copy, range(len(submissions)))
-    BadPicturesError.raise_for([submission.picture.name for submission in submissions], outcomes)
-    return [outcome for outcome in outcomes if isinstance(outcome, Draft)]
+    outcomes = await encoder.map(attempt, pictures)
+    named = zip(pictures, outcomes, strict=True)
+    if faults := [(p.name, error) for p, error in named if isinstance(error, BadPictureError)]:
+        raise BadPicturesError(faults)
+    return [outcome for outcome in outcomes if not isinstance(outcome, BadPictureError)]
 
 
 def resolve(drafts: Sequence[Draft], present: Mapping[str, Support]) -> list[Support]:
@@ -88,7 +102,7 @@ def _derived_id(label: str, origin: Origin) -> str:
     return hashlib.sha256(json.dumps([label, origin.crop, origin.sha256]).encode()).hexdigest()[:20]
 
 
-def _label(picture: Picture) -> str:
+def label_of(picture: Picture) -> str:
     if picture.label is None:
         raise InvalidError(
             "missing_label",

@@ -17,6 +17,7 @@ from kenshot.episodes.features import Features
 from kenshot.episodes.ledger import Ledger
 from kenshot.episodes.memory import Memory
 from kenshot.episodes.prototypes import Prototypes
+from kenshot.episodes.review import Review
 from kenshot.episodes.upkeep import catch_up, keep_sweeping
 from kenshot.errors import UnavailableError
 from kenshot.settings import Settings
@@ -38,6 +39,7 @@ class Service:
         self.enrolment = Enrolment(ledger, features, encoder, model, settings.max_supports)
         self.classification = Classification(ledger, prototypes, features, encoder, model)
         self.explaining = Explaining(ledger, self.classification, features, encoder)
+        self.review = Review(ledger, features, encoder, model)
 
     @classmethod
     @contextlib.asynccontextmanager
