@@ -39,6 +39,8 @@ def place(spec: EncoderSpec, device: Device, gpu_runtime: GpuRuntime, cache_dir:
             log.info("Not using a GPU: %s", error)
     from kenshot.encoders.graphs import Graphs  # Needs ONNX Runtime, which a GPU does not.
 
+    if spec.is_own_onnx:
+        return Placement("cpu", "onnxruntime", "as given", Graphs(spec, cache_dir).own())
     return Placement("cpu", "onnxruntime", *Graphs(spec, cache_dir).fastest_on_cpu())
 
 
@@ -46,6 +48,8 @@ def _on_gpu(spec: EncoderSpec, name: GpuRuntime, cache_dir: Path) -> Placement:
     if torch.version.cuda is None:
         raise SetupError("no_gpu", "this is torch's CPU build.")
     torch.zeros(1, device="cuda")  # Raises with the driver's own reason.
+    if spec.is_own_onnx:
+        return _own_on_gpu(spec, cache_dir)
     network, size = load_network(spec), spec.query_view.size
     reference = probe_features(TorchRuntime(network), size)
     runtime: Runtime
@@ -59,3 +63,11 @@ def _on_gpu(spec: EncoderSpec, name: GpuRuntime, cache_dir: Path) -> Placement:
     if (cosine := agreement(probe_features(runtime, size), reference)) < MIN_AGREEMENT:
         raise SetupError("no_gpu", f"its features have a cosine of {cosine:.3f} to the CPU's.")
     return Placement("cuda", name, "fp16", runtime)
+
+
+def _own_on_gpu(spec: EncoderSpec, cache_dir: Path) -> Placement:
+    from kenshot.encoders.graphs import Graphs
+    from kenshot.encoders.onnx_runtime import CUDA, OnnxRuntime
+
+    runtime = OnnxRuntime(Graphs(spec, cache_dir).own(CUDA), CUDA)
+    return Placement("cuda", "onnxruntime", "as given", runtime)

@@ -10,11 +10,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from kenshot.encoders.spec import IMAGENET_DEVIATION, IMAGENET_MEAN
+
 PATCH = 14
 HEAD_WIDTH = 64
 NORM_EPSILON = 1e-6
-PIXEL_MEAN = torch.tensor([0.485, 0.456, 0.406])
-PIXEL_DEVIATION = torch.tensor([0.229, 0.224, 0.225])
+PIXEL_MEAN = torch.tensor(IMAGENET_MEAN)
+PIXEL_DEVIATION = torch.tensor(IMAGENET_DEVIATION)
 
 Weights = Mapping[str, Tensor]
 
@@ -79,16 +81,17 @@ class Block(nn.Module):
         queries, keys, values = self.qkv(self.attention_norm(tokens)).chunk(3, dim=-1)
         if wanted is not None:
             tokens, queries = tokens.index_select(1, wanted), queries.index_select(1, wanted)
-        tokens = tokens + self.projection(_attend(queries, keys, values))
-        change: Tensor = self.narrow(functional.gelu(self.widen(self.mlp_norm(tokens))))
-        return tokens + change
+        attended: Tensor = tokens + self.projection(_attend(queries, keys, values))
+        change: Tensor = self.narrow(functional.gelu(self.widen(self.mlp_norm(attended))))
+        return attended + change
 
 
 def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    heads = (
-        part.unflatten(-1, (-1, HEAD_WIDTH)).transpose(1, 2) for part in (queries, keys, values)
+    queries, keys, values = (
+        torch.unflatten(part, -1, (-1, HEAD_WIDTH)).transpose(1, 2)
+        for part in (queries, keys, values)
     )
-    return functional.scaled_dot_product_attention(*heads).transpose(1, 2).flatten(2)
+    return functional.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(2)
 
 
 def _interpolated(positions: Tensor, side: int) -> Tensor:

@@ -10,7 +10,7 @@ import numpy as np
 from filelock import FileLock
 
 from kenshot.encoders.networks import NETWORKS, load_network
-from kenshot.encoders.onnx_runtime import OnnxRuntime
+from kenshot.encoders.onnx_runtime import CPU, OnnxRuntime
 from kenshot.encoders.probes import MIN_AGREEMENT, agreement, draw_probe, probe_features
 from kenshot.encoders.runtime import Floats
 from kenshot.encoders.spec import EncoderSpec
@@ -26,7 +26,7 @@ class Graphs:
     def __init__(self, spec: EncoderSpec, cache_dir: Path) -> None:
         self._spec = spec
         # A release that changes the network's code must not find the last one's files.
-        code = Path(inspect.getfile(NETWORKS[spec.network])).read_text(encoding="utf-8")
+        code = _source(spec).read_text(encoding="utf-8")
         recipe = repr((spec.fingerprint, spec.full_precision, code, inspect.getsource(draw_probe)))
         self._folder = cache_dir / "graphs" / hashlib.sha256(recipe.encode()).hexdigest()[:16]
 
@@ -43,6 +43,34 @@ class Graphs:
             "encoder_mismatch",
             f"ONNX Runtime disagrees with torch. Delete {self._folder} and start again.",
         )
+
+    def own(self, provider: str = CPU) -> Path:
+        """A user's ONNX file, in the precision that it came in, once it has been seen to run."""
+
+        def write(target: Path) -> None:
+            from kenshot.encoders.adapter import adapt
+
+            adapt(self._spec, target)
+
+        graph = self._cached("own.onnx", write)
+        for size in self._spec.sizes:
+            # A GPU is given batches, which a file that was exported for one picture refuses.
+            pictures = [draw_probe(0, size)] * (1 if provider == CPU else 2)
+            try:
+                features = OnnxRuntime(graph, provider).encode(pictures, 0)[0].features
+            except Exception as error:  # ONNX Runtime's errors have no base of their own.
+                raise SetupError(
+                    "invalid_encoder",
+                    f"The ONNX file does not run on floats of ({len(pictures)}, 3, {size}, {size}):"
+                    f" {error}",
+                ) from error
+            if len(features) != self._spec.width or not np.isfinite(features).all():
+                raise SetupError(
+                    "invalid_encoder",
+                    f"The manifest's width is {self._spec.width}, but the ONNX file gives "
+                    f"{np.isfinite(features).sum()} finite numbers for a picture.",
+                )
+        return graph
 
     def graph(self, precision: str) -> Path:
         def write(target: Path) -> None:
@@ -78,3 +106,10 @@ class Graphs:
                     write(partial)
                     partial.replace(path)
         return path
+
+
+def _source(spec: EncoderSpec) -> Path:
+    """The code that the graphs are made from."""
+    if spec.is_own_onnx:
+        return Path(__file__).with_name("adapter.py")
+    return Path(inspect.getfile(NETWORKS[spec.network]))

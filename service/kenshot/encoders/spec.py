@@ -9,6 +9,11 @@ from typing import Any, Self
 from kenshot.encoders.views import PREPROCESSING_VERSION, View
 from kenshot.errors import SetupError
 
+OWN_ONNX = "onnx"
+"""The `network` of an encoder that comes as an ONNX file."""
+IMAGENET_MEAN = 0.485, 0.456, 0.406
+IMAGENET_DEVIATION = 0.229, 0.224, 0.225
+
 
 @dataclass(frozen=True)
 class HubWeights:
@@ -39,10 +44,12 @@ class LocalWeights:
     path: Path
 
     def identity(self) -> str:
-        with self.path.open("rb") as file:
+        with self.fetch().open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     def fetch(self) -> Path:
+        if not self.path.is_file():
+            raise SetupError("invalid_manifest", f"The encoder's file {self.path} is missing.")
         return self.path
 
 
@@ -52,12 +59,21 @@ class EncoderSpec:
     weights: HubWeights | LocalWeights
     width: int
     """Of a picture's features."""
-    stride: int
-    """The pixels from one patch to the next."""
+    stride: int | None
+    """The pixels from one patch to the next; None if it has no patches."""
     query_view: View
     support_views: tuple[View, ...]
     full_precision: tuple[str, ...] = ()
     """The linear layers that int8 would ruin."""
+    mean: tuple[float, ...] = IMAGENET_MEAN
+    deviation: tuple[float, ...] = IMAGENET_DEVIATION
+    """For an ONNX file: how it wants red, green and blue, from 0 to 1, to be standardised."""
+    output: str | None = None
+    """For an ONNX file: the output that holds the features, if not the first."""
+
+    def __post_init__(self) -> None:
+        if len(self.mean) != 3 or len(self.deviation) != 3 or not all(self.deviation):
+            raise ValueError("mean and deviation need three numbers each, and no deviation of 0")
 
     @classmethod
     def from_manifest(cls, entry: dict[str, Any], folder: Path) -> Self:
@@ -66,11 +82,18 @@ class EncoderSpec:
             entry["network"],
             LocalWeights(folder / weights) if isinstance(weights, str) else HubWeights(**weights),
             entry["width"],
-            entry["stride"],
+            None if entry["network"] == OWN_ONNX else entry["stride"],
             View(entry["size"]),
             tuple(View(**view) for view in entry.get("support_views", [{"size": entry["size"]}])),
             tuple(entry.get("full_precision", ())),
+            tuple(entry.get("mean", IMAGENET_MEAN)),
+            tuple(entry.get("deviation", IMAGENET_DEVIATION)),
+            entry.get("output"),
         )
+
+    @property
+    def is_own_onnx(self) -> bool:
+        return self.network == OWN_ONNX
 
     @property
     def sizes(self) -> list[int]:
@@ -85,7 +108,8 @@ class EncoderSpec:
         """Equal for encoders that give the same features of these views."""
         shapes = [(view.size, float(view.zoom), view.mirrored) for view in views]
         facts = self.network, self.weights.identity(), self.width, shapes, PREPROCESSING_VERSION
-        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+        reading = (self.mean, self.deviation, self.output) if self.is_own_onnx else ()
+        return hashlib.sha256(repr(facts + reading).encode()).hexdigest()[:16]
 
     def patch_count(self, view: View) -> int:
-        return (view.size // self.stride) ** 2
+        return (view.size // self.stride) ** 2 if self.stride else 0

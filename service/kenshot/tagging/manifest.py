@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from kenshot.encoders.spec import EncoderSpec
+from kenshot.encoders.networks import NETWORKS
+from kenshot.encoders.spec import OWN_ONNX, EncoderSpec
 from kenshot.errors import SetupError
 
 MODEL_STORE = Path(__file__).parent.parent / "model_store"
@@ -51,6 +52,8 @@ class Manifest:
                 for name, entry in entries["scorers"].items()
             }
             encoder = EncoderSpec.from_manifest(entries["encoder"], folder)
+            if encoder.network not in (networks := [*NETWORKS, OWN_ONNX]):
+                raise ValueError(f"its network is not one of {', '.join(networks)}")
             return cls(entries["name"], entries.get("description", ""), encoder, scorers)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             fault = f"it lacks {error}" if isinstance(error, KeyError) else error

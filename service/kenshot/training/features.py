@@ -58,8 +58,10 @@ class EncodedSet:
         )
 
 
-def read_sets(paths: Sequence[Path], per_label: int | None = None) -> dict[str, list[Picture]]:
-    """Each folder or zip by its name, with the first `per_label` pictures of each label."""
+def read_sets(
+    paths: Sequence[Path], per_label: int | None = None, labels: int | None = None
+) -> dict[str, list[Picture]]:
+    """Each folder or zip by its name, with the first `per_label` pictures of its first `labels`."""
     sets: dict[str, list[Picture]] = {}
     for path in paths:
         name = path.resolve().stem
@@ -75,7 +77,8 @@ def read_sets(paths: Sequence[Path], per_label: int | None = None) -> dict[str, 
                 f"{path} has pictures of {len(by_label)} labels, and at least 2 are needed. "
                 "Put each label's pictures in a folder named for it.",
             )
-        sets[name] = [picture for pictures in by_label.values() for picture in pictures[:per_label]]
+        kept = list(by_label.values())[:labels]
+        sets[name] = [picture for pictures in kept for picture in pictures[:per_label]]
     return sets
 
 

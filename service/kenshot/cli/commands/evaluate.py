@@ -1,0 +1,98 @@
+"""`kenshot evaluate`"""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import TextIO, get_args
+
+import click
+import torch
+
+from kenshot.encoders.devices import Device
+from kenshot.encoders.encoder import EncoderOptions
+from kenshot.tagging.answers import DEFAULT_THRESHOLD
+from kenshot.tagging.manifest import Manifest
+from kenshot.tagging.model import Model
+from kenshot.training import evaluation, presentation, scenarios
+from kenshot.training.features import encode_sets, read_sets
+from kenshot.training.fitting import Effort
+from kenshot.training.held_out import held_out_models
+
+_SET = click.Path(exists=True, path_type=Path)
+_COUNT = click.IntRange(min=1)
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True, type=_SET)
+@click.option("--model", default="dinov2-small", envvar="KENSHOT_MODEL", help="A name or a folder.")
+@click.option("--scorer", help="One of the model's scorers.  [default: its first]")
+@click.option(
+    "--rows",
+    default="5x5",
+    help="With commas between them: labels x shots, as in 5x1 or 200x5-pooled; "
+    f"{', '.join(scenarios.NAMED)}; or all.",
+)
+@click.option("--episodes", default=100, type=_COUNT, help="For each row and set.")
+@click.option("--threshold", default=DEFAULT_THRESHOLD, type=click.FloatRange(0, 1), help="η.")
+@click.option("--seed", default=0, type=click.IntRange(min=0))
+@click.option("--per-label", type=click.IntRange(min=2), help="Use a label's first pictures only.")
+@click.option("--labels", type=click.IntRange(min=2), help="Use a set's first labels only.")
+@click.option(
+    "--refit-on",
+    multiple=True,
+    type=_SET,
+    help="Score each set with weights fitted anew on these sets, less those of its own fold.",
+)
+@click.option("--folds", default=5, type=_COUNT, help="For --refit-on.")
+@click.option("--yardstick/--no-yardstick", default=True, help="Plain cosine, beside the scorer.")
+@click.option("--by-set", is_flag=True, help="Print each set's figures below their mean.")
+@click.option("--json", "as_json", is_flag=True, help="Print every figure and curve as JSON.")
+@click.option("--curves", type=click.File("w", "utf-8", lazy=False), help="Draw them in this SVG.")
+@click.option("--device", default="auto", type=click.Choice(get_args(Device)), help="To encode on.")
+@click.option(
+    "--workers", type=_COUNT, help="That decode and encode.  [default: one for each core]"
+)
+def evaluate(
+    data: tuple[Path, ...],
+    model: str,
+    scorer: str | None,
+    rows: str,
+    episodes: int,
+    threshold: float,
+    seed: int,
+    per_label: int | None,
+    labels: int | None,
+    refit_on: tuple[Path, ...],
+    folds: int,
+    yardstick: bool,
+    by_set: bool,
+    as_json: bool,
+    curves: TextIO | None,
+    device: Device,
+    workers: int | None,
+) -> None:
+    """Measure accuracy and the rejection of strangers on labelled pictures.
+
+    Each DATA is a folder or zip with a folder for each label. Features are cached, so only the
+    first run has to encode.
+    """
+    torch.set_num_threads(1)  # An episode's products are too small to share out.
+    options = EncoderOptions(device=device, workers=workers)
+    names = scenarios.ALL if rows == "all" else [name.strip() for name in rows.split(",")]
+    plan = evaluation.Plan(names, episodes, threshold, seed, yardstick, options)
+    loaded, sets = Model.load(Manifest.find(model)), read_sets(data, per_label, labels)
+    scorer, manifest = scorer or loaded.default_scorer, loaded.manifest
+    aligns = loaded.scorer(scorer).aligns
+    models = dict.fromkeys([*sets, evaluation.POOLED], loaded)
+    if refit_on:
+        pictures = read_sets(refit_on, per_label, labels)
+        fitted_on = encode_sets(manifest.encoder, pictures, options, aligns)
+        models = held_out_models(manifest, scorer, list(sets), fitted_on, folds, Effort(seed=seed))
+    results = evaluation.evaluate(models, scorer, sets, plan)
+    if as_json:
+        heading = {"model": manifest.name, "scorer": scorer, "episodes": episodes, "seed": seed}
+        click.echo(json.dumps({**heading, "rows": list(map(dataclasses.asdict, results))}))
+    else:
+        click.echo(presentation.table(results, scorer, by_set))
+    if curves:
+        curves.write(presentation.curves(results, scorer))

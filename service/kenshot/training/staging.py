@@ -1,0 +1,68 @@
+"""Pictures made up from a set's own, for the situations that public sets lack."""
+
+import io
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
+
+from kenshot.images.decoding import decode
+from kenshot.images.picture import Picture
+
+SIDE = 224
+OBJECT_SIDE = 84
+
+
+def burst_frame(random: np.random.Generator, picture: Picture) -> Picture:
+    """The same shot a moment later: moved by a few percent, and a little lighter or darker."""
+    image = decode(picture.read(), SIDE)
+    left, top = random.uniform(0, 0.05, 2) * image.size
+    box = left, top, left + 0.95 * image.width, top + 0.95 * image.height
+    moved = image.resize(image.size, Image.Resampling.BICUBIC, box)
+    return _saved(ImageEnhance.Brightness(moved).enhance(random.uniform(0.95, 1.05)), 92)
+
+
+def resaved(random: np.random.Generator, picture: Picture) -> Picture:
+    """As a messenger passes it on: a little smaller, and compressed again."""
+    image, scale = decode(picture.read(), SIDE), random.uniform(0.8, 1)
+    size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+    return _saved(image.resize(size, Image.Resampling.LANCZOS), int(random.integers(70, 96)))
+
+
+def camera_frame(random: np.random.Generator, backdrop: Picture, thing: Picture | None) -> Picture:
+    """A fixed view in changing light, perhaps with a thing set down somewhere near its middle."""
+    image = _square(backdrop, SIDE)
+    if thing:
+        outline = Image.new("L", (OBJECT_SIDE, OBJECT_SIDE))
+        ImageDraw.Draw(outline).ellipse((2, 2, OBJECT_SIDE - 3, OBJECT_SIDE - 3), 255)
+        turned = _square(thing, OBJECT_SIDE).rotate(
+            random.uniform(-20, 20), Image.Resampling.BICUBIC
+        )
+        left, top = ((SIDE - OBJECT_SIDE) // 2 + random.integers(-25, 26, 2)).tolist()
+        image.paste(turned, (left, top), outline.filter(ImageFilter.GaussianBlur(1)))
+    slope = np.linspace(-1, 1, SIDE)[:, None] * random.uniform(-0.25, 0.25)
+    light = random.uniform(0.55, 1.25) * random.uniform(0.9, 1.1, 3) * (1 + slope)
+    return _of_values(np.asarray(image) * light + random.normal(0, 3, (SIDE, SIDE, 3)))
+
+
+def empty_frames(random: np.random.Generator) -> list[Picture]:
+    """Black, white and other plain frames, a covered lens, and noise."""
+    shape = SIDE, SIDE, 3
+    plain = [(0, 0, 0), (255, 255, 255), (128, 128, 128), *random.integers(256, size=(3, 3))]
+    frames = [np.full(shape, colour) for colour in plain]
+    frames += [random.normal(level, 4, shape) for level in (6, 128)]
+    frames += [random.integers(256, size=shape), random.integers(256, size=(SIDE, SIDE, 1))]
+    return [_of_values(np.broadcast_to(frame, shape)) for frame in frames]
+
+
+def _square(picture: Picture, side: int) -> Image.Image:
+    return decode(picture.read(), SIDE).resize((side, side), Image.Resampling.BICUBIC)
+
+
+def _of_values(values: np.ndarray) -> Picture:
+    return _saved(Image.fromarray(values.clip(0, 255).astype(np.uint8)), 90)
+
+
+def _saved(image: Image.Image, quality: int) -> Picture:
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=quality)
+    return Picture.of_bytes("staged", file.getvalue())
