@@ -1785,6 +1785,97 @@ paths:
             schema:
               type: string
               format: binary
+  /v1/previews:
+    post:
+      tags:
+      - queries
+      summary: Preview
+      description: Show a picture as Kenshot sees it, in a format that any browser reads. Nothing is stored.
+      operationId: preview
+      security:
+      - apiKey: []
+      responses:
+        '200':
+          description: Small, upright and in sRGB.
+          content:
+            image/jpeg:
+              schema:
+                type: string
+                format: binary
+            image/png:
+              schema:
+                type: string
+                format: binary
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      parameters:
+      - name: crop
+        in: query
+        description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+        schema:
+          examples:
+          - 0.25,0.25,0.5,0.5
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Preview'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/PreviewForm'
+            encoding: {}
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
   /v1/models:
     get:
       tags:
@@ -2995,6 +3086,50 @@ components:
       - y
       title: Point
       description: In fractions of an upright picture, from its top left corner.
+    Preview:
+      additionalProperties: false
+      description: One picture to preview.
+      properties:
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          default: null
+          title: Crop
+        images:
+          default: []
+          items:
+            $ref: '#/components/schemas/QueryPicture'
+          title: Images
+          type: array
+      title: Preview
+      type: object
+    PreviewForm:
+      additionalProperties: false
+      description: One picture to preview, as a file.
+      properties:
+        images:
+          default: []
+          description: Pictures, or zips of them.
+          items:
+            format: binary
+            type: string
+          title: Images
+          type: array
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          default: null
+          title: Crop
+      title: PreviewForm
+      type: object
     Problem:
       description: Why a request failed.
       properties:

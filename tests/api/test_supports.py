@@ -5,7 +5,8 @@ import unicodedata
 import pytest
 from PIL import Image
 
-from tests.pictures import as_files, encoded, jpeg
+from examples.draw import draw
+from tests.pictures import as_files, encoded, jpeg, saved
 from tests.processes import refusal
 
 
@@ -122,3 +123,11 @@ def test_labels_are_compared_after_normalising_and_trimming(api):
     for label in " ", "x" * 201:
         response = api.post(f"{path}/supports", params={"label": label}, content=jpeg("boat"))
         refusal(response, 422, "invalid_label")
+
+
+def test_a_preview_is_the_copy_that_would_be_stored(api):
+    tiff = saved(draw("boat", 1, size=900), "TIFF")
+    path = api.create_empty()
+    api.post(f"{path}/supports?label=boat&id=a&crop=0,0,1,0.5", content=tiff)
+    preview = api.post("/v1/previews?crop=0,0,1,0.5", content=tiff)
+    assert preview.content == api.get(f"{path}/supports/a/image").content

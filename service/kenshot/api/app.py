@@ -13,7 +13,7 @@ from kenshot.api.keys import Keys
 from kenshot.api.observer import Observer
 from kenshot.api.openapi import complete_document, errors
 from kenshot.api.problems import handle_problems
-from kenshot.api.routes import episodes, explanations, queries, review, status, supports
+from kenshot.api.routes import episodes, explanations, previews, queries, review, status, supports
 from kenshot.settings import Settings
 
 _DESCRIPTION = """\
@@ -43,7 +43,7 @@ def create_app(settings: Settings) -> FastAPI:
 
     strict = [Depends(refuse_undocumented_parameters)]
     keyed = [Depends(identify_caller), *strict]
-    for resource in (queries, episodes, supports, explanations, review):
+    for resource in (queries, episodes, supports, explanations, review, previews):
         app.include_router(
             resource.router, dependencies=keyed, responses=errors(401, 403, 422, 500, 503)
         )

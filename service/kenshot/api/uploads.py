@@ -59,6 +59,12 @@ class Upload(Generic[Options]):
     ) -> list[Picture]:
         return [submission.picture for submission in self.taken(label, crop, only_id)]
 
+    def only_picture(self, crop: str | None = None, only_id: str | None = None) -> Picture:
+        self.require_pictures()
+        if len(self.submissions) > 1:
+            raise InvalidError("invalid_parameter", "This route takes one picture at a time.")
+        return self.pictures(crop, only_id)[0]
+
     def require_pictures(self) -> None:
         if not self.submissions:
             raise InvalidError(

@@ -1,9 +1,8 @@
 """An episode as a zip with a folder per label, and back."""
 
 import asyncio
-import re
 import zipfile
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import IO, Annotated, Self
@@ -18,17 +17,15 @@ from kenshot.episodes.roster import Roster
 from kenshot.errors import InvalidError
 from kenshot.images.copies import copy_format
 from kenshot.images.crop import WHOLE
+from kenshot.images.folders import INDEX_NAME, folder_names, is_index
 from kenshot.images.labelled import unpack
 from kenshot.images.picture import Picture
 from kenshot.images.spool import temporary_space
 from kenshot.stores.records import ID_PATTERN, Key
 
-INDEX_NAME = "kenshot.json"
 EXPORT_FORMAT = 1
 
 _MAX_INDEX_BYTES = 64 << 20
-_MAX_FOLDER_LENGTH = 50  # Characters of up to four bytes, within a file system's 255.
-_RESERVED_ON_WINDOWS = r"(?i)(con|prn|aux|nul|com\d|lpt\d|__macosx)"
 
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
 
@@ -55,7 +52,7 @@ class Index(BaseModel):
 
     @classmethod
     def find(cls, archive: zipfile.ZipFile) -> Self | None:
-        members = [m for m in archive.infolist() if is_index(m.filename.replace("\\", "/"))]
+        members = [m for m in archive.infolist() if is_index(m.filename)]
         if not members:
             return None
         if len(members) > 1:
@@ -83,10 +80,6 @@ class Index(BaseModel):
         return Submission(replace(picture, id=support.id, crop=WHOLE), origin)  # Cropped before.
 
 
-def is_index(name: str) -> bool:
-    return PurePosixPath(name).name == INDEX_NAME
-
-
 async def write_export(ledger: Ledger, key: Key, target: IO[bytes]) -> None:
     async def write(roster: Roster) -> None:
         episode, folders = roster.episode, folder_names(list(roster.episode.labels))
@@ -107,18 +100,3 @@ async def write_export(ledger: Ledger, key: Key, target: IO[bytes]) -> None:
 
     with temporary_space():
         await ledger.with_roster(key, write)
-
-
-def folder_names(labels: Sequence[str]) -> dict[str, str]:
-    """For each label, a name like it that any system can unpack and that no other label has."""
-    folders: dict[str, str] = {}
-    taken: set[str] = set()
-    for label in labels:
-        stem = re.sub(r"[^\w ,()+&-]", "_", label[:_MAX_FOLDER_LENGTH]).strip(" -") or "_"
-        folder, number = stem, 1
-        while folder.casefold() in taken or re.fullmatch(_RESERVED_ON_WINDOWS, folder):
-            number += 1
-            folder = f"{stem} ({number})"
-        taken.add(folder.casefold())
-        folders[label] = folder
-    return folders

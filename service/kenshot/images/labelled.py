@@ -1,6 +1,7 @@
 """Folders and zips of pictures, each labelled by the folder that holds it."""
 
 import functools
+import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -40,15 +41,27 @@ def read_collection(path: Path) -> Collection:
     return collection
 
 
-def walk(folder: Path) -> Iterator[Path]:
-    """The files below a folder, but for hidden ones and those that a system leaves behind."""
-    for path in sorted(folder.iterdir()):
-        if _is_litter(path.name):
+def walk(folder: Path, on_error: Callable[[Path, OSError], None] | None = None) -> Iterator[Path]:
+    """The files below a folder, but for hidden ones and those that a system leaves behind.
+
+    With `on_error`, it goes on past a folder that it cannot read.
+    """
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted((e.name, e.is_file(), e.is_dir()) for e in listing)
+    except OSError as error:
+        if on_error is None:
+            raise
+        on_error(folder, error)
+        return
+    for name, is_file, is_folder in entries:
+        if _is_litter(name):
             continue
-        if path.is_file():
+        path = folder / name
+        if is_file:
             yield path
-        elif path.is_dir() and not folder.resolve().is_relative_to(path.resolve()):
-            yield from walk(path)
+        elif is_folder and not (path.is_symlink() and _leads_back(path)):
+            yield from walk(path, on_error)
 
 
 def is_picture_file(path: Path) -> bool:
@@ -99,6 +112,11 @@ def unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo, size: int | None =
         raise BadPictureError(
             "damaged_zip", f"The zip is damaged at {member.filename}. Make it again."
         ) from error
+
+
+def _leads_back(link: Path) -> bool:
+    target = link.resolve()
+    return any(parent.resolve().is_relative_to(target) for parent in link.parents if parent.name)
 
 
 def _check_readable(member: zipfile.ZipInfo) -> None:

@@ -17,7 +17,6 @@ from kenshot.api.schemas.explanations import (
 )
 from kenshot.api.uploads import Upload, Uploads
 from kenshot.episodes.explaining import Pairing
-from kenshot.errors import InvalidError
 from kenshot.stores.records import Key
 
 Options = TypeVar("Options", bound=ExplanationOptions)
@@ -61,13 +60,8 @@ async def draw_explanation(
 
 
 async def _pair(key: Key, upload: Upload[Options], service: Service) -> Pairing:
-    upload.require_pictures()
     options = upload.options
-    picture, *others = upload.pictures(options.crop, options.id)
-    if others:
-        raise InvalidError(
-            "invalid_parameter", "An explanation is of one picture. Send each alone."
-        )
+    picture = upload.only_picture(options.crop, options.id)
     return await service.explaining.pair(
         key, picture, options.threshold, options.scorer, options.support_id
     )
