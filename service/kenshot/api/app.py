@@ -14,6 +14,7 @@ from kenshot.api.observer import Observer
 from kenshot.api.openapi import complete_document, errors
 from kenshot.api.problems import handle_problems
 from kenshot.api.routes import episodes, explanations, previews, queries, review, status, supports
+from kenshot.api.routes.console import mount_console
 from kenshot.settings import Settings
 
 _DESCRIPTION = """\
@@ -48,6 +49,7 @@ def create_app(settings: Settings) -> FastAPI:
             resource.router, dependencies=keyed, responses=errors(401, 403, 422, 500, 503)
         )
     app.include_router(status.router, dependencies=strict, responses=errors(422))
+    mount_console(app)
     handle_problems(app)
     complete_document(app)
 
