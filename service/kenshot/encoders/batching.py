@@ -1,7 +1,7 @@
 """Batches formed across requests, with no wait when idle."""
 
 import asyncio
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
@@ -13,9 +13,16 @@ Result = TypeVar("Result")
 class Batcher(Generic[Kind, Item, Result]):
     """Runs `process` in its own thread, on the items of one kind that came while it was busy."""
 
-    def __init__(self, process: Callable[[Kind, list[Item]], Sequence[Result]], limit: int) -> None:
+    def __init__(
+        self,
+        process: Callable[[Kind, list[Item]], Sequence[Result]],
+        limit: int,
+        linger: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
+        """`linger` is awaited before each round of batches, to let them grow."""
         self._process = process
         self._limit = limit
+        self._linger = linger
         self._waiting: dict[Kind, list[tuple[Item, asyncio.Future[Result]]]] = {}
         self._thread = ThreadPoolExecutor(1)
         self._draining: asyncio.Task[None] | None = None
@@ -29,12 +36,14 @@ class Batcher(Generic[Kind, Item, Result]):
 
     async def _drain(self) -> None:
         while self._waiting:
-            kind = next(iter(self._waiting))
-            entries = [entry for entry in self._waiting.pop(kind) if not entry[1].cancelled()]
-            if rest := entries[self._limit :]:
-                self._waiting[kind] = rest  # Behind the other kinds, so that each gets its turn.
-            if batch := entries[: self._limit]:
-                await self._run(kind, batch)
+            if self._linger:
+                await self._linger()
+            for kind in list(self._waiting):
+                entries = [entry for entry in self._waiting.pop(kind) if not entry[1].cancelled()]
+                if rest := entries[self._limit :]:
+                    self._waiting[kind] = rest
+                if batch := entries[: self._limit]:
+                    await self._run(kind, batch)
 
     async def _run(self, kind: Kind, batch: list[tuple[Item, asyncio.Future[Result]]]) -> None:
         items = [item for item, _ in batch]

@@ -1,7 +1,7 @@
 """DINOv2's vision transformer, arranged for inference.
 
-Pixel normalisation and LayerScale are folded into the neighbouring products, q, k and v are one
-product, and the positions are interpolated once.
+Pixel normalisation and LayerScale are folded into the neighbouring products, and the
+positions are interpolated once.
 """
 
 from collections.abc import Mapping, Sequence
@@ -65,28 +65,33 @@ class Block(nn.Module):
 
     def __init__(self, weights: Weights, name: str) -> None:
         super().__init__()
-        parts = [f"{name}.attention.attention.{part}" for part in ("query", "key", "value")]
         self.attention_norm = _norm(weights, f"{name}.norm1")
-        self.qkv = _linear(
-            torch.cat([weights[f"{part}.weight"] for part in parts]),
-            torch.cat([weights[f"{part}.bias"] for part in parts]),
-        )
+        # One product for the three would have to be split, which on a CPU costs more than it saves.
+        self.query = _plain(weights, f"{name}.attention.attention.query")
+        self.key = _plain(weights, f"{name}.attention.attention.key")
+        self.value = _plain(weights, f"{name}.attention.attention.value")
         self.projection = _scaled(weights, f"{name}.attention.output.dense", f"{name}.layer_scale1")
         self.mlp_norm = _norm(weights, f"{name}.norm2")
-        self.widen = _linear(weights[f"{name}.mlp.fc1.weight"], weights[f"{name}.mlp.fc1.bias"])
+        self.widen = _plain(weights, f"{name}.mlp.fc1")
         self.narrow = _scaled(weights, f"{name}.mlp.fc2", f"{name}.layer_scale2")
 
     def forward(self, tokens: Tensor, wanted: Tensor | None = None) -> Tensor:
         """tokens, result: (pictures, tokens, width); wanted: which tokens to give, if not all"""
-        queries, keys, values = self.qkv(self.attention_norm(tokens)).chunk(3, dim=-1)
+        normed = self.attention_norm(tokens)
+        keys, values = self.key(normed), self.value(normed)
         if wanted is not None:
-            tokens, queries = tokens.index_select(1, wanted), queries.index_select(1, wanted)
-        attended: Tensor = tokens + self.projection(_attend(queries, keys, values))
+            tokens, normed = tokens.index_select(1, wanted), normed.index_select(1, wanted)
+        attended: Tensor = tokens + self.projection(_attend(self.query(normed), keys, values))
         change: Tensor = self.narrow(functional.gelu(self.widen(self.mlp_norm(attended))))
         return attended + change
 
 
 def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    if torch.onnx.is_in_onnx_export():  # ONNX's operator parts the heads itself, without copies.
+        heads = queries.shape[-1] // HEAD_WIDTH
+        return torch.onnx.ops.attention(
+            queries, keys, values, q_num_heads=heads, kv_num_heads=heads
+        )[0]
     queries, keys, values = (
         torch.unflatten(part, -1, (-1, HEAD_WIDTH)).transpose(1, 2)
         for part in (queries, keys, values)
@@ -105,6 +110,10 @@ def _patch_embedding(weights: Weights) -> nn.Linear:
     kernel = weights[f"{name}.weight"].permute(0, 2, 3, 1) / PIXEL_DEVIATION
     bias = weights[f"{name}.bias"] - (kernel * PIXEL_MEAN).sum(dim=(1, 2, 3))
     return _linear(kernel.flatten(1), bias)
+
+
+def _plain(weights: Weights, linear: str) -> nn.Linear:
+    return _linear(weights[f"{linear}.weight"], weights[f"{linear}.bias"])
 
 
 def _scaled(weights: Weights, linear: str, layer_scale: str) -> nn.Linear:

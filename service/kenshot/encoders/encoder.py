@@ -26,6 +26,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 GPU_BATCH = 128
+_CORES_FOR_A_LONE_QUERY = 4
+_BACKLOG_SECONDS = 0.06
 
 
 @dataclass(frozen=True)
@@ -49,15 +51,18 @@ class Encoder:
             spec, options.device, options.gpu_runtime, options.cache_dir
         )
         self._options = options
-        engine = self.placement.engine
-        warm_up = functools.partial(jobs.warm_up, engine if isinstance(engine, Path) else None)
-        self.pool = WorkerPool(options.workers or usable_cores(), options.picture_seconds, warm_up)
-        self._engine: Path | Batcher[tuple[int, int], Pixels, Encoding]
+        engine, workers = self.placement.engine, options.workers or usable_cores()
+        self._batcher: Batcher[tuple[int, int], Pixels, Encoding] | None = None
         if isinstance(engine, Path):
-            self._engine, self._window = engine, 2 * self.pool.size
+            # A query that has the machine to itself is spread over several cores.
+            widths = 1, min(workers, usable_cores(), _CORES_FOR_A_LONE_QUERY)
+            self._sessions = [jobs.Session(engine, threads) for threads in widths]
+            self._window = 4 * workers
         else:
-            self._engine = Batcher(lambda kind, batch: engine.encode(batch, kind[1]), GPU_BATCH)
-            self._window = 2 * GPU_BATCH
+            self._batcher = Batcher(lambda kind, batch: engine.encode(batch, kind[1]), GPU_BATCH)
+            self._sessions, self._window = [], 2 * GPU_BATCH
+        warm_up = functools.partial(jobs.warm_up, self._sessions)
+        self.pool = WorkerPool(workers, options.picture_seconds, warm_up)
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
@@ -72,11 +77,16 @@ class Encoder:
         view = view or self.spec.query_view
         patch_count = self.spec.patch_count(view) if patches else 0
         arguments = picture.crop, self._options.max_pixels, view
-        if isinstance(self._engine, Path):
-            graph = self._engine
-            return await self.pool.run(jobs.encode, picture, urgent, *arguments, graph, patch_count)
-        pixels = await self.pool.run(jobs.pixels, picture, urgent, *arguments)
-        return await self._engine.submit((view.size, patch_count), pixels)
+        if self._batcher:
+            pixels = await self.pool.run(jobs.pixels, picture, urgent, *arguments)
+            return await self._batcher.submit((view.size, patch_count), pixels)
+        session = self._sessions[urgent and self.pool.is_idle]
+        return await self.pool.run(jobs.encode, picture, urgent, *arguments, session, patch_count)
+
+    async def while_backlogged(self) -> None:
+        """Waits, briefly, while the cores have more queries to encode than they can start on."""
+        if self._batcher is None:
+            await self.pool.until_no_query_waits(_BACKLOG_SECONDS)
 
     async def copy(self, picture: Picture, urgent: bool = False) -> jobs.Copy:
         """What is stored of a support."""

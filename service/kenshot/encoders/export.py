@@ -1,39 +1,43 @@
-"""From a torch network to ONNX files."""
+"""From a torch network to ONNX files. A program, which `graphs` runs with one call on its input."""
 
-import contextlib
 import logging
+import pickle
+import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-import onnx
-import torch
-from onnxruntime.quantization import quantize_dynamic
-from torch import nn
+from kenshot.encoders.spec import EncoderSpec
 
 OPSET = 23  # The first with attention as one operator.
 
 
-def export(network: nn.Module, sizes: Sequence[int], target: Path) -> None:
+def export(spec: EncoderSpec, target: Path, half: bool) -> None:
+    import torch
+
+    from kenshot.encoders.networks import load_network
+
+    network, size = load_network(spec), spec.query_view.size
     dynamic = torch.export.Dim.DYNAMIC
-    side = dynamic if len(sizes) > 1 else torch.export.Dim.STATIC
-    example = torch.zeros((2, sizes[0], sizes[0], 3), dtype=torch.uint8), torch.arange(3)
-    with _quiet():
-        torch.onnx.export(
-            network,
-            example,
-            target,
-            input_names=["pixels", "points"],
-            output_names=["features", "patches"],
-            dynamic_shapes=({0: dynamic, 1: side, 2: side}, {0: dynamic}),
-            opset_version=OPSET,
-            external_data=False,
-            verbose=False,
-        )
+    side = dynamic if len(spec.sizes) > 1 else torch.export.Dim.STATIC
+    torch.onnx.export(
+        network.half() if half else network,
+        (torch.zeros((2, size, size, 3), dtype=torch.uint8), torch.arange(3)),
+        target,
+        input_names=["pixels", "points"],
+        output_names=["features", "patches"],
+        dynamic_shapes=({0: dynamic, 1: side, 2: side}, {0: dynamic}),
+        opset_version=OPSET,
+        external_data=False,
+        verbose=False,
+    )
 
 
 def quantise(source: Path, target: Path, bits: int, full_precision: Sequence[str]) -> None:
     """Weights of 8 bits, or of 7, whose products cannot saturate on a CPU without VNNI."""
+    import onnx
+    from onnxruntime.quantization import quantize_dynamic
+
     model = onnx.load(source)
     spared = [
         node.name
@@ -42,23 +46,19 @@ def quantise(source: Path, target: Path, bits: int, full_precision: Sequence[str
         if entry.key == "pkg.torch.onnx.name_scopes"
         and any(repr(layer) in entry.value for layer in full_precision)
     ]
-    with _quiet():
-        quantize_dynamic(
-            model,
-            target,
-            op_types_to_quantize=["MatMul"],
-            per_channel=True,
-            reduce_range=bits == 7,
-            nodes_to_exclude=spared,
-        )
+    quantize_dynamic(
+        model,
+        target,
+        op_types_to_quantize=["MatMul"],
+        per_channel=True,
+        reduce_range=bits == 7,
+        nodes_to_exclude=spared,
+    )
 
 
-@contextlib.contextmanager
-def _quiet() -> Iterator[None]:
-    """Both tools print advice that is meant for the network's author."""
+if __name__ == "__main__":
+    # Both tools print advice that is meant for the network's author.
     logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        logging.disable(logging.NOTSET)
+    warnings.simplefilter("ignore")
+    name, arguments = pickle.load(sys.stdin.buffer)
+    (export if name == "export" else quantise)(*arguments)

@@ -3,6 +3,8 @@
 import hashlib
 import inspect
 import logging
+import pickle
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from filelock import FileLock
 
 from kenshot.encoders.networks import NETWORKS, load_network
 from kenshot.encoders.onnx_runtime import CPU, OnnxRuntime
+from kenshot.encoders.pool import python_module
 from kenshot.encoders.probes import MIN_AGREEMENT, agreement, draw_probe, probe_features
 from kenshot.encoders.runtime import Floats
 from kenshot.encoders.spec import EncoderSpec
@@ -27,7 +30,8 @@ class Graphs:
         self._spec = spec
         # A release that changes the network's code must not find the last one's files.
         code = _source(spec).read_text(encoding="utf-8")
-        recipe = repr((spec.fingerprint, spec.full_precision, code, inspect.getsource(draw_probe)))
+        identity = spec.fingerprint_of(spec.query_view), spec.sizes, spec.full_precision
+        recipe = repr((identity, code, inspect.getsource(draw_probe)))
         self._folder = cache_dir / "graphs" / hashlib.sha256(recipe.encode()).hexdigest()[:16]
 
     def fastest_on_cpu(self) -> tuple[str, Path]:
@@ -74,17 +78,15 @@ class Graphs:
 
     def graph(self, precision: str) -> Path:
         def write(target: Path) -> None:
-            from kenshot.encoders.export import export, quantise
-
             if precision.startswith("int"):
                 source = self.graph("fp32")
                 log.info("Quantising the encoder to %s.", precision)
-                quantise(source, target, int(precision[3:]), self._spec.full_precision)
+                _run_tool("quantise", source, target, int(precision[3:]), self._spec.full_precision)
             else:
                 log.info("Fetching the encoder's weights. Only the first start does this.")
-                network = load_network(self._spec)
+                self._spec.weights.fetch()
                 log.info("Exporting the encoder to ONNX, which takes about 20 seconds.")
-                export(network.half() if precision == "fp16" else network, self._spec.sizes, target)
+                _run_tool("export", self._spec, target, precision == "fp16")
 
         return self._cached(f"{precision}.onnx", write)
 
@@ -106,6 +108,14 @@ class Graphs:
                     write(partial)
                     partial.replace(path)
         return path
+
+
+def _run_tool(name: str, *arguments: object) -> None:
+    """In a process of its own, because the tools never give back the half gigabyte they take."""
+    command, environment = python_module("kenshot.encoders.export")
+    call = pickle.dumps((name, arguments))
+    if subprocess.run(command, input=call, env=environment, check=False).returncode:
+        raise SetupError("export_failed", f"The encoder's {name} step failed, as told above.")
 
 
 def _source(spec: EncoderSpec) -> Path:

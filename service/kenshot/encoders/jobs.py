@@ -17,6 +17,13 @@ class Copy(NamedTuple):
     original_sha256: str
 
 
+class Session(NamedTuple):
+    """A graph, and how many cores to run it on."""
+
+    graph: Path
+    threads: int
+
+
 def copy(data: bytes, crop: Crop | None, max_pixels: int) -> Copy:
     return Copy(make_copy(data, crop, max_pixels), hashlib.sha256(data).hexdigest())
 
@@ -27,19 +34,19 @@ def pixels(data: bytes, crop: Crop | None, max_pixels: int, view: View) -> Pixel
 
 
 def encode(
-    data: bytes, crop: Crop | None, max_pixels: int, view: View, graph: Path, patch_count: int
+    data: bytes, crop: Crop | None, max_pixels: int, view: View, session: Session, patch_count: int
 ) -> Encoding:
     """One picture a call, since int8 scales would depend on the rest of a batch."""
-    return _runtime(graph).encode([pixels(data, crop, max_pixels, view)], patch_count)[0]
+    return _runtime(session).encode([pixels(data, crop, max_pixels, view)], patch_count)[0]
 
 
-def warm_up(graph: Path | None) -> None:
-    if graph:
-        _runtime(graph)
+def warm_up(sessions: list[Session]) -> None:
+    for session in sessions:
+        _runtime(session)
 
 
 @functools.cache
-def _runtime(graph: Path) -> Runtime:
+def _runtime(session: Session) -> Runtime:
     from kenshot.encoders.onnx_runtime import OnnxRuntime  # Absent on a bare GPU machine.
 
-    return OnnxRuntime(graph)
+    return OnnxRuntime(session.graph, threads=session.threads)

@@ -14,13 +14,14 @@ CUDA = "CUDAExecutionProvider"
 
 
 class OnnxRuntime:
-    def __init__(self, graph: Path, provider: str = CPU) -> None:
+    def __init__(self, graph: Path, provider: str = CPU, threads: int = 1) -> None:
         if provider not in onnxruntime.get_available_providers():
             raise SetupError("no_gpu", "This is onnxruntime's CPU build; install onnxruntime-gpu.")
         if provider == CUDA:
             onnxruntime.preload_dlls()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # There is a worker for each core.
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # Idle between runs.
         self._session = onnxruntime.InferenceSession(graph, options, [provider])
         if provider not in self._session.get_providers():  # It would use the CPU in silence.
             raise SetupError("no_gpu", f"ONNX Runtime could not start its {provider}.")

@@ -41,10 +41,18 @@ def usable_cores() -> int:
     return cores
 
 
+def python_module(name: str) -> tuple[list[str], dict[str, str]]:
+    """The command and environment that run a module with the very packages that we see."""
+    return [sys.executable, "-P", "-m", name], os.environ | {
+        "PYTHONPATH": os.pathsep.join(sys.path)
+    }
+
+
 @dataclass(order=True)
 class _Task:
     due: float
     number: int
+    urgent: bool = field(compare=False)
     job: Callable[..., Any] = field(compare=False)
     picture: Picture = field(compare=False)
     arguments: tuple[Any, ...] = field(compare=False)
@@ -59,6 +67,8 @@ class WorkerPool:
         self._workers = [_Worker(warm_up) for _ in range(size)]
         self._queue: asyncio.PriorityQueue[_Task] = asyncio.PriorityQueue()
         self._numbers = itertools.count()
+        self._unfinished = self._urgent_waiting = 0
+        self._no_query_waits = asyncio.Event()
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
@@ -78,6 +88,16 @@ class WorkerPool:
         return self._queue.qsize()
 
     @property
+    def is_idle(self) -> bool:
+        return not self._unfinished
+
+    async def until_no_query_waits(self, seconds: float) -> None:
+        if self._urgent_waiting:
+            self._no_query_waits.clear()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._no_query_waits.wait(), seconds)
+
+    @property
     def is_working(self) -> bool:
         """False once no worker can be started any more."""
         return not all(worker.failed_to_start for worker in self._workers)
@@ -93,12 +113,20 @@ class WorkerPool:
         """Queues `job(the picture's bytes, *arguments)`. Cancelling the future drops it."""
         due = time.monotonic() + (0 if urgent else _PATIENCE_SECONDS)
         outcome: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._queue.put_nowait(_Task(due, next(self._numbers), job, picture, arguments, outcome))
+        task = _Task(due, next(self._numbers), urgent, job, picture, arguments, outcome)
+        self._queue.put_nowait(task)
+        self._unfinished += 1
+        self._urgent_waiting += urgent
         return outcome
 
     async def _feed(self, worker: "_Worker") -> None:
         while True:
-            await self._finish(await self._queue.get(), worker)
+            task = await self._queue.get()
+            self._urgent_waiting -= task.urgent
+            if not self._urgent_waiting:
+                self._no_query_waits.set()
+            await self._finish(task, worker)
+            self._unfinished -= 1
 
     async def _finish(self, task: _Task, worker: "_Worker") -> None:
         if task.outcome.cancelled():
@@ -131,14 +159,16 @@ class _Worker:
 
     async def start(self) -> None:
         await self.stop()
+        command, environment = python_module("kenshot.encoders.worker")
         ours, theirs = socket.socketpair()
         try:
             with theirs:
                 self._reader, self._writer = await asyncio.open_connection(sock=ours, limit=1 << 20)
                 self._process = await asyncio.create_subprocess_exec(
-                    *(sys.executable, "-P", "-m", "kenshot.encoders.worker", str(theirs.fileno())),
+                    *command,
+                    str(theirs.fileno()),
                     pass_fds=[theirs.fileno()],
-                    env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                    env=environment | _ONE_THREAD,
                     start_new_session=True,  # Ctrl-C is for the service, which drains first.
                 )
             await self.call(self._warm_up, (), _START_SECONDS)

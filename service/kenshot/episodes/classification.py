@@ -54,7 +54,8 @@ class Classification:
         self._features = features
         self._encoder = encoder
         self._model = model
-        self._scoring = Batcher(self._score_batch, _SCORED_AT_ONCE)
+        # Scoring a few costs as much as scoring one, and that time is taken from the workers.
+        self._scoring = Batcher(self._score_batch, _SCORED_AT_ONCE, encoder.while_backlogged)
 
     async def classify(
         self,
