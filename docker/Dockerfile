@@ -1,7 +1,7 @@
 # The CPU image, or with --build-arg DEVICE=gpu the GPU image. Build from the repository's root.
 ARG DEVICE=cpu
 
-FROM python:3.12-slim AS base
+FROM python:3.11-slim AS base
 ENV PATH=/opt/kenshot/venv/bin:$PATH \
     HF_HOME=/opt/kenshot/cache/huggingface \
     KENSHOT_CACHE_DIR=/opt/kenshot/cache

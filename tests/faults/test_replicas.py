@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -89,16 +90,36 @@ def test_concurrent_changes_leave_the_answers_that_the_final_supports_give(first
         )
 
 
-def test_replicas_on_different_models_keep_their_own_features(tmp_path, first, redis):
+@pytest.fixture
+def other_model(tmp_path, first):
+    """The default with other preprocessing, and a store that it has nothing to catch up on."""
+    for old in first.get("/v1/episodes?limit=1000").json()["items"]:
+        first.delete(f"/v1/episodes/{old['id']}")
     model = shutil.copytree(MODEL_STORE / "dinov2-small", tmp_path / "next")
     manifest = json.loads((model / "manifest.json").read_text())
     manifest["encoder"]["support_views"][0]["zoom"] = 1.05
     (model / "manifest.json").write_text(json.dumps(manifest))
-    for old in first.get("/v1/episodes?limit=1000").json()["items"]:
-        first.delete(f"/v1/episodes/{old['id']}")
+    return model
+
+
+def test_encoding_for_a_new_model_goes_on_where_it_stopped(tmp_path, first, redis, other_model):
+    episode = first.create(supports_zip(shots=20))
+    (old,) = keys(redis, episode, ":features:*")
+    upgraded = Server(tmp_path, redis_url=redis.url, model=other_model, workers=1).start()
+    (new,) = wait_for(lambda: set(keys(redis, episode, ":features:*")) - {old})
+    upgraded.stop(signal.SIGKILL)
+    done = redis.client.hkeys(new)
+    assert 0 < len(done) < 60
+    redis.client.hdel(*keys(redis, episode, ":copies"), *done)  # So they cannot be encoded again.
+    with upgraded:
+        assert upgraded.api.ask(episode, jpeg("boat"))["label"] == "boat"
+    assert redis.client.hlen(new) == 60
+
+
+def test_replicas_on_different_models_keep_their_own_features(tmp_path, first, redis, other_model):
     episode = first.create()
 
-    with Server(tmp_path, redis_url=redis.url, model=model, workers=1) as upgraded:
+    with Server(tmp_path, redis_url=redis.url, model=other_model, workers=1) as upgraded:
         wait_for(lambda: len(keys(redis, episode, ":features:*")) == 2)  # Unasked.
         upgraded.api.post(f"{episode}/supports?label=fish", content=jpeg("fish"))
         answers = [api.ask(episode, jpeg("fish")) for api in (first, upgraded.api)]

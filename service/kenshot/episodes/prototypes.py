@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import importlib.metadata
 import logging
 
 from kenshot.episodes.features import Features
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 _SETTLE_SECONDS = 1.0
 # Anything larger would stall the store for longer than it takes to prepare.
 _MAX_SHARED_BYTES = 64 << 20
+_RELEASE = importlib.metadata.version("kenshot")
 
 
 class Prototypes:
@@ -92,4 +94,4 @@ class Prototypes:
         return episode.version, prepared
 
     def _stored_name(self, scorer: str) -> str:
-        return f"{self._model.digest}:{scorer}"
+        return f"{_RELEASE}:{self._model.digest}:{scorer}"
