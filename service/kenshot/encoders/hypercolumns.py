@@ -1,5 +1,6 @@
 """The convolutional network of ABM (Malalur and Jaakkola, 2019), which describes every place."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Self
 
@@ -35,6 +36,11 @@ class Hypercolumns(nn.Module):
         network = cls(depth, layers, stride, channels)
         network.load_state_dict(weights)
         return network
+
+    def width(self, size: int) -> int:
+        """Of the features of a picture of that size."""
+        side: int = math.ceil(size / 2 ** len(self.blocks))
+        return FILTERS * side * side
 
     def forward(self, pixels: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
         side = pixels.shape[1] // self.stride

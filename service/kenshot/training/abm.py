@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kenshot.encoders.hypercolumns import Hypercolumns
+from kenshot.errors import InvalidError
 from kenshot.scorers.alignment import Matcher, Openmax, alignment_cost, greedy, spread, unit
 from kenshot.training.augmentation import SYMMETRIES, vary_glyphs, vary_photos
 from kenshot.training.loop import Schedule, train
@@ -40,6 +41,17 @@ class AbmRecipe:
     self_alignment: float = 1.0
     embedding_weight: float = 0.3
     """Of the Matching Networks loss on the features, which pick the supports to align."""
+    steps: int = 5000
+    learning_rate: float = 0.004
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not set(self.layers) <= set(range(1, self.depth + 1)) or 2 * self.stride > self.size:
+            raise InvalidError(
+                "invalid_recipe",
+                f"The layers of this network are 1 to {self.depth}, and its stride can be at "
+                f"most half of its size of {self.size}.",
+            )
 
 
 GLYPHS = AbmRecipe(size=28, depth=4, layers=(1, 2, 3, 4), stride=2, glyphs=True)
@@ -116,11 +128,18 @@ def train_abm(
     recipe: AbmRecipe,
     training: PixelSet,
     held_out: PixelSet,
-    schedule: Schedule,
     device: str = "cpu",
     checkpoint: Path | None = None,
 ) -> AbmLearner:
-    torch.manual_seed(schedule.seed)
+    schedule = Schedule(
+        recipe.steps,
+        recipe.learning_rate,
+        weight_decay=0.05,
+        rate_factors={"log_scale": 4.0},
+        validations=5,
+        seed=recipe.seed,
+    )
+    torch.manual_seed(recipe.seed)
     learner = AbmLearner(recipe).to(device)
 
     def validate() -> float:
@@ -133,11 +152,6 @@ def train_abm(
     loss = functools.partial(learner.loss, training)
     train(learner, loss, schedule, validate if held_out.classes else None, checkpoint, "ABM")
     return learner
-
-
-def abm_schedule(steps: int, learning_rate: float = 0.004, seed: int = 0) -> Schedule:
-    scales = {"log_scale": 4.0}
-    return Schedule(steps, learning_rate, 0.05, rate_factors=scales, validations=5, seed=seed)
 
 
 def accuracy(costs: Tensor) -> float:

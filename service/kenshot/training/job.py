@@ -1,0 +1,161 @@
+"""One run of `kenshot train`: from labelled pictures to a model folder."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors.torch import save_file
+
+from kenshot.encoders import resnet12
+from kenshot.encoders.encoder import EncoderOptions
+from kenshot.errors import InvalidError, SetupError
+from kenshot.tagging.manifest import MANIFEST, Manifest
+from kenshot.tagging.model import Model, build_scorer
+from kenshot.training.abm import AbmRecipe, train_abm
+from kenshot.training.curriculum import varied_trials
+from kenshot.training.evaluation import POOLED, Plan, evaluate
+from kenshot.training.features import encode_sets
+from kenshot.training.fitting import Effort, fit_calibrator, fit_scorers
+from kenshot.training.model_folder import copy_model, write_model
+from kenshot.training.pixel_sets import PixelSet
+from kenshot.training.resnet import ResNetRecipe, train_resnet
+from kenshot.training.splits import Sets, Split, classes_of
+
+log = logging.getLogger(__name__)
+
+MIN_CALIBRATION_CLASSES = 15
+PAPER_NAMES = {"transformer": "snatcher-f", "task-norm": "snatcher-t", "ltn": "snatcher-l"}
+
+
+@dataclass(frozen=True)
+class Job:
+    split: Split
+    folder: Path
+    effort: Effort
+    options: EncoderOptions
+
+    def __post_init__(self) -> None:
+        """Refuses now what would otherwise fail after hours."""
+        if self.options.device == "cuda" and not torch.cuda.is_available():
+            raise SetupError("no_gpu", "The device cuda does not work: torch finds no GPU.")
+        if (self.folder / MANIFEST).exists():
+            Manifest.find(str(self.folder.resolve()))  # Only a model's manifest is overwritten.
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise SetupError("invalid_folder", f"{self.folder} cannot be made: {error}") from error
+
+    @property
+    def device(self) -> str:
+        return "cuda" if self.options.device != "cpu" and torch.cuda.is_available() else "cpu"
+
+    def fit_scorers(self, model: str, names: Sequence[str]) -> None:
+        """For a frozen encoder. Without names, the default scorer and any that has no weights."""
+        manifest = copy_model(model, self.folder)
+        if strange := set(names) - set(manifest.scorers):
+            raise InvalidError(
+                "unknown_scorer",
+                f"{model} has no scorer {min(strange)!r}. "
+                f"Choose from {', '.join(manifest.scorers)}.",
+            )
+        unfitted = [name for name, spec in manifest.scorers.items() if not spec.weights.exists()]
+        names = list(dict.fromkeys([*(names or list(manifest.scorers)[:1]), *unfitted]))
+        if not unfitted:
+            self._validate(manifest, names, "before")
+        self._fit(manifest, self.split.training, names)
+        self._validate(manifest, names, "after")
+
+    def train_abm(self, recipe: AbmRecipe) -> None:
+        checkpoint = self._checkpoint(recipe)
+        training, held_out = (PixelSet.of(sets, recipe.size) for sets in self.split)
+        network = train_abm(recipe, training, held_out, self.device, checkpoint).network
+        encoder = {"network": "hypercolumns", "size": recipe.size, "stride": recipe.stride}
+        subject = "symbols and handwriting, dark on light" if recipe.glyphs else "small photos"
+        abm = {
+            "kind": "abm",
+            "description": "Aligns the query point to point with the supports.",
+            "options": {
+                "query_points": recipe.query_points,
+                "support_points": recipe.support_points,
+            },
+        }
+        manifest = write_model(
+            self.folder,
+            f"ABM's network, for {subject}.",
+            network,
+            {**encoder, "width": network.width(recipe.size)},
+            {"abm": abm},
+        )
+        self._fit(manifest, self._unseen(), list(manifest.scorers))
+        self._finish(manifest, checkpoint)
+
+    def train_resnet(self, recipe: ResNetRecipe) -> None:
+        checkpoint = self._checkpoint(recipe)
+        training, held_out = (PixelSet.of(sets, recipe.size) for sets in self.split)
+        learner = train_resnet(recipe, training, held_out, self.device, checkpoint)
+        encoder = {"network": "resnet12", "size": recipe.size, "stride": resnet12.STRIDE}
+        name = PAPER_NAMES.get(recipe.transform, f"snatcher-{recipe.transform}")
+        scorer = {
+            "kind": "paper-snatcher",
+            "description": "SnaTCHer as in its paper, trained together with the encoder.",
+            "options": {"transform": recipe.transform},
+        }
+        manifest = write_model(
+            self.folder,
+            "ResNet-12, by the SnaTCHer paper's recipe.",
+            learner.network,
+            {**encoder, "width": resnet12.WIDTHS[-1]},
+            {name: scorer},
+        )
+        sets = encode_sets(manifest.encoder, self._unseen(), self.options)
+        trials = varied_trials(sets, self.effort.seed, self.device)
+        fit_calibrator(learner.scorer, trials, self.effort)
+        save_file(learner.scorer.state_dict(), manifest.scorers[name].weights)
+        fit_scorers(manifest, sets, ["snatcher"], self.effort, self.device)
+        self._finish(manifest, checkpoint)
+
+    def _checkpoint(self, recipe: AbmRecipe | ResNetRecipe) -> Path:
+        """Named for the recipe and the pictures, so that only the same run resumes from it."""
+        files = [(p.name, p.size) for pictures in self.split.training.values() for p in pictures]
+        digest = hashlib.sha256(repr((recipe, files)).encode()).hexdigest()[:12]
+        return self.folder / f"checkpoint-{digest}.safetensors"
+
+    def _unseen(self) -> Sets:
+        """A calibrator fitted to classes that the encoder has learned would be too trusting."""
+        if sum(map(len, map(classes_of, self.split.held_out.values()))) >= MIN_CALIBRATION_CLASSES:
+            return self.split.held_out
+        log.warning(
+            "Fewer than %d labels are held out, so the scorers are fitted to those that the "
+            "encoder has learned. Tune the threshold of an episode with other labels.",
+            MIN_CALIBRATION_CLASSES,
+        )
+        return self.split.training
+
+    def _fit(self, manifest: Manifest, sets: Sets, names: Sequence[str]) -> None:
+        for name in names:  # Singly, so that only a scorer that aligns pays for patches.
+            aligns = build_scorer(manifest, name).aligns
+            encoded = encode_sets(manifest.encoder, sets, self.options, aligns)
+            fit_scorers(manifest, encoded, [name], self.effort, self.device)
+
+    def _finish(self, manifest: Manifest, checkpoint: Path) -> None:
+        self._validate(manifest, list(manifest.scorers), "after")
+        for stage in self.folder.glob(f"{checkpoint.stem}*"):
+            stage.unlink()
+
+    def _validate(self, manifest: Manifest, names: Sequence[str], when: str) -> None:
+        if not (sets := self.split.held_out):
+            return
+        # At least one class has to be left over for strangers.
+        ways = min(5, *(len(classes_of(pictures)) - 1 for pictures in sets.values()))
+        plan = Plan([f"{ways}x1", f"{ways}x5"], with_yardstick=False, encoder=self.options)
+        models = dict.fromkeys([*sets, POOLED], Model.load(manifest, self.device))
+        for name in names:
+            for row in evaluate(models, name, sets, plan):
+                figures = (row.scorer.mean[key].value for key in ("accuracy", "open_set_error"))
+                log.info(
+                    "Held out, %s: %s at %s has accuracy %.3f and open-set error %.3f.",
+                    *(when, name, row.name, *figures),
+                )
