@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
 
 from kenshot.encoders import resnet12
 from kenshot.encoders.encoder import EncoderOptions
@@ -19,7 +18,7 @@ from kenshot.training.curriculum import varied_trials
 from kenshot.training.evaluation import POOLED, Plan, evaluate
 from kenshot.training.features import encode_sets
 from kenshot.training.fitting import Effort, fit_calibrator, fit_scorers
-from kenshot.training.model_folder import copy_model, write_model
+from kenshot.training.model_folder import copy_model, write_model, write_weights
 from kenshot.training.pixel_sets import PixelSet
 from kenshot.training.resnet import ResNetRecipe, train_resnet
 from kenshot.training.splits import Sets, Split, classes_of
@@ -113,7 +112,7 @@ class Job:
         sets = encode_sets(manifest.encoder, self._unseen(), self.options)
         trials = varied_trials(sets, self.effort.seed, self.device)
         fit_calibrator(learner.scorer, trials, self.effort)
-        save_file(learner.scorer.state_dict(), manifest.scorers[name].weights)
+        write_weights(learner.scorer, manifest.scorers[name].weights)
         fit_scorers(manifest, sets, ["snatcher"], self.effort, self.device)
         self._finish(manifest, checkpoint)
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import nn
 
 from kenshot.tagging.manifest import MANIFEST, MODEL_STORE, Manifest, shipped_models
@@ -36,8 +36,7 @@ def write_model(
     folder: Path, description: str, network: nn.Module, encoder: Entries, scorers: Entries
 ) -> Manifest:
     """A trained encoder. Its scorers have no weights yet."""
-    weights = {name: value.contiguous() for name, value in network.state_dict().items()}
-    save_file(weights, folder / ENCODER_WEIGHTS)
+    write_weights(network, folder / ENCODER_WEIGHTS)
     entries = {
         "name": folder.resolve().name,
         "description": description,
@@ -45,6 +44,11 @@ def write_model(
         "scorers": {**scorers, "snatcher": SNATCHER},
     }
     return _write(folder, entries)
+
+
+def write_weights(module: nn.Module, path: Path) -> None:
+    # Not by `save_file`, whose files only their owner can read, and so no container can.
+    path.write_bytes(save({name: each.contiguous() for name, each in module.state_dict().items()}))
 
 
 def _write(folder: Path, entries: Entries) -> Manifest:
