@@ -590,6 +590,10 @@ paths:
               schema:
                 type: string
                 format: binary
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
         '401':
           description: The API key is missing or wrong.
           content:
@@ -1050,6 +1054,10 @@ paths:
               schema:
                 type: string
                 format: binary
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
         '401':
           description: The API key is missing or wrong.
           content:
@@ -1480,6 +1488,10 @@ paths:
               schema:
                 type: string
                 format: binary
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
         '401':
           description: The API key is missing or wrong.
           content:
@@ -1803,6 +1815,10 @@ paths:
                 type: string
                 format: binary
             image/png:
+              schema:
+                type: string
+                format: binary
+            application/octet-stream:
               schema:
                 type: string
                 format: binary

@@ -6,7 +6,7 @@ import sys
 import time
 
 
-def nothing():
+def nothing(_):
     pass
 
 

@@ -121,7 +121,7 @@ def test_a_full_disk_harms_nothing(on_sqlite):
     process.rlimit(resource.RLIMIT_FSIZE, (1000, unlimited))
     try:
         refusal(api.post(f"{episode}/supports?label=fish", content=jpeg("fish")), 507, "store_full")
-        refusal(api.post(f"{episode}/queries", content=bytes(3 << 20)), 507, "disk_full")
+        refusal(api.post(f"{episode}/queries", content=bytes(13 << 20)), 507, "disk_full")
         refusal(api.get(f"{episode}/export"), 507, "disk_full")
         assert api.ask(episode, jpeg("boat"))["label"] == "boat"
     finally:

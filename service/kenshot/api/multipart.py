@@ -78,7 +78,7 @@ class _Reader:
         self._header = self._value = b""
 
     def add_to_part(self, data: bytes, start: int, end: int) -> None:
-        self._spool.append(data[start:end])
+        self._spool.append(memoryview(data)[start:end])
 
     def end_part(self) -> None:
         name = self._disposition.get(b"name", b"").decode(errors="replace")

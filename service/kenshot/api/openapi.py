@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from kenshot.api.problems import MEDIA_TYPE, Problem
+from kenshot.api.schemas.uploads import BINARY
 
 Schema = dict[str, Any]
 
@@ -39,7 +40,8 @@ def errors(*statuses: int) -> dict[int | str, Schema]:
 
 
 def file_response(description: str, *media_types: str) -> dict[int | str, Schema]:
-    content = {kind: {"schema": {"type": "string", "format": "binary"}} for kind in media_types}
+    # Some generators know a file only by the last of these.
+    content = {kind: {"schema": BINARY} for kind in (*media_types, "application/octet-stream")}
     return {200: {"description": description, "content": content}}
 
 

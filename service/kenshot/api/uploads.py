@@ -27,6 +27,8 @@ from kenshot.settings import Settings
 
 Options = TypeVar("Options", bound=BaseModel)
 
+# While there are few uploads, each may keep a camera's photo in memory and skip the disk.
+_ROOMY_UPLOADS, _ROOMY_BYTES = 16, 12 << 20
 _RECEIVE = metrics.STAGE_SECONDS.labels("receive")
 
 
@@ -96,7 +98,7 @@ class Uploads(Generic[Options]):
 
     async def __call__(self, request: Request) -> AsyncIterator[Upload[Options]]:
         settings: Settings = request.app.state.settings
-        with _admitted(request, settings.max_uploads), contextlib.closing(Spool()) as spool:
+        with _admitted(request, settings.max_uploads) as spool:
             with _RECEIVE.time():
                 envelope = await self._open(request, spool, settings)
                 upload = Upload(self._merged(request, envelope), envelope.is_bare)
@@ -132,7 +134,7 @@ class Uploads(Generic[Options]):
 
 
 @contextlib.contextmanager
-def _admitted(request: Request, limit: int) -> Iterator[None]:
+def _admitted(request: Request, limit: int) -> Iterator[Spool]:
     state = request.app.state
     if state.uploads >= limit:
         raise UnavailableError(
@@ -140,10 +142,12 @@ def _admitted(request: Request, limit: int) -> Iterator[None]:
             f"The service is busy with {limit} uploads (KENSHOT_MAX_UPLOADS). Try again shortly.",
         )
     state.uploads += 1
+    spool = Spool(_ROOMY_BYTES) if state.uploads <= _ROOMY_UPLOADS else Spool()
     try:
-        yield
+        yield spool
     finally:
         state.uploads -= 1
+        spool.close()
 
 
 async def _unpack(envelope: Envelope, upload: Upload[Options], settings: Settings) -> None:

@@ -61,7 +61,7 @@ class Encoder:
         else:
             self._batcher = Batcher(lambda kind, batch: engine.encode(batch, kind[1]), GPU_BATCH)
             self._sessions, self._window = [], 2 * GPU_BATCH
-        warm_up = functools.partial(jobs.warm_up, self._sessions)
+        warm_up = functools.partial(jobs.warm_up, sessions=self._sessions)
         self.pool = WorkerPool(workers, options.picture_seconds, warm_up)
 
     @contextlib.asynccontextmanager

@@ -1,4 +1,4 @@
-"""What the workers do."""
+"""What the workers do. Each job takes a file's bytes first."""
 
 import functools
 import hashlib
@@ -40,7 +40,7 @@ def encode(
     return _runtime(session).encode([pixels(data, crop, max_pixels, view)], patch_count)[0]
 
 
-def warm_up(sessions: list[Session]) -> None:
+def warm_up(_: bytes, sessions: list[Session]) -> None:
     for session in sessions:
         _runtime(session)
 

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from kenshot.encoders.worker import LENGTH, framed
+from kenshot.encoders.worker import HEADER, framed
 from kenshot.errors import BadPictureError, SetupError
 from kenshot.images.picture import Picture
 
@@ -60,7 +60,9 @@ class _Task:
 
 
 class WorkerPool:
-    def __init__(self, size: int, deadline_seconds: float, warm_up: Callable[[], None]) -> None:
+    def __init__(
+        self, size: int, deadline_seconds: float, warm_up: Callable[[bytes], None]
+    ) -> None:
         self.size = size
         self.replaced = 0
         self._deadline_seconds = deadline_seconds
@@ -138,7 +140,7 @@ class WorkerPool:
             picture = task.picture
             is_large = picture.size > _READ_IN_THREAD_BYTES
             data = await asyncio.to_thread(picture.read) if is_large else picture.read()
-            result = await worker.call(task.job, (data, *task.arguments), self._deadline_seconds)
+            result = await worker.call(task.job, data, task.arguments, self._deadline_seconds)
         except Exception as error:
             if not task.outcome.cancelled():
                 task.outcome.set_exception(error)
@@ -148,7 +150,7 @@ class WorkerPool:
 
 
 class _Worker:
-    def __init__(self, warm_up: Callable[[], None]) -> None:
+    def __init__(self, warm_up: Callable[[bytes], None]) -> None:
         self.failed_to_start = False
         self._warm_up = warm_up
         self._process: asyncio.subprocess.Process | None = None
@@ -171,18 +173,20 @@ class _Worker:
                     env=environment | _ONE_THREAD,
                     start_new_session=True,  # Ctrl-C is for the service, which drains first.
                 )
-            await self.call(self._warm_up, (), _START_SECONDS)
+            await self.call(self._warm_up, b"", (), _START_SECONDS)
         except (OSError, BadPictureError) as error:
             self.failed_to_start = True
             await self.stop()
             raise SetupError("worker_failed", "A worker could not start; see the log.") from error
         self.failed_to_start = False
 
-    async def call(self, job: Callable[..., T], arguments: tuple[Any, ...], seconds: float) -> T:
+    async def call(
+        self, job: Callable[..., T], data: bytes, arguments: tuple[Any, ...], seconds: float
+    ) -> T:
         try:
             async with asyncio.timeout(seconds + 1):  # The worker's own alarm should come first.
-                self._writer.writelines(framed((job, arguments, seconds)))
-                (length,) = LENGTH.unpack(await self._reader.readexactly(LENGTH.size))
+                self._writer.writelines(framed((job, arguments, seconds), data))
+                length, _ = HEADER.unpack(await self._reader.readexactly(HEADER.size))
                 outcome: T | Exception = pickle.loads(await self._reader.readexactly(length))
         except (EOFError, OSError) as error:
             status = await self.stop()

@@ -10,8 +10,6 @@ from typing import Any
 
 from kenshot.errors import StoreFullError
 
-_IN_MEMORY_BYTES = 2 << 20
-
 
 @contextlib.contextmanager
 def temporary_space() -> Iterator[None]:
@@ -27,12 +25,12 @@ def temporary_space() -> Iterator[None]:
 
 
 class Spool:
-    def __init__(self) -> None:
+    def __init__(self, in_memory_bytes: int = 1 << 20) -> None:
         self.size = 0
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(in_memory_bytes)  # noqa: SIM115
         self._lock = threading.Lock()
 
-    def append(self, data: bytes) -> "Span":
+    def append(self, data: bytes | memoryview) -> "Span":
         with self._lock, temporary_space():
             self._file.seek(self.size)
             self._file.write(data)
