@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from kenshot.scorers.calibrator import Calibrator, Outcome
-from kenshot.scorers.clues import CLUE_COUNT, Judgement, gather_clues
+from kenshot.scorers.clues import CLUE_COUNT, Judgement, gather_clues, standing_clues
 from kenshot.scorers.scorer import Prepared, Queries, Scorer, Scores, Supports
 from kenshot.scorers.survey import Neighbourhood, beyond, compare, survey
 
@@ -36,7 +36,8 @@ class CalibratedScorer(Scorer):
         return functional.cross_entropy(logits, places, reduction="sum") / max(1, len(rows))
 
     def prepare(self, supports: Supports) -> Prepared:
-        return {**survey(supports), **self.summarise(supports)}
+        surveyed = survey(supports)
+        return {**surveyed, **standing_clues(surveyed), **self.summarise(supports)}
 
     def examine(
         self, prepared: Prepared, queries: Queries
@@ -55,7 +56,7 @@ class CalibratedScorer(Scorer):
             labels = torch.cat([labels, more_labels], dim=1)
             supports = torch.cat([supports, more_supports], dim=1)
             probabilities = functional.pad(probabilities, (0, missing))
-        chances = self._chances(clues, near)
+        chances = self.chances(clues, near)
         return Scores(
             labels[:, :top_k],
             probabilities[:, :top_k],
@@ -65,7 +66,7 @@ class CalibratedScorer(Scorer):
             chances[:, : Outcome.RIGHT].argmax(1),
         )
 
-    def _chances(self, clues: Tensor, near: Neighbourhood) -> Tensor:
+    def chances(self, clues: Tensor, near: Neighbourhood) -> Tensor:
         """result: (queries, outcomes), with none for an outcome that the episode rules out"""
         logits: Tensor = self.calibrator(clues)
         logits[:, Outcome.COUNTER_EXAMPLE].masked_fill_(near.counter_cosine <= -1, -torch.inf)

@@ -12,7 +12,8 @@ from torch.nn import functional
 from kenshot.scorers.scorer import Prepared
 from kenshot.scorers.survey import Neighbourhood
 
-CLUE_COUNT = 52
+CLUE_COUNT = 41
+"""8 of the query, 12 of its best label, and 7 each of the runner-up, the rest and the episode."""
 
 
 class Judgement(NamedTuple):
@@ -24,73 +25,59 @@ class Judgement(NamedTuple):
     """(queries,), from 0; the greater, the stranger."""
 
 
+def standing_clues(surveyed: Prepared) -> Prepared:
+    """Those that are the same for every query: (labels, 5) by label, and (7,) of the episode."""
+
+    def described(spreads: Tensor, rarity: Tensor, steadiness: Tensor) -> list[Tensor]:
+        mean, nearest, deviation = spreads.unbind(-1)
+        return [_gap(mean), _gap(nearest), deviation, rarity, _gap(steadiness, 1e-3)]
+
+    rarity, steadiness = surveyed["survey.shots"].reciprocal(), surveyed["survey.steadiness"]
+    of_episode = described(surveyed["survey.episode_spread"], rarity.mean(), steadiness.mean())
+    size = rarity.new_tensor([1 / len(rarity), len(rarity) == 1])
+    return {
+        "clues.labels": torch.stack(described(surveyed["survey.spreads"], rarity, steadiness), 1),
+        "clues.episode": torch.cat([torch.stack(of_episode), size]),
+    }
+
+
 def gather_clues(prepared: Prepared, near: Neighbourhood, judgement: Judgement) -> Tensor:
     """result: (queries, CLUE_COUNT)"""
-    count = near.labels.shape[1]
     probabilities, order = judgement.logits.softmax(1).sort(descending=True, stable=True)
-    by_label = _label_clues(prepared, near, order[:, :1])
-    ranked = by_label.gather(1, order[..., None].expand_as(by_label))
-    best, others = ranked[:, 0], ranked[:, 1:]
-    if count == 1:
-        others = torch.zeros_like(ranked)
-    rival_gap = best[:, 0] - _gap(near.counter_cosine)
+    cosines = [
+        near.support_cosine,
+        near.prototype_cosine,
+        near.whitened_cosine,
+        near.prototype_cosine * prepared["survey.tightness"].take(near.labels),
+        _to_best(functional.embedding(near.labels, prepared["survey.prototypes"]), order),
+        _to_best(near.whitened_prototypes, order),
+    ]
+    by_label = torch.cat([_gap(torch.stack(cosines, 2)), near.vote[..., None]], 2)
+    ranked = by_label.take_along_dim(order[..., None], 1)
+    best, others = ranked[:, 0], ranked[:, 1:] if order.shape[1] > 1 else torch.zeros_like(ranked)
+    # A true member of the best label lies as far from the other labels as its prototype does.
+    from_best = others[..., 4]
+    surplus = others[..., 1] - from_best
+    counter_lead = (best[:, 0] - _gap(near.counter_cosine) + 0.5).clamp(0, 2)
     of_query = [
         judgement.distance.clamp_min(0).add(1e-2).log(),
         probabilities[:, 0],
         _gap(near.explained),
         near.counter_vote,
-        rival_gap.add(0.5).clamp(0, 2) * (near.counter_cosine > -1),
-        others[..., 4].amin(1),
-        (others[..., 1] - others[..., 4]).square().mean(1).add(1e-4).sqrt(),
-        (others[..., 1] - others[..., 4]).amin(1),
+        counter_lead * (near.counter_cosine > -1),
+        from_best.amin(1),
+        surplus.square().mean(1).add(1e-4).sqrt(),
+        surplus.amin(1),
     ]
-    mean, nearest, deviation = prepared["survey.episode_spread"].unbind()
-    shots = prepared["survey.shots"]
-    of_episode = [
-        _gap(mean),
-        _gap(nearest),
-        deviation,
-        shots.reciprocal().mean(),
-        shots.new_tensor(1 / len(shots)),
-        shots.new_tensor(float(count == 1)),
-        _gap(prepared["survey.steadiness"].mean(), 1e-3),
-        _gap(prepared["survey.tightness"].mean()),
-    ]
-    return torch.cat(
-        [
-            torch.stack(of_query, dim=1),
-            best,
-            others[:, 0],
-            others.mean(1),
-            torch.stack(of_episode).expand(len(best), -1),
-        ],
-        dim=1,
-    )
+    of_episode = prepared["clues.episode"].expand(len(best), -1)
+    standing = prepared["clues.labels"].index_select(0, near.labels.gather(1, order[:, :1])[:, 0])
+    groups = [torch.stack(of_query, 1), best, standing, others[:, 0], others.mean(1), of_episode]
+    return torch.cat(groups, 1)
 
 
-def _label_clues(prepared: Prepared, near: Neighbourhood, best: Tensor) -> Tensor:
-    """best: (queries, 1), a place in the neighbourhood; result: (queries, labels, 12)"""
-    prototypes = functional.embedding(near.labels, prepared["survey.prototypes"])
-    place = best[..., None].expand(-1, -1, prototypes.shape[2])
-    whitened = near.whitened_prototypes
-    mean, nearest, deviation = prepared["survey.spreads"][near.labels].unbind(2)
-    cosines = [
-        near.support_cosine,
-        near.prototype_cosine,
-        near.whitened_cosine,
-        near.prototype_cosine * prepared["survey.tightness"][near.labels],
-        (prototypes.gather(1, place) @ prototypes.mT)[:, 0],
-        (whitened.gather(1, place) @ whitened.mT)[:, 0],
-        mean,
-        nearest,
-    ]
-    rest = [
-        near.vote,
-        deviation,
-        prepared["survey.shots"][near.labels].reciprocal(),
-        _gap(prepared["survey.steadiness"][near.labels], 1e-3),
-    ]
-    return torch.cat([_gap(torch.stack(cosines, dim=2)), torch.stack(rest, dim=2)], dim=2)
+def _to_best(prototypes: Tensor, order: Tensor) -> Tensor:
+    """prototypes: (queries, labels, width); order, result: (queries, labels)"""
+    return (prototypes.take_along_dim(order[:, :1, None], 1) @ prototypes.mT)[:, 0]
 
 
 def _gap(cosines: Tensor, least: float = 0.02) -> Tensor:

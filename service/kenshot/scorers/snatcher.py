@@ -3,9 +3,11 @@
 import math
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
+from kenshot.scorers.blanks import Blanks
 from kenshot.scorers.calibrated import CalibratedScorer
+from kenshot.scorers.calibrator import Outcome
 from kenshot.scorers.clues import Judgement
 from kenshot.scorers.consistency import inconsistency
 from kenshot.scorers.scorer import Prepared, Queries
@@ -22,7 +24,8 @@ class Snatcher(CalibratedScorer):
     def __init__(self, width: int, transform: str = "ltn") -> None:
         super().__init__()
         self.transform = TRANSFORMS[transform](width)
-        self.log_weights = nn.Parameter(torch.tensor([5.0, 6.0]).log())
+        self.log_weights = nn.Parameter(torch.tensor([5.5, 7.0, 1.0]).log())
+        self.blanks = Blanks(width)
 
     def judge(self, prepared: Prepared, queries: Queries, near: Neighbourhood) -> Judgement:
         width = near.whitened_query.shape[1]
@@ -31,6 +34,14 @@ class Snatcher(CalibratedScorer):
         prototypes = near.whitened_prototypes * math.sqrt(width)
         transformed = self.transform(prototypes)
         distances = (transformed - query[:, None]).square().mean(2)
-        logits = torch.stack([-distances, near.vote], dim=2) @ self.log_weights.exp()
+        # A prototype of many shots lies nearer to everything than one of few, which is undone here.
+        handicap = prepared["survey.shots"].take(near.labels).log()
+        logits = torch.stack([-distances, near.vote, -handicap], dim=2) @ self.log_weights.exp()
         moved = inconsistency(self.transform, prototypes, transformed, query, logits.argmax(1))
         return Judgement(logits, moved / width)
+
+    def chances(self, clues: Tensor, near: Neighbourhood) -> Tensor:
+        is_blank: Tensor = self.blanks(near.query, near.support_cosine.amax(1))
+        chances = super().chances(clues, near) * ~is_blank[:, None]
+        chances[:, Outcome.STRANGER] += is_blank
+        return chances

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 # Between these cosines, two supports go from being two photos to being one.
-DISTINCT, SAME = 0.92, 0.96
+DISTINCT, SAME = 0.90, 0.95
 _ROWS_AT_ONCE = 192
 
 

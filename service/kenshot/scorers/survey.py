@@ -17,7 +17,7 @@ NEIGHBOURS = 40
 """The supports that the discriminant is fitted to."""
 
 # What a label's spread is taken to be until its supports say otherwise, and how firmly.
-_USUAL_COSINE, _USUAL_WEIGHT = 0.6, 0.1
+_USUAL_COSINE, _USUAL_WEIGHT = 0.6, 0.3
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Neighbourhood:
     whitened_cosine: Tensor
     vote: Tensor
     """The discriminant's output: about 1 amid the label's supports, and 0 far from them."""
+    query: Tensor
+    """(queries, width), of length 1"""
     whitened_prototypes: Tensor
     """(queries, labels, width)"""
     whitened_query: Tensor
@@ -92,6 +94,7 @@ def compare(prepared: Prepared, features: Tensor) -> Neighbourhood:
         support_cosine=to_nearest.gather(1, labels),
         whitened_cosine=_cosines(whitened_prototypes, whitened_query),
         vote=vote.gather(1, labels),
+        query=queries,
         whitened_prototypes=whitened_prototypes,
         whitened_query=whitened_query,
         explained=explained,
@@ -122,7 +125,7 @@ def _spreads(kin: Kinship, labels: Tensor, count: int) -> tuple[Tensor, Tensor]:
 
     results: (labels, 3), by label; (3,), for the episode
     """
-    weight = kin.weight * kin.has_kin
+    weight = kin.weight * kin.has_kin.square()
     moments = [torch.ones_like(weight), kin.mean_cosine, kin.best_cosine, kin.mean_cosine.square()]
     sums = _sum_by_label(torch.stack(moments, dim=1) * weight[:, None], labels, count)
     # In the episode's figures, a label of many supports counts for little more than one of few.
@@ -152,7 +155,9 @@ def _closeness(to_prototypes: Tensor, to_nearest: Tensor) -> Tensor:
 
 
 def _whitened_rows(whitener: Tensor, table: Tensor, rows: Tensor) -> Tensor:
-    """Only the rows that are needed, each once. rows: (queries, n); result: (queries, n, width)"""
+    """Whitens each row once at most. rows: (queries, n); result: (queries, n, width)"""
+    if len(table) <= rows.numel():
+        return functional.embedding(rows, whiten(whitener, table))
     needed, positions = torch.unique(rows, return_inverse=True)
     return functional.embedding(positions, whiten(whitener, table.index_select(0, needed)))
 

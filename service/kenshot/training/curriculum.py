@@ -4,9 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
 
 from kenshot.training.episodes import (
     COUNTERED,
@@ -20,6 +17,7 @@ from kenshot.training.episodes import (
     with_wrong_labels,
 )
 from kenshot.training.features import EncodedSet, Rows
+from kenshot.training.imagining import before_one_camera, in_bursts, narrowed
 
 WAYS = (1, 1, 1, 2, 2, 3, 4, 5, 5, 7, 10, 15, 25)
 POOLED_WAYS = (2, 3, 5, 10, 30, 100)
@@ -35,9 +33,8 @@ WRONG_LABELS = 0.06
 TWINS = 0.04
 COUNTER_EXAMPLES = 0.15
 OTHER_SUBJECTS = 0.3
-BURSTS = 0.08
 ECHOES = 0.3
-NARROWED = 0.3
+IMAGINED = (0.15, narrowed), (0.12, in_bursts), (0.05, before_one_camera)
 
 
 def varied_trials(sets: Sequence[EncodedSet], seed: int, device: str = "cpu") -> Iterator[Trial]:
@@ -56,7 +53,12 @@ def varied_trials(sets: Sequence[EncodedSet], seed: int, device: str = "cpu") ->
                 rows = [_any_picture(random, subjects[other]) for other in others[:3]]
                 episode = episode.with_queries(np.array(rows, np.int64), STRANGER)
         trial = episode.trial(pool, device)
-        yield _narrowed(random, trial) if random.random() < NARROWED else trial
+        chance = random.random()
+        for share, imagine in IMAGINED:
+            if (chance := chance - share) < 0:
+                trial = imagine(random, trial)
+                break
+        yield trial
 
 
 def _varied(random: np.random.Generator, subject: Sequence[Rows], ways: int) -> Draw:
@@ -83,10 +85,6 @@ def _varied(random: np.random.Generator, subject: Sequence[Rows], ways: int) -> 
         episode = episode.with_queries(
             episode.supports[echo], np.where(truth < 0, COUNTERED, truth)
         )
-    if random.random() < BURSTS:
-        repeats = random.integers(1, 4, len(episode.supports))
-        supports, labels = episode.supports.repeat(repeats), episode.labels.repeat(repeats)
-        episode = replace(episode, supports=supports, labels=labels)
     return episode
 
 
@@ -100,18 +98,3 @@ def _with_twin(random: np.random.Generator, episode: Draw) -> Draw:
 
 def _any_picture(random: np.random.Generator, subject: Sequence[Rows]) -> int:
     return int(random.choice(subject[random.choice(len(subject))]))
-
-
-def _narrowed(random: np.random.Generator, trial: Trial) -> Trial:
-    """A new subject, whose pictures have more in common, as if before one backdrop."""
-    common = functional.normalize(trial.queries.features.mean(0), dim=0) * random.uniform(0, 1.5)
-
-    def drawn_in(features: Tensor) -> Tensor:
-        lengths = torch.linalg.vector_norm(features, dim=-1, keepdim=True)
-        return functional.normalize(features / lengths + common, dim=-1).mul(lengths)
-
-    return Trial(
-        replace(trial.supports, features=drawn_in(trial.supports.features)),
-        replace(trial.queries, features=drawn_in(trial.queries.features)),
-        trial.truth,
-    )

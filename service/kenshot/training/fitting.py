@@ -7,20 +7,24 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
 from torch import Tensor
 from torch.nn import functional
 from tqdm import tqdm
 
+from kenshot.encoders.encoder import EncoderOptions
 from kenshot.errors import SetupError
+from kenshot.scorers.blanks import BLANK_COUNT
 from kenshot.scorers.calibrated import CalibratedScorer
 from kenshot.scorers.calibrator import Calibrator, Outcome
+from kenshot.scorers.snatcher import Snatcher
 from kenshot.tagging.manifest import Manifest
 from kenshot.tagging.model import build_scorer
 from kenshot.training.curriculum import varied_trials
 from kenshot.training.episodes import COUNTERED, STRANGER, Trial
-from kenshot.training.features import EncodedSet
+from kenshot.training.features import EncodedSet, encode_sets
 from kenshot.training.loop import Schedule, train
+from kenshot.training.model_folder import write_weights
+from kenshot.training.staging import empty_frames
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +36,7 @@ class Effort:
     method_steps: int = 300
     episodes: int = 5000
     """That the calibrator is fitted to."""
-    calibrator_steps: int = 2500
+    calibrator_steps: int = 2000
     seed: int = 0
 
 
@@ -42,21 +46,31 @@ def fit_scorers(
     names: Sequence[str] | None = None,
     effort: Effort | None = None,
     device: str = "cpu",
+    options: EncoderOptions | None = None,
 ) -> None:
     """Fits the named scorers, or all, and writes their weights beside the manifest."""
     for name in names or manifest.scorers:
-        scorer = fitted_scorer(manifest, name, sets, effort or Effort(), device)
-        save_file(scorer.state_dict(), manifest.scorers[name].weights)
+        scorer = fitted_scorer(manifest, name, sets, effort or Effort(), device, options)
+        write_weights(scorer, manifest.scorers[name].weights)
         log.info("Wrote %s.", manifest.scorers[name].weights)
 
 
 def fitted_scorer(
-    manifest: Manifest, name: str, sets: Sequence[EncodedSet], effort: Effort, device: str = "cpu"
+    manifest: Manifest,
+    name: str,
+    sets: Sequence[EncodedSet],
+    effort: Effort,
+    device: str = "cpu",
+    options: EncoderOptions | None = None,
 ) -> CalibratedScorer:
     torch.manual_seed(effort.seed)
     scorer = build_scorer(manifest, name).to(device)
     if not isinstance(scorer, CalibratedScorer):
         raise SetupError("invalid_manifest", f"The scorer {name!r} has no calibrator to fit.")
+    if isinstance(scorer, Snatcher):
+        frames = empty_frames(np.random.default_rng(1), BLANK_COUNT)
+        (blanks,) = encode_sets(manifest.encoder, {"blanks": frames}, options)
+        scorer.blanks.remember(torch.from_numpy(blanks.queries))
     trials = varied_trials(sets, effort.seed, device)
     fit_method(scorer, trials, effort)
     fit_calibrator(scorer, trials, effort)
@@ -102,5 +116,5 @@ def fit_to_outcomes(
         return functional.cross_entropy(calibrator(clues[batch]), outcomes[batch])
 
     calibrator.standardise_to(clues)
-    schedule = Schedule(effort.calibrator_steps, 5e-3, weight_decay=0.1, seed=effort.seed)
+    schedule = Schedule(effort.calibrator_steps, 5e-3, weight_decay=0.7, seed=effort.seed)
     train(calibrator, loss, schedule, title="Fitting the calibrator")

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 
+from kenshot.encoders.encoder import EncoderOptions
 from kenshot.errors import InvalidError
 from kenshot.tagging.manifest import Manifest
 from kenshot.tagging.model import Model
@@ -20,6 +21,7 @@ def held_out_models(
     fitted_on: Sequence[EncodedSet],
     folds: int,
     effort: Effort,
+    options: EncoderOptions,
 ) -> dict[str, Model]:
     """A model for each evaluated set, fitted to the sets outside its fold.
 
@@ -33,7 +35,9 @@ def held_out_models(
             raise InvalidError(
                 "invalid_set", f"No set is left to fit on without {', '.join(names)}. Add one."
             )
-        return Model(manifest, {scorer: fitted_scorer(manifest, scorer, sets, effort)})
+        return Model(
+            manifest, {scorer: fitted_scorer(manifest, scorer, sets, effort, options=options)}
+        )
 
     models: dict[str, Model] = {}
     for start in range(min(folds, len(evaluated))):

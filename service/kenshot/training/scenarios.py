@@ -192,7 +192,7 @@ def _sent_back(subject: Subject) -> Iterator[Draw]:
 
 def _empty_frames(subject: Subject) -> Iterator[Draw]:
     """Against one label and five, of one shot and five."""
-    frames = subject.stage.add(staging.empty_frames(np.random.default_rng(0)))
+    frames = subject.stage.add(staging.empty_frames(np.random.default_rng(0), 12))
     sizes = itertools.product((1, 5), (1, 5))
     for episodes in zip(*(_plain(subject, *size) for size in sizes), strict=False):
         for episode in episodes:

@@ -44,10 +44,15 @@ def camera_frame(random: np.random.Generator, backdrop: Picture, thing: Picture 
     return _of_values(np.asarray(image) * light + random.normal(0, 3, (SIDE, SIDE, 3)))
 
 
-def empty_frames(random: np.random.Generator) -> list[Picture]:
-    """Black, white and other plain frames, a covered lens, and noise."""
+def empty_frames(random: np.random.Generator, count: int) -> list[Picture]:
+    """Seven at least: black, white, grey, a covered lens, noise, and plain ones of any colour."""
     shape = SIDE, SIDE, 3
-    plain = [(0, 0, 0), (255, 255, 255), (128, 128, 128), *random.integers(256, size=(3, 3))]
+    plain = [
+        (0, 0, 0),
+        (255, 255, 255),
+        (128, 128, 128),
+        *random.integers(256, size=(count - 7, 3)),
+    ]
     frames = [np.full(shape, colour) for colour in plain]
     frames += [random.normal(level, 4, shape) for level in (6, 128)]
     frames += [random.integers(256, size=shape), random.integers(256, size=(SIDE, SIDE, 1))]

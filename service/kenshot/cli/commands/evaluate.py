@@ -87,7 +87,9 @@ def evaluate(
     if refit_on:
         pictures = read_sets(refit_on, per_label, labels)
         fitted_on = encode_sets(manifest.encoder, pictures, options, aligns)
-        models = held_out_models(manifest, scorer, list(sets), fitted_on, folds, Effort(seed=seed))
+        models = held_out_models(
+            manifest, scorer, list(sets), fitted_on, folds, Effort(seed=seed), options
+        )
     results = evaluation.evaluate(models, scorer, sets, plan)
     if as_json:
         heading = {"model": manifest.name, "scorer": scorer, "episodes": episodes, "seed": seed}
