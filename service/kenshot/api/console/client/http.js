@@ -33,7 +33,7 @@ export function remember(call) {
 /** Resolves to the answer's JSON, or to a blob if it is something else. */
 export async function send(call, signal) {
   const body = await bodyOf(call);
-  for (let retries = 0; ; ) {
+  for (let retries = 0; ;) {
     const key = apiKey();
     const response = await attempt(call, body, key, signal);
     if (response.ok) {
@@ -49,7 +49,7 @@ export async function send(call, signal) {
 
 export async function listAll(path, signal) {
   const items = [];
-  for (let cursor = ""; cursor !== null; ) {
+  for (let cursor = ""; cursor !== null;) {
     const page = await send({ path, query: { limit: 1000, cursor } }, signal);
     items.push(...page.items);
     cursor = page.next_cursor;

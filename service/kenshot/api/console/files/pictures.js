@@ -20,7 +20,9 @@ export async function findPictures(entries) {
   const found = { pictures: [], skipped: [] };
   const isLitter = ({ path }) => LITTER.test(path);
   for (const entry of entries.filter((entry) => !isLitter(entry))) {
-    const members = /^[^/]*\.zip$/i.test(entry.path) ? await zipMembers(await entry.read()) : [entry];
+    const members = /^[^/]*\.zip$/i.test(entry.path)
+      ? await zipMembers(await entry.read())
+      : [entry];
     if (!members || members.some((member) => member !== entry && EXPORT_INDEX.test(member.path))) {
       found.pictures.push({ ...entry, isZip: true });
       continue;

@@ -1,16 +1,16 @@
 // Small upright copies of the user's own files, to show.
 
 import { send } from "../client/http.js";
+import { h } from "../widgets/dom.js";
 
-const LONG_SIDE = 640;
 // Decoded photos are large, so they take turns.
 let turn = Promise.resolve();
 
-/** Resolves to a blob, of the region if `crop` is "x,y,width,height". */
-export function preview(picture, crop) {
-  const shrunk = turn.then(async () => shrink(await decode(await picture.read()), crop));
-  turn = shrunk.catch(() => {});
-  return shrunk;
+/** Resolves to a canvas, which shows only the region if `crop` is "x,y,width,height". */
+export function preview(picture, { crop = null, longSide = 800 } = {}) {
+  const drawn = turn.then(async () => draw(await decode(await picture.read()), crop, longSide));
+  turn = drawn.catch(() => {});
+  return drawn;
 }
 
 async function decode(blob) {
@@ -22,15 +22,16 @@ async function decode(blob) {
   }
 }
 
-function shrink(bitmap, crop) {
+function draw(bitmap, crop, longSide) {
   const sides = [bitmap.width, bitmap.height];
   const region = (crop ?? "0,0,1,1").split(",").map((share, n) => share * sides[n % 2]);
-  const scale = Math.min(1, LONG_SIDE / Math.max(region[2], region[3]));
-  const canvas = new OffscreenCanvas(Math.ceil(region[2] * scale), Math.ceil(region[3] * scale));
+  const scale = longSide / Math.max(region[2], region[3]);
+  const [width, height] = region.slice(2).map((side) => Math.ceil(side * scale));
+  const canvas = h("canvas", { width, height });
   const pen = canvas.getContext("2d");
   Object.assign(pen, { fillStyle: "white", imageSmoothingQuality: "high" });
-  pen.fillRect(0, 0, canvas.width, canvas.height);
-  pen.drawImage(bitmap, ...region, 0, 0, canvas.width, canvas.height);
+  pen.fillRect(0, 0, width, height);
+  pen.drawImage(bitmap, ...region, 0, 0, width, height);
   bitmap.close();
-  return canvas.convertToBlob({ type: "image/jpeg", quality: 0.92 });
+  return canvas;
 }

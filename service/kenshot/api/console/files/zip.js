@@ -24,12 +24,16 @@ export async function zipMembers(zip) {
 
 function* members(zip, listing) {
   const names = new TextDecoder("utf-8", { fatal: true });
-  for (let at = 0; at < listing.byteLength; ) {
+  for (let at = 0; at < listing.byteLength;) {
     const [flags, method, nameBytes, extraBytes, commentBytes] = [8, 10, 28, 30, 32].map((field) =>
       listing.getUint16(at + field, true),
     );
     const [packed, size, offset] = [20, 24, 42].map((field) => listing.getUint32(at + field, true));
-    if (flags & 1 || ![STORED, DEFLATED].includes(method) || [packed, size, offset].includes(ZIP64)) {
+    if (
+      flags & 1 ||
+      ![STORED, DEFLATED].includes(method) ||
+      [packed, size, offset].includes(ZIP64)
+    ) {
       throw new RangeError("Not a plain zip.");
     }
     const name = names.decode(new DataView(listing.buffer, at + 46, nameBytes));

@@ -16,10 +16,17 @@ export function showCode({ id, path }) {
     { title: "Get the report", path: `${path}/report` },
   ];
   const select = (name, options) => {
-    const box = h("select", { onchange: draw }, options.map((text) => h("option", {}, text)));
+    const box = h(
+      "select",
+      { onchange: draw },
+      options.map((text) => h("option", {}, text)),
+    );
     return [box, h("label", { class: "field" }, name, box)];
   };
-  const [step, stepField] = select("Step", calls.map(({ title }) => title));
+  const [step, stepField] = select(
+    "Step",
+    calls.map(({ title }) => title),
+  );
   const [language, languageField] = select("Language", Object.keys(LANGUAGES));
   const code = h("pre", { tabindex: 0, role: "region", "aria-label": "Code" });
 
@@ -34,7 +41,8 @@ export function showCode({ id, path }) {
   }
 
   draw();
-  const hint = "Run it in the folder that your files came from. Of many files, it names the first few.";
+  const hint =
+    "Run it in the folder that your files came from. Of many files, it names the first few.";
   const content = [
     h("div", { class: "row" }, stepField, languageField),
     code,

@@ -31,7 +31,12 @@ export async function enrol(entries, { episode, label, takenIds }) {
     name && h("label", { class: "field" }, "Name", name),
     summary(pictures, skipped),
     loose.length > 0 &&
-      h("label", { class: "field" }, `Label for the ${count(loose.length, "loose picture")}`, looseLabel),
+      h(
+        "label",
+        { class: "field" },
+        `Label for the ${count(loose.length, "loose picture")}`,
+        looseLabel,
+      ),
     crop && crop.element,
   );
   const cancel = button("Cancel", () => dialog.close());

@@ -37,7 +37,11 @@ export function episodePage(episode) {
         button("Delete", () => remove(episode)),
       ),
     ),
-    h("nav", { class: "tabs", "aria-label": "Episode" }, tabs.map(({ link }) => link)),
+    h(
+      "nav",
+      { class: "tabs", "aria-label": "Episode" },
+      tabs.map(({ link }) => link),
+    ),
     tabs.map(({ panel }) => panel),
   );
 

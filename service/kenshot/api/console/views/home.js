@@ -4,7 +4,7 @@ import { listAll, send } from "../client/http.js";
 import { acceptDrops } from "../files/sources.js";
 import { button, h, show } from "../widgets/dom.js";
 import { dropzone } from "../widgets/dropzone.js";
-import { thumbnail } from "../widgets/image.js";
+import { imageOf, thumbnail } from "../widgets/image.js";
 import { Paging } from "../widgets/paging.js";
 import { count } from "../widgets/words.js";
 import { enrol } from "./enrol.js";
@@ -61,5 +61,5 @@ function card({ id, labels }) {
 async function firstImage(id, label) {
   const path = `episodes/${id}/supports`;
   const { items } = await send({ path, query: { label, limit: 1 } });
-  return send({ path: `${path}/${items[0].id}/image` });
+  return imageOf(await send({ path: `${path}/${items[0].id}/image` }));
 }

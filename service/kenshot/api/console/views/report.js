@@ -2,7 +2,7 @@
 
 import { confirm } from "../widgets/dialog.js";
 import { button, h, show } from "../widgets/dom.js";
-import { thumbnail } from "../widgets/image.js";
+import { imageOf, thumbnail } from "../widgets/image.js";
 import { Paging } from "../widgets/paging.js";
 import { count, percent, supportLabel } from "../widgets/words.js";
 
@@ -16,14 +16,19 @@ export function reportTab(episode) {
   function draw() {
     const { report, reportFault } = episode;
     if (!report) return show(element, h("p", { class: "blank muted" }, reportFault ?? "Working…"));
-    const method = `Estimated by trying ${count(report.tested, "example")} against the others, at the saved η of ${report.expectation.threshold.toFixed(2)}. Pictures unlike your examples will do worse.`;
+    const method = [
+      `Estimated by trying ${count(report.tested, "example")} (“supports”) against the others, `,
+      `at the saved η of ${report.expectation.threshold.toFixed(2)}. `,
+      "Pictures unlike your examples will do worse.",
+    ];
     const suspects = doubtful(report).filter(({ id }) => episode.supports.has(id));
     show(
       element,
       figures(report),
       h("p", { class: "muted" }, method),
-      panel("Advice", advice(report)),
-      suspects.length > 0 && panel("Examples to check", h("div", { class: "results" }, suspects.map(suspect))),
+      panel("Advice", advice(report, episode.supports)),
+      suspects.length > 0 &&
+        panel("Examples to check", h("div", { class: "results" }, suspects.map(suspect))),
       report.labels.length > 0 && panel("Labels", labelTable(report)),
     );
   }
@@ -37,13 +42,14 @@ export function reportTab(episode) {
     return h(
       "article",
       { class: "card result" },
-      thumbnail(() => episode.image(id)),
+      thumbnail(() => episode.image(id).then(imageOf)),
       h("strong", {}, supportLabel(episode.supports.get(id).label)),
       h("small", { class: "muted" }, note),
       h(
         "div",
         { class: "row corrections" },
-        instead && button(`Move to ${instead}`, () => episode.relabel([id], instead), { class: "chip" }),
+        instead &&
+          button(`Move to ${instead}`, () => episode.relabel([id], instead), { class: "chip" }),
         button("Remove", remove, { class: "chip" }),
       ),
     );
@@ -68,7 +74,10 @@ export function reportTab(episode) {
         h("td", { class: "muted" }, notes(each).join("; ")),
       );
     const heads = ["Label", "Examples", "Right", "Notes"].map((text) => h("th", {}, text));
-    return [h("table", {}, h("thead", {}, h("tr", {}, heads)), h("tbody", {}, shown.map(row))), more];
+    return [
+      h("table", {}, h("thead", {}, h("tr", {}, heads)), h("tbody", {}, shown.map(row))),
+      more,
+    ];
   }
 
   episode.watch(["report"], draw);
@@ -82,7 +91,8 @@ function figures({ accuracy, expectation: { known_right, unknown_accepted } }) {
       { class: "card figure" },
       h("strong", {}, share(value)),
       text,
-      rate && h("small", { class: "muted" }, `Likely ${percent(rate.low)} to ${percent(rate.high)}`),
+      rate &&
+        h("small", { class: "muted" }, `Likely ${percent(rate.low)} to ${percent(rate.high)}`),
     );
   return h(
     "div",
@@ -93,9 +103,14 @@ function figures({ accuracy, expectation: { known_right, unknown_accepted } }) {
   );
 }
 
-function advice(report) {
+function advice(report, supports) {
   if (!report.advice.length) return h("p", { class: "muted" }, "Nothing stands out to improve.");
-  return h("ul", {}, report.advice.map((line) => h("li", {}, line)));
+  const named = (line) => line.replace(/[\w.-]+(?= \(“)/g, (id) => supports.get(id)?.file ?? id);
+  return h(
+    "ul",
+    {},
+    report.advice.map((line) => h("li", {}, named(line))),
+  );
 }
 
 function doubtful({ suspects, shared }) {

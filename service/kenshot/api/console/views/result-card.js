@@ -9,18 +9,25 @@ import { notify } from "../widgets/notices.js";
 import { percent, reasonFor } from "../widgets/words.js";
 import { showWhy } from "./why.js";
 
+let made = 0;
+
 /** Gives a function that brings the card up to date and returns it. */
 export function resultCard(episode, query) {
   const { queries } = episode;
   const name = baseName(query.picture.path);
-  const image = thumbnail(() => preview(query.picture, episode.saved.crop));
+  const image = thumbnail(() =>
+    preview(query.picture, { crop: episode.saved.crop, longSide: 400 }),
+  );
   const card = h("article", { class: "card result", "aria-label": name });
-  let drawn = [];
+  const number = made++;
+  const key = (name) => ({ "data-key": `${number} ${name}` });
+  let drawn;
 
   async function teach(label) {
     if (!label) return;
     await episode.teach(query, label);
-    notify(`${name} is now ${label === "unknown" ? "a counter-example" : `an example of “${label}”`}.`);
+    const role = label === "unknown" ? "a counter-example" : `an example of “${label}”`;
+    notify(`${name} is now ${role}.`);
   }
 
   async function teachOther() {
@@ -30,7 +37,7 @@ export function resultCard(episode, query) {
 
   function choice(text, label, title) {
     const pressed = String(queries.taught(query) === label);
-    const attributes = { class: "chip", title, "aria-pressed": pressed, "data-key": `is ${label}` };
+    const attributes = { class: "chip", title, "aria-pressed": pressed, ...key(`is ${label}`) };
     return button(text, () => teach(label), attributes);
   }
 
@@ -38,30 +45,40 @@ export function resultCard(episode, query) {
     return h(
       "div",
       { class: "row corrections", role: "group", "aria-label": "Teach it as" },
+      h("small", { class: "muted", "aria-hidden": "true" }, "Teach:"),
       candidates.map(({ label }) => choice(label, label, `Make it an example of “${label}”`)),
       choice("None", "unknown", "Make it a counter-example: it has none of the labels"),
-      button("Other…", teachOther, { class: "chip", title: "Another label", "data-key": "other" }),
+      button("Other…", teachOther, { class: "chip", title: "Another label", ...key("other") }),
     );
   }
 
   function verdict(result) {
     if (queries.taught(query)) {
-      const undo = button("Undo", () => episode.remove([query.supportId]), { class: "link" });
+      const undo = button("Undo", () => episode.remove([query.supportId]), {
+        class: "link",
+        ...key("why"),
+      });
       return [h("strong", {}, "Taught by you"), undo];
     }
     const isUnknown = queries.labelOf(query) === "unknown";
     const words = isUnknown ? reasonFor(result) : `${percent(1 - result.unknown_score)} sure`;
-    const why = button("Why?", () => showWhy(episode, query), { class: "link", "data-key": "why" });
+    const why = button("Why?", () => showWhy(episode, query), { class: "link", ...key("why") });
     return [h("strong", {}, words), result.candidates.length > 0 && why];
   }
 
   return () => {
     const { result } = query;
-    const state = [result, queries.labelOf(query), queries.taught(query)];
-    if (state.every((part, n) => part === drawn[n])) return card;
+    const state = JSON.stringify([result, queries.labelOf(query), queries.taught(query)]);
+    if (state === drawn) return card;
     drawn = state;
     const file = h("small", { class: "muted", title: query.picture.path }, name);
     if (result.error) return show(card, file, h("p", {}, result.error.detail));
-    return show(card, image, h("div", { class: "verdict" }, verdict(result)), file, corrections(result));
+    return show(
+      card,
+      image,
+      h("div", { class: "verdict" }, verdict(result)),
+      file,
+      corrections(result),
+    );
   };
 }

@@ -3,7 +3,7 @@
 import { findPictures } from "../files/pictures.js";
 import { acceptDrops, acceptPastes } from "../files/sources.js";
 import { takePhoto } from "../widgets/camera.js";
-import { button, h, show } from "../widgets/dom.js";
+import { button, h, keepingFocus, show } from "../widgets/dom.js";
 import { dropzone } from "../widgets/dropzone.js";
 import { complain } from "../widgets/notices.js";
 import { Paging } from "../widgets/paging.js";
@@ -20,6 +20,7 @@ export function resultsTab(episode) {
   const clear = button("Clear", () => queries.clear(), { class: "quiet" });
   const status = h("div", { class: "row tally muted" }, tally, bar, clear);
   const groups = h("div", { class: "groups" });
+  let layout = [];
 
   async function take(entries) {
     const { pictures } = await findPictures(entries);
@@ -29,21 +30,39 @@ export function resultsTab(episode) {
     if (usable.length) await queries.add(usable);
   }
 
-  function draw() {
-    const answered = queries.all.filter(({ result }) => result);
-    const byLabel = Map.groupBy(answered, (query) => queries.labelOf(query));
-    const labels = [...byLabel.keys()].filter((label) => ![null, "unknown"].includes(label));
-    const [shown, more] = paging.part("labels", labels.sort(labelOrder), 30);
-    const section = (label) => byLabel.has(label) && group(label, byLabel.get(label));
-    show(groups, shown.map(section), more, section("unknown"), section(null));
-    if (!queries.all.length) groups.append(blank(episode));
-
-    const unknown = byLabel.get("unknown")?.length ?? 0;
-    const labelled = answered.length - unknown - (byLabel.get(null)?.length ?? 0);
-    tally.textContent = `${count(queries.all.length, "picture")}: ${labelled} labelled, ${unknown} unknown`;
+  function update() {
+    const byLabel = sorted();
+    const size = (label) => byLabel.get(label)?.length ?? 0;
+    const answered = [...byLabel.values()].flat();
+    const labelled = answered.length - size("unknown") - size(null);
+    const total = count(queries.all.length, "picture");
+    tally.textContent = `${total}: ${labelled} labelled, ${size("unknown")} unknown`;
     status.hidden = !queries.all.length;
     bar.hidden = !queries.waiting.size;
     bar.value = 1 - queries.waiting.size / (queries.all.length || 1);
+
+    // Cards are moved only if they must be, since a move can swallow a click.
+    const before = layout;
+    layout = [...byLabel].flat(2);
+    const isSame = before.length === layout.length && layout.every((part, n) => part === before[n]);
+    if (isSame && answered.length) for (const query of answered) cards.get(query)?.();
+    else draw();
+  }
+
+  function sorted() {
+    const answered = queries.all.filter(({ result }) => result);
+    return Map.groupBy(answered, (query) => queries.labelOf(query));
+  }
+
+  function draw() {
+    const byLabel = sorted();
+    const labels = [...byLabel.keys()].filter((label) => ![null, "unknown"].includes(label));
+    const [shown, more] = paging.part("labels", labels.sort(labelOrder), 30);
+    const section = (label) => byLabel.has(label) && group(label, byLabel.get(label));
+    keepingFocus(groups, () => {
+      show(groups, shown.map(section), more, section("unknown"), section(null));
+    });
+    if (!queries.all.length) groups.append(blank(episode));
   }
 
   function group(label, members) {
@@ -64,11 +83,11 @@ export function resultsTab(episode) {
     return cards.get(query)();
   }
 
-  episode.watch(["queries", "threshold"], draw);
+  episode.watch(["queries", "threshold"], update);
   const camera = button("Take a photo", () => takePhoto(take));
   const zone = dropzone("Drop or paste pictures", "They are tagged, not stored.", take, camera);
-  const element = h("div", { class: "tagging" }, zone, thresholdPanel(episode));
-  element.append(h("div", { class: "answers" }, status, groups));
+  const answers = h("div", { class: "answers" }, status, groups);
+  const element = h("div", { class: "tagging" }, zone, thresholdPanel(episode), answers);
   acceptPastes(element, take, episode.signal);
   return acceptDrops(element, take);
 }

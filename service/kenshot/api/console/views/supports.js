@@ -5,7 +5,7 @@ import { acceptDrops, chooseFiles } from "../files/sources.js";
 import { askForLabel, confirm } from "../widgets/dialog.js";
 import { button, h, show } from "../widgets/dom.js";
 import { dropzone } from "../widgets/dropzone.js";
-import { thumbnail } from "../widgets/image.js";
+import { imageOf, thumbnail } from "../widgets/image.js";
 import { Paging } from "../widgets/paging.js";
 import { count, labelOrder, supportLabel } from "../widgets/words.js";
 import { enrol } from "./enrol.js";
@@ -20,11 +20,18 @@ export function supportsTab(episode) {
 
   function draw() {
     const byLabel = Map.groupBy(episode.supports.values(), ({ label }) => label);
-    const isWanted = (label) => supportLabel(label).toLowerCase().includes(filter.value.toLowerCase());
+    const isWanted = (label) =>
+      supportLabel(label).toLowerCase().includes(filter.value.toLowerCase());
     const labels = [...byLabel.keys()].filter(isWanted).sort(labelOrder);
     const [shown, more] = paging.part("labels", labels, 20);
-    const none = filter.value && !labels.length ? h("p", { class: "blank muted" }, "No such label.") : null;
-    show(list, shown.map((label) => section(label, byLabel.get(label))), more, none);
+    const none =
+      filter.value && !labels.length ? h("p", { class: "blank muted" }, "No such label.") : null;
+    show(
+      list,
+      shown.map((label) => section(label, byLabel.get(label))),
+      more,
+      none,
+    );
     filter.hidden = byLabel.size < 8 && !filter.value;
     for (const id of selected) if (!episode.supports.has(id)) selected.delete(id);
     drawSelection();
@@ -41,7 +48,12 @@ export function supportsTab(episode) {
       h(
         "header",
         {},
-        h("h2", {}, h("span", {}, supportLabel(label)), h("span", { class: "count" }, supports.length)),
+        h(
+          "h2",
+          {},
+          h("span", {}, supportLabel(label)),
+          h("span", { class: "count" }, supports.length),
+        ),
         action("Add", () => chooseFiles(take)),
         action("Rename", () => rename(label)),
         action("Remove", () => removeLabel(label, supports.length)),
@@ -61,7 +73,12 @@ export function supportsTab(episode) {
     };
     const attributes = { checked: selected.has(id), "aria-label": name, "data-key": id, onchange };
     const box = h("input", { type: "checkbox", ...attributes });
-    return h("label", { class: "tile", title: name }, thumbnail(() => episode.image(id)), box);
+    return h(
+      "label",
+      { class: "tile", title: name },
+      thumbnail(() => episode.image(id).then(imageOf)),
+      box,
+    );
   }
 
   function drawSelection() {
@@ -83,7 +100,12 @@ export function supportsTab(episode) {
   async function relabel() {
     const title = `Relabel ${count(selected.size, "example")}`;
     const text = "The label “unknown” makes them counter-examples.";
-    const label = await askForLabel({ title, text, action: "Relabel", suggestions: episode.labels });
+    const label = await askForLabel({
+      title,
+      text,
+      action: "Relabel",
+      suggestions: episode.labels,
+    });
     if (!label) return;
     await episode.relabel([...selected], label);
     deselect();
@@ -91,7 +113,8 @@ export function supportsTab(episode) {
 
   async function remove() {
     const title = `Remove ${count(selected.size, "example")}?`;
-    if (await confirm(title, "This cannot be undone.", "Remove")) await episode.remove([...selected]);
+    if (await confirm(title, "This cannot be undone.", "Remove"))
+      await episode.remove([...selected]);
   }
 
   async function rename(label) {

@@ -6,10 +6,10 @@ import { notify } from "../widgets/notices.js";
 import { percent } from "../widgets/words.js";
 
 const TARGETS = {
-  "At most 5% of other things labelled": { max_unknown_accepted: 0.05 },
-  "At most 1% of other things labelled": { max_unknown_accepted: 0.01 },
-  "At least 90% of my things labelled": { min_known_kept: 0.9 },
-  "At least 99% of my things labelled": { min_known_kept: 0.99 },
+  "Label at most 5% of strangers": { max_unknown_accepted: 0.05 },
+  "Label at most 1% of strangers": { max_unknown_accepted: 0.01 },
+  "Label 90% of my things": { min_known_kept: 0.9 },
+  "Label 99% of my things": { min_known_kept: 0.99 },
 };
 
 export function thresholdPanel(episode) {
@@ -21,7 +21,7 @@ export function thresholdPanel(episode) {
   const oninput = () => move(slider.valueAsNumber);
   const slider = h("input", { id: "eta", type: "range", min: 0, max: 1, step: 0.01, oninput });
   const value = h("span", { class: "eta" });
-  const meaning = h("p", { id: "eta-meaning" });
+  const meaning = h("p");
   const expectations = h("div");
   const save = button("Save", saveThreshold, { class: "primary" });
   const reset = button("Reset", () => move(episode.saved.threshold));
@@ -36,7 +36,10 @@ export function thresholdPanel(episode) {
 
   async function suggest() {
     const tuning = await episode.suggestThreshold(TARGETS[target.value]);
-    show(advice, tuning.advice.map((line) => h("p", {}, line)));
+    show(
+      advice,
+      tuning.advice.map((line) => h("p", {}, line)),
+    );
   }
 
   episode.watch(["threshold", "report"], () => {
@@ -51,19 +54,32 @@ export function thresholdPanel(episode) {
 
   return h(
     "aside",
-    { class: "card threshold" },
-    h("header", {}, h("h2", {}, h("label", { for: "eta" }, "How strict?")), value),
-    slider,
-    h("div", { class: "ends muted" }, h("small", {}, "More unknown"), h("small", {}, "More labels")),
-    meaning,
-    expectations,
-    h("div", { class: "row" }, save, reset),
+    { class: "threshold" },
     h(
-      "details",
-      {},
-      h("summary", {}, "Choose it for me"),
-      h("div", { class: "target" }, target, button("Find", suggest)),
-      advice,
+      "div",
+      { class: "card dial" },
+      h("header", {}, h("h2", {}, h("label", { for: "eta" }, "How strict?")), value),
+      slider,
+      h(
+        "div",
+        { class: "ends muted" },
+        h("small", {}, "More unknown"),
+        h("small", {}, "More labels"),
+      ),
+    ),
+    h(
+      "div",
+      { class: "card outlook" },
+      meaning,
+      expectations,
+      h("div", { class: "row" }, save, reset),
+      h(
+        "details",
+        {},
+        h("summary", {}, "Choose it for me"),
+        h("div", { class: "target" }, target, button("Find", suggest)),
+        advice,
+      ),
     ),
   );
 }

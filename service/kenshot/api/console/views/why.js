@@ -18,8 +18,8 @@ export function showWhy(episode, query) {
     try {
       const { result, support, matches, threshold } = await episode.explain(query, supportId);
       const images = await Promise.all([
-        imageOf(await preview(query.picture), "Your picture"),
-        imageOf(await episode.image(support.id), `An example of ${support.label}`),
+        preview(query.picture),
+        episode.image(support.id).then(imageOf),
       ]);
       const choice = ({ label, probability, support_id }) =>
         button([label, h("b", {}, percent(probability))], () => compare(support_id), {
@@ -52,11 +52,11 @@ function verdict(result, threshold) {
 
 function caption({ label, file }) {
   const example = `the nearest example of “${label}”${file ? `, ${baseName(file)}` : ""}`;
-  return `Your picture is on the left, and on the right is ${example}. Lines join the places most alike.`;
+  return `Your picture, and ${example}. Lines join the places most alike.`;
 }
 
 function alignment(images, matches) {
-  const widths = images.map((image) => (100 * image.naturalWidth) / image.naturalHeight);
+  const widths = images.map((image) => (100 * image.width) / image.height);
   const total = widths[0] + GAP + widths[1];
   for (const [n, image] of images.entries()) image.style.width = `${(100 * widths[n]) / total}%`;
   const link = ({ query, support }, n) => {
@@ -70,6 +70,10 @@ function alignment(images, matches) {
       svg("circle", { cx: x2, cy: y2, r: 1.7 }),
     );
   };
-  const lines = svg("svg", { viewBox: `0 0 ${total} 100`, "aria-hidden": "true" }, matches.map(link));
+  const lines = svg(
+    "svg",
+    { viewBox: `0 0 ${total} 100`, "aria-hidden": "true" },
+    matches.map(link),
+  );
   return h("div", { class: "alignment" }, images, lines);
 }

@@ -2,7 +2,6 @@
 
 import { preview } from "../files/previews.js";
 import { h } from "./dom.js";
-import { imageOf } from "./image.js";
 
 const SIDES = ["Left", "Top", "Width", "Height"];
 const SMALLEST = 2;
@@ -37,8 +36,8 @@ export function cropEditor(pictures) {
 
   async function showPicture() {
     for (const picture of pictures.slice(0, 5)) {
-      const blob = await preview(picture).catch(() => null);
-      if (blob) return stage.prepend(await imageOf(blob, "The picture to draw the crop on"));
+      const canvas = await preview(picture).catch(() => null);
+      if (canvas) return stage.prepend(canvas);
     }
   }
 

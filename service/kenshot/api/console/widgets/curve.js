@@ -30,25 +30,36 @@ export function tradeOff(curve, threshold) {
     svg("line", { class: "mark", x1: x, x2: x, y1: TOP, y2: BOTTOM }),
     rates.map((rate) => series(curve, rate, threshold)),
   );
-  return [chart, h("ul", { class: "rates" }, rates.map((rate) => reading(curve, rate, threshold)))];
+  return [
+    chart,
+    h(
+      "ul",
+      { class: "rates" },
+      rates.map((rate) => reading(curve, rate, threshold)),
+    ),
+  ];
 }
 
 function series(curve, rate, threshold) {
-  const points = (part) => curve.map((at) => `${across(at.threshold)},${up(at[rate][part])}`);
+  const points = curve.map((at) => `${across(at.threshold)},${up(at[rate].expected)}`);
   const cy = up(valueAt(curve, rate, "expected", threshold));
   return svg(
     "g",
     { class: rate },
-    svg("polygon", { points: [...points("high"), ...points("low").reverse()].join(" ") }),
-    svg("polyline", { points: points("expected").join(" ") }),
+    svg("polyline", { points: [`${LEFT},${BOTTOM}`, ...points].join(" ") }),
     svg("circle", { cx: across(threshold), cy, r: 4 }),
   );
 }
 
 function reading(curve, rate, threshold) {
   const at = (part) => percent(valueAt(curve, rate, part, threshold));
-  const range = h("span", { class: "muted" }, ` (${at("low")} to ${at("high")})`);
-  return h("li", { class: rate }, h("strong", {}, at("expected")), h("span", {}, RATES[rate], range));
+  const range = h("span", { class: "muted" }, ` (likely ${at("low")} to ${at("high")})`);
+  return h(
+    "li",
+    { class: rate },
+    h("strong", {}, at("expected")),
+    h("span", {}, RATES[rate], range),
+  );
 }
 
 /** Along a straight line between the curve's points. A threshold of 0 accepts nothing. */

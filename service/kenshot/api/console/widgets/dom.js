@@ -9,17 +9,19 @@ export const svg = (tag, attributes, ...children) =>
 export const button = (text, onclick, attributes) =>
   h("button", { type: "button", onclick, ...attributes }, text);
 
-/**
- * Replaces the children. Focus stays on its element, or passes to the new one with the same
- * `data-key`.
- */
+/** Replaces the children. */
 export function show(parent, ...children) {
+  keepingFocus(parent, () => parent.replaceChildren(...present(children)));
+  return parent;
+}
+
+/** Focus stays on its element through `change`, or passes to one with the same `data-key`. */
+export function keepingFocus(parent, change) {
   const focused = parent.contains(document.activeElement) ? document.activeElement : null;
-  parent.replaceChildren(...present(children));
+  change();
   const key = focused?.dataset.key;
   const heir = key && parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
   (focused?.isConnected ? focused : heir)?.focus({ preventScroll: true });
-  return parent;
 }
 
 function fill(element, attributes, children) {

@@ -13,18 +13,18 @@ const watcher = new IntersectionObserver(
   { rootMargin: "200px" },
 );
 
-export async function imageOf(blob, alt = "") {
-  const image = h("img", { alt, src: URL.createObjectURL(blob), draggable: "false" });
+export async function imageOf(blob) {
+  const image = h("img", { alt: "", src: URL.createObjectURL(blob) });
   await image.decode().finally(() => URL.revokeObjectURL(image.src));
   return image;
 }
 
-/** A square that calls `load` for its blob when it is about to come into view. */
-export function thumbnail(load, alt) {
+/** A square that calls `load` for its image or canvas when it is about to come into view. */
+export function thumbnail(load) {
   const frame = h("span", { class: "thumbnail" });
   loaders.set(frame, async () => {
     try {
-      frame.append(await imageOf(await load(), alt));
+      frame.append(await load());
     } catch (error) {
       frame.append(h("small", { title: error.message }, "No preview"));
     }

@@ -13,7 +13,9 @@ export function notify(text) {
 /** Stays until it is dismissed, or the next message comes. */
 export function complain(text) {
   const dismiss = button("Dismiss", () => notice.remove(), { class: "quiet" });
-  const notice = post(h("div", { class: "notice bad", role: "alert" }, h("span", {}, text), dismiss));
+  const notice = post(
+    h("div", { class: "notice bad", role: "alert" }, h("span", {}, text), dismiss),
+  );
 }
 
 function post(notice) {
