@@ -1,0 +1,1 @@
+"""Kenshot inside a program or a notebook, with no server."""
