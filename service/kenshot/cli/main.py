@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from kenshot.cli import commands
+from kenshot.cli.terminal import plain
 from kenshot.errors import KenshotError
 
 
@@ -27,7 +28,12 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except KenshotError as error:
-            raise click.ClickException(error.detail) from error
+            raise click.ClickException(plain(error.detail, keep="\n")) from error
+        except BrokenPipeError:
+            raise  # Click ends in silence, as a reader such as `head` expects.
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+            raise click.ClickException(plain(cause)) from error
 
 
 @click.group(cls=_Commands, context_settings={"show_default": True, "max_content_width": 100})
