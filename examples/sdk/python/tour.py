@@ -1,0 +1,64 @@
+import os
+from base64 import b64encode
+from pathlib import Path
+
+from kenshot_client import AuthenticatedClient
+from kenshot_client.api.episodes import create_episode, delete_episode, export_episode
+from kenshot_client.api.queries import classify, explain
+from kenshot_client.api.tuning import tune
+from kenshot_client.models import (
+    LabelledPicture,
+    NewEpisode,
+    Problem,
+    QueriesForm,
+    QueryPicture,
+    Question,
+    TuningTarget,
+)
+from kenshot_client.types import File
+
+client = AuthenticatedClient(
+    os.environ.get("KENSHOT_URL", "http://127.0.0.1:8000"),
+    token=os.environ.get("KENSHOT_API_KEY", "none"),
+    raise_on_unexpected_status=True,
+)
+pictures = Path("../..")
+
+
+def ok(answer):
+    if isinstance(answer, Problem):
+        raise SystemExit(f"{answer.code}: {answer.detail}")
+    return answer
+
+
+def base64(path):
+    return b64encode(path.read_bytes()).decode()
+
+
+# Enrol, as JSON.
+supports = [
+    LabelledPicture(label=path.parent.name, image=base64(path))
+    for path in pictures.glob("supports/*/*.jpg")
+]
+episode = ok(create_episode.sync(client=client, body=NewEpisode(supports=supports)))
+print("enrolled", len(episode.supports))
+
+# Query, as a form.
+paths = pictures / "queries/boat.jpg", pictures / "queries/fish.jpg"
+form = QueriesForm(images=[File(path.open("rb"), path.name) for path in paths])
+for result in ok(classify.sync(episode.id, client=client, body=form)).results:
+    print(result.id, "is", result.label)
+
+# Tune.
+target = TuningTarget(max_unknown_accepted=0.05, apply=True)
+print("threshold", ok(tune.sync(episode.id, client=client, body=target)).threshold)
+
+# Explain.
+question = Question(images=[QueryPicture(image=base64(paths[0]))])
+why = ok(explain.sync(episode.id, client=client, body=question))
+print(len(why.matches), "points match a", why.support.label)
+
+# Export, and clear up.
+export = ok(export_episode.sync(episode.id, client=client))
+Path("drawings.zip").write_bytes(export.payload.read())
+ok(delete_episode.sync(episode.id, client=client))

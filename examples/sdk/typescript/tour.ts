@@ -1,0 +1,49 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import createClient from "openapi-fetch";
+import type { components, paths } from "./kenshot.js";
+
+const client = createClient<paths>({
+  baseUrl: process.env.KENSHOT_URL ?? "http://127.0.0.1:8000",
+  headers: { Authorization: `Bearer ${process.env.KENSHOT_API_KEY ?? "none"}` },
+});
+const base64 = (path: string) => readFileSync(`../../${path}`, "base64");
+
+function ok<T>({ data, error }: { data?: T; error?: components["schemas"]["Problem"] }): T {
+  if (error) throw new Error(`${error.code}: ${error.detail}`);
+  return data as T;
+}
+
+// Enrol.
+const supports = readdirSync("../../supports").flatMap((label) =>
+  readdirSync(`../../supports/${label}`).map((file) => ({
+    label,
+    image: base64(`supports/${label}/${file}`),
+  })),
+);
+const episode = ok(await client.POST("/v1/episodes", { body: { supports } }));
+const params = { path: { episode_id: episode.id } };
+console.log("enrolled", episode.supports.length);
+
+// Query.
+const images = ["boat.jpg", "fish.jpg"].map((id) => ({ id, image: base64(`queries/${id}`) }));
+const answers = ok(
+  await client.POST("/v1/episodes/{episode_id}/queries", { params, body: { images } }),
+);
+for (const result of answers.results) console.log(result.id, "is", result.label);
+
+// Tune.
+const target = { max_unknown_accepted: 0.05, apply: true };
+const tuning = ok(await client.POST("/v1/episodes/{episode_id}/tuning", { params, body: target }));
+console.log("threshold", tuning.threshold);
+
+// Explain.
+const body = { images: images.slice(0, 1) };
+const why = ok(await client.POST("/v1/episodes/{episode_id}/explanations", { params, body }));
+console.log(why.matches.length, "points match a", why.support.label);
+
+// Export, and clear up.
+const zip = ok(
+  await client.GET("/v1/episodes/{episode_id}/export", { params, parseAs: "arrayBuffer" }),
+);
+writeFileSync("drawings.zip", Buffer.from(zip));
+ok(await client.DELETE("/v1/episodes/{episode_id}", { params }));
