@@ -40,7 +40,7 @@ def _connected(command: Callable[..., None]) -> Callable[..., None]:
 @click.group(invoke_without_command=True)
 @server_options
 @click.pass_context
-def episodes(context: click.Context, **_: object) -> None:
+def episodes(context: click.Context, /, **_: object) -> None:
     """List, show, report on, tune, export and delete episodes.
 
     On its own, it lists them.
