@@ -90,11 +90,12 @@ def test_the_crop_is_fixed_once_there_are_supports(api):
     ("body", "code", "named"),
     [
         ({"id": "-dash"}, "invalid_parameter", "id"),
-        ({"id": "a/b"}, "invalid_parameter", "id"),
+        ({"id": "a/b"}, "invalid_parameter", "letters, digits"),
         ({"id": "line\n"}, "invalid_parameter", "id"),
         ({"id": "x" * 129}, "invalid_parameter", "id"),
         ({"threshold": 1.5}, "invalid_parameter", "threshold"),
         ({"ttl_seconds": -1}, "invalid_parameter", "ttl_seconds"),
+        ({"ttl_seconds": True}, "invalid_parameter", "ttl_seconds"),
         ({"treshold": 0.3}, "unknown_parameter", "treshold"),
         ({"scorer": "magic"}, "unknown_scorer", "snatcher"),
         ({"crop": "10,10,200,200"}, "invalid_crop", "fractions"),

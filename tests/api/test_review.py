@@ -54,4 +54,8 @@ def test_an_unclear_target_or_a_bad_picture_is_refused(api, drawings):
     refusal(api.post(url, json={}), 422, "invalid_target")
     refusal(api.post(url, json={"min_known_kept": 95}), 422, "invalid_parameter")
     refusal(api.post(f"{url}?min_known_kept=0.9", content=jpeg("boat")), 422, "missing_label")
-    refusal(api.post(f"{url}?min_known_kept=0.9&label=boat", content=b"?"), 422, "bad_pictures")
+    refusal(
+        api.post(f"{url}?min_known_kept=0.9&label=boat", content=jpeg("boat")[:999]),
+        422,
+        "bad_pictures",
+    )

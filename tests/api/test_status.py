@@ -35,7 +35,7 @@ def test_queries_are_counted_by_outcome(api, drawings):
     names = [f'kenshot_queries_total{{outcome="{o}"}}' for o in ("labelled", "unknown", "error")]
     names.append('kenshot_requests_total{operation="classify",status="200"}')
     before = [api.metric(name) for name in names]
-    for picture in jpeg("boat"), jpeg("tree"), jpeg("fish"), b"broken":
+    for picture in jpeg("boat"), jpeg("tree"), jpeg("fish"), jpeg("boat")[:999]:
         api.post(f"{drawings}/queries", content=picture)
     assert [api.metric(name) - old for name, old in zip(names, before, strict=True)] == [2, 1, 1, 3]
 

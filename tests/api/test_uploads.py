@@ -114,6 +114,10 @@ def test_common_slips_are_explained(api, drawings):
     url = f"{drawings}/queries"
     assert "`images`" in refusal(api.post(url, files={"file": BOAT}), 422, "invalid_parameter")
     assert "Content-Type" in refusal(api.post(url, content=b'{"images": []}'), 422, "not_a_picture")
+    assert "-F" in refusal(api.post("/v1/episodes", data={"id": "pets"}), 422, "not_a_picture")
+    assert "UTF-8" in refusal(api.post(f"{url}?id=caf%E9", content=BOAT), 422, "invalid_parameter")
+    no_at_sign = api.post(url, data={"threshold": ""}, files={"images": (None, "cat.jpg")})
+    assert "put @" in no_at_sign.json()["results"][0]["error"]["detail"]
     both = api.post(f"{url}?top_k=1", data={"top_k": "2"}, files=as_files({"a": BOAT}))
     assert "top_k" in refusal(both, 422, "invalid_parameter")
     no_boundary = api.post(url, content=b"x", headers={"Content-Type": "multipart/form-data"})

@@ -1,6 +1,7 @@
 """What routes ask for. No route declares a body to FastAPI, so these run before one is read."""
 
 from typing import Annotated
+from urllib.parse import unquote_to_bytes
 
 from fastapi import Depends, Path, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -64,6 +65,10 @@ OwnEpisodeKey = Annotated[Key, Depends(_owned)]
 async def refuse_undocumented_parameters(request: Request) -> None:
     if not request.scope["query_string"]:
         return
+    try:  # Starlette would put a placeholder in a label for each byte that it cannot read.
+        unquote_to_bytes(request.scope["query_string"]).decode()
+    except UnicodeDecodeError:
+        raise InvalidError("invalid_parameter", "The address is not encoded in UTF-8.") from None
     route = request.scope["route"]
     operation = request.app.openapi()["paths"][route.path][request.method.lower()]
     known = {entry["name"] for entry in operation.get("parameters", ()) if entry["in"] == "query"}

@@ -18,6 +18,7 @@ from kenshot.api.problems import unknown_parameter
 from kenshot.api.schemas.uploads import LabelledPicture, QueryPicture
 from kenshot.episodes.options import parse_crop
 from kenshot.errors import BadPictureError, InvalidError
+from kenshot.images.formats import HEAD_BYTES, is_zip, require_picture
 from kenshot.images.picture import Picture
 from kenshot.images.spool import Span, Spool
 from kenshot.settings import Settings
@@ -39,6 +40,9 @@ async def open_bare(request: Request, spool: Spool, settings: Settings) -> Envel
     async for chunk in chunks(request, settings.max_request_bytes, "KENSHOT_MAX_REQUEST_BYTES"):
         spool.append(chunk)
     body = spool.since(0)
+    head = body.read(at_most=HEAD_BYTES)
+    if head and not is_zip(head):
+        require_picture(head)  # Ahead of any complaint that takes it for one, such as of its label.
     picture = Picture("The body", body.size, body.read, is_named=False)
     return Envelope(files=[(picture, body)] if body.size else [], is_bare=True)
 
@@ -49,10 +53,10 @@ async def open_form(
     body = chunks(request, settings.max_request_bytes, "KENSHOT_MAX_REQUEST_BYTES")
     form = await read_form(request.headers["content-type"], body, spool, settings.max_files)
     envelope, labels = Envelope(), []
-    for name, text in form.texts:
+    for name, text in form.texts:  # An empty field is one that a form has left unfilled.
         if name == "labels":
             labels.append(text)
-        elif envelope.fields.setdefault(name, text) != text:
+        elif text and envelope.fields.setdefault(name, text) != text:
             hint = " Use `labels` to give one for each picture." if name == "label" else ""
             raise InvalidError(
                 "invalid_parameter", f"`{name[:80]}` was given more than once.{hint}"

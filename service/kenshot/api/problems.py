@@ -10,9 +10,10 @@ from pydantic import Field
 from starlette.exceptions import HTTPException
 from starlette.responses import Response as HttpResponse
 
-from kenshot.api.schemas.fields import Response
+from kenshot.api.schemas.fields import ID_RULE, Response
 from kenshot.api.schemas.queries import PictureFault
 from kenshot.errors import BadPicturesError, InvalidError, KenshotError
+from kenshot.stores.records import ID_PATTERN
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -61,7 +62,7 @@ def invalid(faults: Iterable[Mapping[str, Any]]) -> InvalidError:
         return unknown_parameter(unknown[0])
     if faults[0]["type"] == "json_invalid":
         return InvalidError("invalid_json", f"{faults[0]['msg']}.")
-    lines = (f"`{_place(fault) or 'body'}`: {fault['msg']}." for fault in faults)
+    lines = (f"`{_place(fault) or 'body'}`: {_complaint(fault)}" for fault in faults)
     return InvalidError("invalid_parameter", " ".join(lines))
 
 
@@ -85,6 +86,11 @@ def handle_problems(app: FastAPI) -> None:
         detail = f"There is no route {request.method} {request.scope['path']!r}. /docs lists them."
         code = HTTPStatus(error.status_code).name.lower()
         return problem(KenshotError(code, detail), error.status_code, error.headers)
+
+
+def _complaint(fault: Mapping[str, Any]) -> str:
+    is_about_id = fault.get("ctx", {}).get("pattern") == ID_PATTERN
+    return f"Not a valid id. {ID_RULE}" if is_about_id else f"{fault['msg']}."
 
 
 def _place(fault: Mapping[str, Any]) -> str:

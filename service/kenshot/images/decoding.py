@@ -9,7 +9,7 @@ from PIL import ExifTags, Image
 from kenshot.errors import BadPictureError
 from kenshot.images.colour import to_eight_bits, to_srgb
 from kenshot.images.crop import WHOLE, Crop
-from kenshot.images.formats import describe_other, picture_format
+from kenshot.images.formats import require_picture
 
 MAX_PIXELS = 250_000_000
 
@@ -50,9 +50,7 @@ def decode(
 
 
 def _load(data: bytes, side: int, max_pixels: int) -> Image.Image:
-    kind = picture_format(data)
-    if kind is None:
-        raise BadPictureError("not_a_picture", f"The file is {describe_other(data)}.")
+    kind = require_picture(data)
     if kind == "HEIF":
         _register_heif()
     try:

@@ -3,6 +3,8 @@
 import re
 from pathlib import PurePath
 
+from kenshot.errors import BadPictureError
+
 HEAD_BYTES = 512
 
 # By Pillow's names. Nothing else is opened: some of its other formats run outside programs.
@@ -24,6 +26,8 @@ _OTHERS = {
     "a video; send a frame of it": rb"....(ftyp|moov)|\x1aE\xdf\xa3|RIFF....AVI",
     "a zip inside a zip; unpack it first": rb"PK\x03\x04",
     "JSON; send it with Content-Type: application/json": rb'\s*\{\s*"',
+    "a form's text; with curl, use -F in place of -d": rb"\w+=[ -~]*\Z",
+    "only a file's name; with curl, put @ before it": rb"[^\0\n]+\.\w{3,4}\Z",
 }
 _SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".heic", ".heif"}
 _SUFFIXES |= {".tif", ".tiff", ".gif", ".bmp"}
@@ -33,9 +37,12 @@ def picture_format(data: bytes) -> str | None:
     return _first_match(_PICTURES, data)
 
 
-def describe_other(data: bytes) -> str:
-    """What a file is, that is not a picture. Completes "The file is …"."""
-    return _first_match(_OTHERS, data) or "not a JPEG, PNG, WebP, HEIC, AVIF, TIFF, GIF or BMP"
+def require_picture(data: bytes) -> str:
+    """Its format. For any other file, the error says what it is instead."""
+    if kind := picture_format(data):
+        return kind
+    other = _first_match(_OTHERS, data) or "not a JPEG, PNG, WebP, HEIC, AVIF, TIFF, GIF or BMP"
+    raise BadPictureError("not_a_picture", f"The file is {other}.")
 
 
 def is_zip(data: bytes) -> bool:

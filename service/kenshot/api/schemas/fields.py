@@ -2,16 +2,19 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic_core import PydanticCustomError
 
 from kenshot.stores.records import ID_PATTERN
 from kenshot.tagging.labels import MAX_LENGTH
+
+ID_RULE = "Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit."
 
 Id = Annotated[
     str,
     Field(
         pattern=ID_PATTERN,
-        description="Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.",
+        description=ID_RULE,
         examples=["pets"],
     ),
 ]
@@ -47,6 +50,17 @@ FileName = Annotated[str, Field(max_length=4096)]
 
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_true_for_one(cls, value: object, info: ValidationInfo) -> object:
+        """Pydantic would read `"ttl_seconds": true` as one second."""
+        if (
+            isinstance(value, bool)
+            and cls.model_fields[info.field_name or ""].annotation is not bool
+        ):
+            raise PydanticCustomError("boolean", "Input should not be true or false")
+        return value
 
 
 class Response(BaseModel):
