@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from kenshot.encoders.runtime import Encoding, Floats
 from kenshot.errors import InvalidError
@@ -18,6 +19,7 @@ from kenshot.scorers.alignment import alignment_cost, salience, unit
 DEFAULT_MATCHES = 10
 MUTUAL_BONUS = 0.3
 SPACING = 0.1
+SUBJECT_SHARE = 0.5
 SHARPNESS = 3.0
 
 
@@ -96,8 +98,13 @@ def _patches(encoding: Encoding) -> Tensor:
 
 
 def _on_subject(patches: Tensor) -> Tensor:
+    """Unlike the border, and unlike their neighbours too, as the paper between strokes is not."""
+    grid = torch.unflatten(patches.T, 1, (math.isqrt(len(patches)), -1))
+    around = functional.avg_pool2d(grid, 3, stride=1, padding=1, count_include_pad=False)
     values = salience(patches)
-    return values >= values.min().lerp(values.max(), 0.5)
+    values = (values - values.min()) * (grid - around).norm(dim=0).flatten()
+    is_subject: Tensor = values >= SUBJECT_SHARE * values.max()
+    return is_subject
 
 
 def _spaced(merit: Tensor, points: Tensor, count: int) -> list[int]:
