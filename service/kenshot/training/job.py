@@ -113,7 +113,7 @@ class Job:
         trials = varied_trials(sets, self.effort.seed, self.device)
         fit_calibrator(learner.scorer, trials, self.effort)
         write_weights(learner.scorer, manifest.scorers[name].weights)
-        fit_scorers(manifest, sets, ["snatcher"], self.effort, self.device)
+        fit_scorers(manifest, sets, ["snatcher"], self.effort, self.device, self.options)
         self._finish(manifest, checkpoint)
 
     def _checkpoint(self, recipe: AbmRecipe | ResNetRecipe) -> Path:
@@ -137,7 +137,7 @@ class Job:
         for name in names:  # Singly, so that only a scorer that aligns pays for patches.
             aligns = build_scorer(manifest, name).aligns
             encoded = encode_sets(manifest.encoder, sets, self.options, aligns)
-            fit_scorers(manifest, encoded, [name], self.effort, self.device)
+            fit_scorers(manifest, encoded, [name], self.effort, self.device, self.options)
 
     def _finish(self, manifest: Manifest, checkpoint: Path) -> None:
         self._validate(manifest, list(manifest.scorers), "after")
