@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from typing import TypeVar
 
 from kenshot.errors import BadPictureError, KenshotError
-from kenshot.images.formats import describe_other, picture_format
+from kenshot.images.formats import require_picture
 from kenshot.images.picture import Picture
 
 T = TypeVar("T")
@@ -38,14 +38,9 @@ def contents(picture: Picture) -> bytes:
     try:
         data = picture.read()
     except OSError as error:
-        raise unreadable(error) from error
-    if picture_format(data) is None:
-        raise BadPictureError("not_a_picture", f"The file is {describe_other(data)}.")
+        raise BadPictureError("unreadable_file", f"{error.strerror}.") from error
+    require_picture(data)
     return data
-
-
-def unreadable(error: OSError) -> BadPictureError:
-    return BadPictureError("unreadable_file", f"{error.strerror}.")
 
 
 def _batches(pictures: Iterable[Picture]) -> Iterator[list[Picture]]:

@@ -1,8 +1,10 @@
 """The `kenshot` command."""
 
+import ast
 import importlib
 import logging
 import pkgutil
+from pathlib import Path
 from typing import Any
 
 import click
@@ -24,6 +26,10 @@ class _Commands(click.Group):
         command: click.Command = getattr(module, name)
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, _summary(name)) for name in self.list_commands(ctx)])
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -34,6 +40,14 @@ class _Commands(click.Group):
         except OSError as error:
             cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
             raise click.ClickException(plain(cause)) from error
+
+
+def _summary(command: str) -> str:
+    """From the source, because importing some commands takes seconds."""
+    name = command.replace("-", "_")
+    module = ast.parse(Path(commands.__path__[0], f"{name}.py").read_bytes())
+    (function,) = (f for f in module.body if isinstance(f, ast.FunctionDef) and f.name == name)
+    return (ast.get_docstring(function) or "").partition("\n")[0]
 
 
 @click.group(cls=_Commands, context_settings={"show_default": True, "max_content_width": 100})
