@@ -91,7 +91,8 @@ export class Episode extends EventTarget {
   async teach(query, label) {
     if (this.supports.has(query.supportId)) return this.relabel([query.supportId], label);
     const call = supportsCall(this.id, [{ ...query.picture, label }], "Correct a result");
-    query.supportId = (await send(call)).supports[0].id;
+    const [support] = (await send(call)).supports;
+    Object.assign(query, { supportId: support.id, canUndo: support.created });
     await this.refresh();
   }
 

@@ -6,7 +6,7 @@ import { remember, send } from "./http.js";
 const SHOWN_AS_CODE = 3;
 
 export class Queries {
-  /** Each is {picture, result, supportId}, the latest first. `result` is null until answered. */
+  /** The latest first. Each is {picture, result}, and once taught has `supportId` and `canUndo`. */
   all = [];
   /** Those that have been sent, or are about to be. */
   waiting = new Set();
@@ -18,7 +18,7 @@ export class Queries {
   }
 
   async add(pictures) {
-    const added = pictures.map((picture) => ({ picture, result: null, supportId: null }));
+    const added = pictures.map((picture) => ({ picture, result: null }));
     this.all = [...added, ...this.all];
     const call = this.#call(added.slice(0, SHOWN_AS_CODE));
     remember({ ...call, title: "Tag pictures", query: { threshold: this.#episode.threshold } });

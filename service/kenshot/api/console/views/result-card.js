@@ -58,7 +58,7 @@ export function resultCard(episode, query) {
         class: "link",
         ...key("why"),
       });
-      return [h("strong", {}, "Taught by you"), undo];
+      return [h("strong", {}, "Taught by you"), query.canUndo && undo];
     }
     const isUnknown = queries.labelOf(query) === "unknown";
     const words = isUnknown ? reasonFor(result) : `${percent(1 - result.unknown_score)} sure`;
