@@ -1,0 +1,71 @@
+"""The console in a real browser, worked as a user would."""
+
+from playwright.sync_api import expect
+
+
+class Console:
+    def __init__(self, page, url):
+        self.page, self.url = page, url
+        self.dialog = page.get_by_role("dialog")
+        self.messages, self.errors, self.requested = [], [], []
+        page.set_default_timeout(60_000)
+        page.on("console", lambda message: self.messages.append(message.text))
+        page.on("pageerror", lambda error: self.errors.append(error))
+        page.on("request", lambda request: self.requested.append(request.url))
+
+    def open(self, episode="", tab=""):
+        """Takes an episode's id or its path in the API."""
+        self.page.goto(f"{self.url}/#/{episode.split('/')[-1]}/{tab}")
+
+    def button(self, name, within=None):
+        return (within or self.page).get_by_role("button", name=name, exact=True)
+
+    def click(self, name, within=None):
+        self.button(name, within).click()
+
+    def go_to(self, tab):
+        self.page.get_by_role("link", name=tab, exact=True).click()
+
+    def group(self, label):
+        return self.page.get_by_role("region", name=label, exact=True)
+
+    def card(self, file, label=None):
+        within = self.group(label) if label else self.page
+        return within.get_by_role("article", name=file, exact=True)
+
+    def choose(self, files):
+        """From a mapping of names to bytes."""
+        with self.page.expect_file_chooser() as chooser:
+            self.click("Choose files")
+        chooser.value.set_files(
+            [{"name": name, "mimeType": "", "buffer": data} for name, data in files.items()]
+        )
+
+    def drop(self, *paths):
+        """A real drop from the desktop, so that folders come as folders."""
+        zone = self.page.locator(".dropzone:visible")
+        expect(zone).to_be_visible()
+        box = zone.bounding_box()
+        data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+        event = {"x": box["x"] + 20, "y": box["y"] + 20, "data": data}
+        devtools = self.page.context.new_cdp_session(self.page)
+        for step in "dragEnter", "dragOver", "drop":
+            devtools.send("Input.dispatchDragEvent", event | {"type": step})
+
+    def answer(self, text):
+        """Types into the dialog's focused field."""
+        expect(self.dialog).to_be_visible()
+        self.page.keyboard.press("Control+A")
+        self.page.keyboard.insert_text(text)
+        self.page.keyboard.press("Enter")
+
+    def tab_to(self, target):
+        expect(target).to_be_visible()
+        for _ in range(60):
+            if target.evaluate("element => element === document.activeElement"):
+                return
+            self.page.keyboard.press("Tab")
+        raise AssertionError("the keyboard cannot reach it")
+
+    def expect_facts(self, text):
+        expect(self.page.locator(".heading p")).to_have_text(text)

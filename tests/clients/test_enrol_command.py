@@ -1,0 +1,67 @@
+from pathlib import Path
+
+from PIL import Image
+
+from tests.clients.files import two_labels, written
+from tests.pictures import jpeg, saved, zipped
+
+UPLOADS = 'kenshot_requests_total{operation="add_supports",status="201"}'
+
+
+def files(api, name):
+    return sorted((each["label"], each["file"]) for each in api.supports(f"/v1/episodes/{name}"))
+
+
+def test_a_second_run_sends_only_what_is_new(run, api, name):
+    run("enrol", name, written("set", two_labels()), "--threshold", 0.3)
+    assert files(api, name) == [(path.split("/")[0], path) for path in two_labels()]
+    uploads = api.metric(UPLOADS)
+    assert "added 0 supports; 4 there already" in run("enrol", name, "set").stderr
+    assert api.metric(UPLOADS) == uploads > 0
+    written("set", {"Unknown/fish.jpg": jpeg("fish")})
+    assert "added 1 support; 4 there already" in run("enrol", name, "set").stderr
+    assert "added 0 supports; 5 there already" in run("enrol", name, "set").stderr
+    assert api.get(f"/v1/episodes/{name}").json()["threshold"] == 0.3
+
+
+def test_pruning_lists_what_has_left_and_removes_it_only_once_confirmed(run, api, name):
+    run("enrol", name, written("set", two_labels()))
+    Path("set/boat/1.jpg").unlink()
+    Path("set/tree/1.jpg").rename("set/boat/moved.jpg")
+    assert "also has 2 that set lacks" in run("enrol", name, "set").stderr
+    listed = run("enrol", name, "set", "--prune", typed="n\n", status=1).stdout
+    assert listed.split()[:4] == ["boat", "boat/1.jpg", "tree", "tree/1.jpg"]
+    assert len(files(api, name)) == 5
+    run("enrol", name, "set", "--prune", typed="y\n")
+    assert [file for _, file in files(api, name)] == ["boat/2.jpg", "boat/moved.jpg", "tree/2.jpg"]
+
+
+def test_pruning_one_label_leaves_the_others(run, api, name):
+    run("enrol", name, written("set", two_labels()))
+    run("enrol", name, "set/boat/1.jpg", "--label", "boat", "--prune", "--yes")
+    assert [label for label, _ in files(api, name)] == ["boat", "tree", "tree"]
+
+
+def test_bad_files_are_listed_the_rest_go_in_and_nothing_is_pruned(run, api, name):
+    run("enrol", name, written("set", two_labels()))
+    bad = {"boat/1.jpg": jpeg("boat", 1)[:300], "tree/empty.png": b"", "loose.jpg": jpeg("fish")}
+    written("set", bad | {"boat/3.jpg": jpeg("boat", 3)})
+    told = run("enrol", name, "set", "--prune", "--yes", status=3).stderr
+    assert [path for path in bad if f"  {path}: " not in told] == []
+    assert len(files(api, name)) == 5
+
+
+def test_a_folder_without_labels_makes_no_episode(run, api, name):
+    assert "--label" in run("enrol", name, written("set", {"1.jpg": jpeg("boat")}), status=1).stderr
+    assert api.get(f"/v1/episodes/{name}").status_code == 404
+
+
+def test_a_large_zip_goes_in_small_requests_with_a_key(run, locked, name):
+    pictures = {f"é/{n}.png": saved(Image.new("L", (8, 8), n), "PNG") for n in range(100)}
+    written(".", {"set.zip": zipped(pictures)})
+    assert "KENSHOT_API_KEY" in run("enrol", name, "set.zip", "--url", locked.url, status=1).stderr
+    api = locked.client("s3cret")
+    before = api.metric(UPLOADS)
+    run("enrol", name, "set.zip", "--url", locked.url, "--api-key", "s3cret")
+    assert api.get(f"/v1/episodes/{name}").json()["labels"] == {"é": 100}
+    assert api.metric(UPLOADS) - before == 7

@@ -1,0 +1,58 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from PIL import Image
+
+from examples.draw import draw
+from tests.clients.files import two_labels, written
+from tests.conftest import require
+from tests.pictures import jpeg, saved
+from tests.processes import environment
+from tests.project.test_deployment import code_blocks
+
+PAGE = "docs/recipes.md"
+
+
+@pytest.fixture
+def follow(server, tmp_path):
+    """Runs a block of the page against our server, and gives the lines that it prints."""
+    require("curl", "curl")
+
+    def follow(code, runner="bash"):
+        for host in "127.0.0.1", "kenshot.local":
+            code = code.replace(f"http://{host}:8000", server.url)
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        settings = environment(url=server.url) | {"PATH": path}
+        output = subprocess.check_output(
+            [runner, "-c", code], cwd=tmp_path, env=settings, text=True
+        )
+        return output.splitlines()
+
+    return follow
+
+
+def test_a_catalogue_labels_a_photo_and_a_detectors_boxes(follow, tmp_path):
+    shelf = Image.new("RGB", (1024, 512))
+    for left, thing in (0, "tree"), (512, "boat"):
+        shelf.paste(draw(thing, 1, 512), (left, 0))
+    written(tmp_path / "catalogue", two_labels())
+    written(tmp_path, {"customer.jpg": jpeg("boat", 1, 300), "shelf.jpg": saved(shelf)})
+    answers = json.loads(follow(code_blocks(PAGE, "sh")[0])[-1])
+    assert answers["results"][0]["label"] == "boat"
+    lines = follow(code_blocks(PAGE, "python")[0], sys.executable)
+    assert [line.split()[-1] for line in lines] == ["tree", "boat"]
+
+
+def test_home_assistants_command_gets_the_cameras_state(follow, tmp_path):
+    states = {"open/1.jpg": jpeg("boat", 1), "closed/1.jpg": jpeg("house", 1)}
+    written(tmp_path / "garage", states)
+    key = b"Authorization: Bearer KEY\n"
+    written(tmp_path, {"media/garage.jpg": jpeg("house", 1, 300), "config/kenshot-key.txt": key})
+    follow(code_blocks(PAGE, "sh")[1])
+    command = yaml.safe_load(code_blocks(PAGE, "yaml")[0])["shell_command"]["garage_door"]
+    assert json.loads(follow(command.replace("@/", "@"))[-1])["results"][0]["label"] == "closed"

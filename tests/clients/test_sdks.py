@@ -1,0 +1,37 @@
+"""The documented programs, with clients generated just now by the documented commands."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import ROOT, require
+from tests.processes import environment
+from tests.project.test_deployment import code_blocks
+
+
+@pytest.mark.parametrize("language", ["python", "typescript"])
+def test_a_generated_client_enrols_queries_tunes_explains_and_exports(server, tmp_path, language):
+    if language == "typescript":
+        require("npm", "npm")
+    leftovers = shutil.ignore_patterns("node_modules", "dist", "kenshot*", "*.zip")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=leftovers)
+    shutil.copy(ROOT / "openapi.yaml", tmp_path)
+    folder = f"examples/sdk/{language}"
+    (commands,) = (block for block in code_blocks("docs/sdks.md", "sh") if folder in block)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    settings = environment(url=server.url) | {"PATH": path}
+    ended = subprocess.run(
+        ["bash", "-ec", commands], cwd=tmp_path, env=settings, capture_output=True, text=True
+    )
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    assert "Warning" not in ended.stderr
+    enrolled, boat, fish, threshold, why = ended.stdout.splitlines()[-5:]
+    assert (enrolled, boat, fish) == ("enrolled 15", "boat.jpg is boat", "fish.jpg is unknown")
+    assert 0 < float(threshold.split()[1]) < 1
+    assert why.endswith("points match a boat")
+    assert len(zipfile.ZipFile(tmp_path / folder / "drawings.zip").namelist()) == 16

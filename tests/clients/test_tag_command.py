@@ -1,0 +1,147 @@
+import contextlib
+import csv
+import http.server
+import json
+import os
+import threading
+from pathlib import Path
+
+import httpx
+import pytest
+
+from kenshot.cli.formats import Csv
+from tests.clients.files import contents, two_labels, written
+from tests.pictures import jpeg, zipped
+
+LIBRARY = {"a/1.jpg": jpeg("boat"), "a/2.jpg": jpeg("fish"), "b/1.jpg": jpeg("boat", 7)}
+ANSWERS = {"in/a/1.jpg": "boat", "in/a/2.jpg": "unknown", "in/b/1.jpg": "boat"}
+
+
+@pytest.fixture
+def tag(run, drawings):
+    """Tags the folder `in`."""
+    written("in", LIBRARY)
+    return lambda *more, **checks: run("tag", drawings.split("/")[-1], "in", *more, **checks)
+
+
+def labels(lines):
+    return {row["file"]: row["label"] for row in map(json.loads, lines.splitlines())}
+
+
+def test_each_format_gives_each_picture_once(tag):
+    table = [line.split() for line in tag("./in/a").stdout.splitlines()[1:]]
+    assert [(row[-1], row[0]) for row in table] == list(ANSWERS.items())
+    rows = csv.DictReader(tag("--format", "csv").stdout.splitlines())
+    assert {row["file"]: row["label"] for row in rows} == ANSWERS
+    assert labels(tag("--format", "jsonl").stdout) == ANSWERS
+    assert "unknown" not in labels(tag("--format", "jsonl", "--threshold", 1).stdout).values()
+
+
+def test_it_goes_on_past_bad_files_and_lists_them(tag):
+    bad = {"torn.jpg": jpeg("boat")[:300], "zip.jpg": zipped(LIBRARY), "empty.png": b""}
+    written("in", bad | {"notes.txt": b"no picture, and no fault"})
+    result = tag("--format", "jsonl", status=3)
+    assert labels(result.stdout) == ANSWERS | {f"in/{name}": None for name in bad}
+    assert [name for name in bad if f"  in/{name}: " not in result.stderr] == []
+
+
+@pytest.mark.parametrize("output", [Path("tags.csv"), Path("tags.jsonl")], ids=str)
+def test_a_run_resumes_from_wherever_it_was_cut_off(tag, output):
+    written("in", {os.fsdecode(b'\xe9, "odd".jpg'): jpeg("tree")})
+    tag("-o", output)
+    whole = output.read_bytes()
+    assert "exists" in tag("-o", output, status=1).stderr
+    assert "Tagged 0 pictures" in tag("-o", output, "--resume").stderr
+    for size in 0, 7, len(whole) // 2, len(whole) - 1:
+        output.write_bytes(whole[:size])
+        tag("-o", output, "--resume")
+        starts = [[line[:30] for line in x.splitlines()] for x in (output.read_bytes(), whole)]
+        assert starts[0] == starts[1]
+
+
+def test_resuming_tries_failed_files_again_and_records_only_a_change(tag):
+    written("in", {"late.jpg": b""})
+    for _ in range(2):
+        tag("-o", "tags.jsonl", "--resume", status=3)
+    written("in", {"late.jpg": jpeg("tree")})
+    tag("-o", "tags.jsonl", "--resume")
+    lines = Path("tags.jsonl").read_text()
+    assert (lines.count("late.jpg"), labels(lines)["in/late.jpg"]) == (2, "tree")
+
+
+@pytest.mark.parametrize("name", ["theirs.csv", "theirs.jsonl"])
+@pytest.mark.parametrize("text", ["file;label\n", "my notes", '{"a": 1}\n', "[]\n"])
+def test_resuming_leaves_alone_a_file_that_is_not_ours(tag, name, text):
+    Path(name).write_text(text)
+    assert "line 1 of" in tag("-o", name, "--resume", status=1).stderr
+    assert Path(name).read_text() == text
+
+
+@pytest.mark.parametrize("option", ["--copy-to", "--link-to"])
+def test_sorting_into_folders_replaces_nothing_and_can_be_repeated(tag, option):
+    written("in/sorted", {"boat/1.jpg": b"mine"})
+    for _ in range(2):
+        tag(option, "in/sorted")
+    assert contents("in") == LIBRARY | {
+        "sorted/boat/1.jpg": b"mine",
+        "sorted/boat/1 (2).jpg": LIBRARY["a/1.jpg"],
+        "sorted/boat/1 (3).jpg": LIBRARY["b/1.jpg"],
+        "sorted/unknown/2.jpg": LIBRARY["a/2.jpg"],
+    }
+    assert Path("in/sorted/unknown/2.jpg").is_symlink() == (option == "--link-to")
+
+
+def test_a_label_cannot_lead_a_copy_out_of_its_folder(run, api, name):
+    api.create(zipped({"1.jpg": jpeg("boat")}), id=name, label="../up", threshold="1")
+    run("tag", name, written("in", {"1.jpg": jpeg("boat")}), "--copy-to", "out")
+    assert set(contents(".")) == {"in/1.jpg", "out/___up/1.jpg"}
+
+
+@pytest.mark.parametrize(
+    "text", ["=1+1", "+a", "-a", "@a", " =a", "\ta", "'a", "007", "1-2", "3E5"]
+)
+def test_csv_keeps_a_spreadsheet_from_running_or_converting_text(text):
+    line = Csv().line({"file": text, "label": text, "candidates": [{"label": "42"}]})
+    assert next(csv.reader([line])) == [f"'{text}", f"'{text}", "", "", "42", ""]
+    assert list(Csv().read([Csv.header, line])) == [(text, True)]
+
+
+def test_it_outlasts_a_proxy_that_is_busy_and_takes_only_small_requests(tag, server):
+    written("in", {"large.jpg": jpeg("tree") + bytes(30_000)})
+    refusals = [503]
+
+    class Proxy(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            if body and (refusals or len(body) > 20_000):
+                return self.send_error(refusals.pop() if refusals else 413)
+            url, headers = server.url + self.path, dict(self.headers)
+            answer = httpx.request(self.command, url, headers=headers, content=body, timeout=60)
+            self.send_response(answer.status_code)
+            self.send_header("content-type", answer.headers["content-type"])
+            self.end_headers()
+            return self.wfile.write(answer.content)
+
+        do_POST = do_GET  # noqa: N815
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Proxy) as proxy, contextlib.ExitStack() as stack:
+        threading.Thread(target=proxy.serve_forever).start()
+        stack.callback(proxy.shutdown)
+        result = tag("--url", f"127.0.0.1:{proxy.server_port}", "--format", "jsonl", status=3)
+    assert labels(result.stdout) == ANSWERS | {"in/large.jpg": None}
+    assert "413" in result.stderr
+
+
+def test_examples_take_the_place_of_a_server(run):
+    examples, pictures = written("examples", two_labels()), written("in", LIBRARY)
+    result = run("tag", "--examples", examples, pictures, "--format", "jsonl", "--url", "")
+    assert labels(result.stdout) == ANSWERS
+
+
+@pytest.mark.parametrize(
+    "more",
+    [["absent"], ["--resume"], ["--threshold", "nan"], ["--copy-to", "a", "--link-to", "b"]],
+    ids=" ".join,
+)
+def test_misuse_exits_with_2(tag, more):
+    assert "Error: " in tag(*more, status=2).stderr
