@@ -17,3 +17,7 @@ def obey(order):
         case [b"sleep", seconds]:
             time.sleep(float(seconds))
     return os.getpid(), "torch" in sys.modules
+
+
+def need_file(_, path):
+    path.read_bytes()

@@ -1,12 +1,14 @@
 import asyncio
+import functools
 import os
 import signal
 
 import pytest
 
 from kenshot.encoders.pool import WorkerPool
+from kenshot.errors import UnavailableError
 from kenshot.images.picture import Picture
-from tests.encoders.jobs import nothing, obey
+from tests.encoders.jobs import need_file, nothing, obey
 
 pytestmark = pytest.mark.anyio
 
@@ -39,11 +41,29 @@ async def test_no_picture_is_blamed_for_a_worker_that_died_idle(pool):
     assert (await order(pool, "hello"))[0] != dead
 
 
-async def test_urgent_work_goes_first_and_cancelled_work_is_dropped(pool):
+async def test_urgent_work_goes_first_but_starves_nothing_and_cancelled_work_is_dropped(pool):
     finished = []
-    jobs = {"enrol": order(pool, "hello", urgent=False), "query": order(pool, "hello")}
-    order(pool, "crash").cancel()
-    for name, job in jobs.items():
+    jobs = [(name, order(pool, "hello", urgent=name == "q")) for name in "ee" + "q" * 10]
+    for name, job in jobs:
         job.add_done_callback(lambda _, name=name: finished.append(name))
-    await asyncio.gather(*jobs.values())
-    assert (finished, pool.replaced) == (["query", "enrol"], 0)
+    await asyncio.gather(*(job for _, job in jobs))
+    order(pool, "crash").cancel()
+    await order(pool, "hello")
+    assert ("".join(finished), pool.replaced) == ("qqqqqqqqeqqe", 0)
+
+
+async def test_a_pool_that_cannot_start_workers_says_so_and_recovers_unasked(tmp_path):
+    (needed := tmp_path / "graph").touch()
+    async with WorkerPool(1, 5, functools.partial(need_file, path=needed)).running() as pool:
+        needed.unlink()
+        errors = await asyncio.gather(
+            order(pool, "crash"), order(pool, "hello"), return_exceptions=True
+        )
+        assert [error.code for error in errors] == ["decoder_crashed", "workers_down"]
+        with pytest.raises(UnavailableError):
+            pool.check()
+        needed.touch()
+        async with asyncio.timeout(30):
+            while not pool.replaced:  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
+        assert await order(pool, "hello")

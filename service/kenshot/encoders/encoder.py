@@ -18,7 +18,7 @@ from kenshot.encoders.pool import WorkerPool, usable_cores
 from kenshot.encoders.runtime import Encoding, Floats
 from kenshot.encoders.spec import EncoderSpec
 from kenshot.encoders.views import Pixels, View
-from kenshot.errors import BadPictureError
+from kenshot.errors import BadPictureError, UnavailableError
 from kenshot.images.decoding import MAX_PIXELS
 from kenshot.images.picture import Picture
 
@@ -82,6 +82,16 @@ class Encoder:
             return await self._batcher.submit((view.size, patch_count), pixels)
         session = self._sessions[urgent and self.pool.is_idle]
         return await self.pool.run(jobs.encode, picture, urgent, *arguments, session, patch_count)
+
+    async def check(self) -> None:
+        """Raises unless the workers and the device work. After a fault, a GPU may never again."""
+        self.pool.check()
+        if self._batcher:
+            size = self.spec.query_view.size
+            try:
+                await self._batcher.submit((size, 0), np.zeros((size, size, 3), np.uint8))
+            except Exception as error:
+                raise UnavailableError("device_failed", f"The GPU fails: {error}") from error
 
     async def while_backlogged(self) -> None:
         """Waits, briefly, while the cores have more queries to encode than they can start on."""

@@ -13,8 +13,8 @@ from filelock import FileLock
 
 from kenshot.encoders.networks import NETWORKS, load_network
 from kenshot.encoders.onnx_runtime import CPU, OnnxRuntime
-from kenshot.encoders.pool import python_module
 from kenshot.encoders.probes import MIN_AGREEMENT, agreement, draw_probe, probe_features
+from kenshot.encoders.process import python_module
 from kenshot.encoders.runtime import Floats
 from kenshot.encoders.spec import EncoderSpec
 from kenshot.encoders.torch_runtime import TorchRuntime

@@ -2,34 +2,26 @@
 
 import asyncio
 import contextlib
-import itertools
-import logging
 import math
 import os
-import pickle
-import signal
-import socket
 import sys
-import time
+from collections import deque
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from kenshot.encoders.worker import HEADER, framed
-from kenshot.errors import BadPictureError, SetupError
+from kenshot.encoders.process import WorkerProcess, workers_down
+from kenshot.errors import UnavailableError
 from kenshot.images.picture import Picture
-
-log = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# Work that is not urgent lets urgent work pass for this long, so that it is never starved.
-_PATIENCE_SECONDS = 1.0
-_START_SECONDS = 120.0
+# Other work lets this many urgent jobs pass and then takes a turn, so that it is never starved.
+_URGENT_IN_A_ROW = 8
+_RETRY_SECONDS = 2
 _READ_IN_THREAD_BYTES = 1 << 18
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def usable_cores() -> int:
@@ -41,22 +33,42 @@ def usable_cores() -> int:
     return cores
 
 
-def python_module(name: str) -> tuple[list[str], dict[str, str]]:
-    """The command and environment that run a module with the very packages that we see."""
-    return [sys.executable, "-P", "-m", name], os.environ | {
-        "PYTHONPATH": os.pathsep.join(sys.path)
-    }
-
-
-@dataclass(order=True)
+@dataclass
 class _Task:
-    due: float
-    number: int
-    urgent: bool = field(compare=False)
-    job: Callable[..., Any] = field(compare=False)
-    picture: Picture = field(compare=False)
-    arguments: tuple[Any, ...] = field(compare=False)
-    outcome: asyncio.Future[Any] = field(compare=False)
+    job: Callable[..., Any]
+    picture: Picture
+    arguments: tuple[Any, ...]
+    outcome: asyncio.Future[Any]
+
+    def fail(self, error: Exception) -> None:
+        if not self.outcome.cancelled():
+            self.outcome.set_exception(error)
+
+
+class _Queue:
+    def __init__(self) -> None:
+        self.urgent: deque[_Task] = deque()
+        self.other: deque[_Task] = deque()
+        self.nothing_urgent = asyncio.Event()
+        self._available = asyncio.Semaphore(0)
+        self._passed = 0
+
+    def __len__(self) -> int:
+        return len(self.urgent) + len(self.other)
+
+    def put(self, task: _Task, urgent: bool) -> None:
+        (self.urgent if urgent else self.other).append(task)
+        self._available.release()
+
+    async def get(self) -> _Task:
+        await self._available.acquire()
+        if not self.urgent or (self.other and self._passed >= _URGENT_IN_A_ROW):
+            self._passed = 0
+            return self.other.popleft()
+        self._passed += bool(self.other)
+        if len(self.urgent) == 1:
+            self.nothing_urgent.set()
+        return self.urgent.popleft()
 
 
 class WorkerPool:
@@ -66,11 +78,9 @@ class WorkerPool:
         self.size = size
         self.replaced = 0
         self._deadline_seconds = deadline_seconds
-        self._workers = [_Worker(warm_up) for _ in range(size)]
-        self._queue: asyncio.PriorityQueue[_Task] = asyncio.PriorityQueue()
-        self._numbers = itertools.count()
-        self._unfinished = self._urgent_waiting = 0
-        self._no_query_waits = asyncio.Event()
+        self._workers = [WorkerProcess(warm_up) for _ in range(size)]
+        self._queue = _Queue()
+        self._busy = 0
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
@@ -87,22 +97,21 @@ class WorkerPool:
 
     @property
     def waiting(self) -> int:
-        return self._queue.qsize()
+        return len(self._queue)
 
     @property
     def is_idle(self) -> bool:
-        return not self._unfinished
+        return not (self._busy or self.waiting)
+
+    def check(self) -> None:
+        if self._is_down:
+            raise workers_down()
 
     async def until_no_query_waits(self, seconds: float) -> None:
-        if self._urgent_waiting:
-            self._no_query_waits.clear()
+        if self._queue.urgent:
+            self._queue.nothing_urgent.clear()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._no_query_waits.wait(), seconds)
-
-    @property
-    def is_working(self) -> bool:
-        """False once no worker can be started any more."""
-        return not all(worker.failed_to_start for worker in self._workers)
+                await asyncio.wait_for(self._queue.nothing_urgent.wait(), seconds)
 
     def run(
         self,
@@ -113,104 +122,47 @@ class WorkerPool:
         **_: P.kwargs,
     ) -> asyncio.Future[T]:
         """Queues `job(the picture's bytes, *arguments)`. Cancelling the future drops it."""
-        due = time.monotonic() + (0 if urgent else _PATIENCE_SECONDS)
+        self.check()
         outcome: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        task = _Task(due, next(self._numbers), urgent, job, picture, arguments, outcome)
-        self._queue.put_nowait(task)
-        self._unfinished += 1
-        self._urgent_waiting += urgent
+        self._queue.put(_Task(job, picture, arguments, outcome), urgent)
         return outcome
 
-    async def _feed(self, worker: "_Worker") -> None:
+    @property
+    def _is_down(self) -> bool:
+        return all(worker.failed_to_start for worker in self._workers)
+
+    async def _feed(self, worker: WorkerProcess) -> None:
         while True:
             task = await self._queue.get()
-            self._urgent_waiting -= task.urgent
-            if not self._urgent_waiting:
-                self._no_query_waits.set()
-            await self._finish(task, worker)
-            self._unfinished -= 1
+            if not task.outcome.cancelled():
+                self._busy += 1
+                await self._finish(task, worker)
+                self._busy -= 1
+            await self._revive(worker)
 
-    async def _finish(self, task: _Task, worker: "_Worker") -> None:
-        if task.outcome.cancelled():
-            return
+    async def _finish(self, task: _Task, worker: WorkerProcess) -> None:
         try:
-            if not worker.is_alive:
-                self.replaced += 1
-                await worker.start()
+            await self._replace_if_dead(worker)  # It may have died while it waited.
             picture = task.picture
             is_large = picture.size > _READ_IN_THREAD_BYTES
             data = await asyncio.to_thread(picture.read) if is_large else picture.read()
             result = await worker.call(task.job, data, task.arguments, self._deadline_seconds)
         except Exception as error:
-            if not task.outcome.cancelled():
-                task.outcome.set_exception(error)
+            task.fail(error)
         else:
             if not task.outcome.cancelled():
                 task.outcome.set_result(result)
 
+    async def _revive(self, worker: WorkerProcess) -> None:
+        """Keeps trying unasked, since a load balancer sends nothing to a replica that is down."""
+        while True:
+            with contextlib.suppress(UnavailableError):
+                return await self._replace_if_dead(worker)
+            while self._is_down and self.waiting:
+                (await self._queue.get()).fail(workers_down())
+            await asyncio.sleep(_RETRY_SECONDS)
 
-class _Worker:
-    def __init__(self, warm_up: Callable[[bytes], None]) -> None:
-        self.failed_to_start = False
-        self._warm_up = warm_up
-        self._process: asyncio.subprocess.Process | None = None
-
-    @property
-    def is_alive(self) -> bool:
-        return self._process is not None and not self._reader.at_eof()
-
-    async def start(self) -> None:
-        await self.stop()
-        command, environment = python_module("kenshot.encoders.worker")
-        ours, theirs = socket.socketpair()
-        try:
-            with theirs:
-                self._reader, self._writer = await asyncio.open_connection(sock=ours, limit=1 << 20)
-                self._process = await asyncio.create_subprocess_exec(
-                    *command,
-                    str(theirs.fileno()),
-                    pass_fds=[theirs.fileno()],
-                    env=environment | _ONE_THREAD,
-                    start_new_session=True,  # Ctrl-C is for the service, which drains first.
-                )
-            await self.call(self._warm_up, b"", (), _START_SECONDS)
-        except (OSError, BadPictureError) as error:
-            self.failed_to_start = True
-            await self.stop()
-            raise SetupError("worker_failed", "A worker could not start; see the log.") from error
-        self.failed_to_start = False
-
-    async def call(
-        self, job: Callable[..., T], data: bytes, arguments: tuple[Any, ...], seconds: float
-    ) -> T:
-        try:
-            async with asyncio.timeout(seconds + 1):  # The worker's own alarm should come first.
-                self._writer.writelines(framed((job, arguments, seconds), data))
-                length, _ = HEADER.unpack(await self._reader.readexactly(HEADER.size))
-                outcome: T | Exception = pickle.loads(await self._reader.readexactly(length))
-        except (EOFError, OSError) as error:
-            status = await self.stop()
-            log.warning("A worker ended with status %s, and will be replaced.", status)
-            if isinstance(error, TimeoutError) or status == -signal.SIGALRM:
-                raise BadPictureError(
-                    "picture_timeout",
-                    f"The picture took over {seconds:g} seconds (KENSHOT_PICTURE_SECONDS). "
-                    "Shrink it or save it as a JPEG.",
-                ) from None
-            raise BadPictureError(
-                "decoder_crashed", "The picture crashed its decoder. Save it again as a JPEG."
-            ) from None
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
-
-    async def stop(self) -> int | None:
-        process, self._process = self._process, None
-        if process is None:
-            return None
-        self._writer.close()
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(
-                process.pid, signal.SIGKILL
-            )  # `process.kill` could reap it and lose its status.
-        return await process.wait()
+    async def _replace_if_dead(self, worker: WorkerProcess) -> None:
+        if not worker.is_alive:
+            await worker.start()
+            self.replaced += 1

@@ -1,6 +1,7 @@
 """A network in torch: on a GPU in half precision, or on the CPU as the reference."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,6 +22,8 @@ class TorchRuntime:
         self._device = torch.device(device)
         self._network = network.to(self._device, dtype)
         self._passes: dict[tuple[int, int, int], tuple[Tensor, Pass]] = {}
+        # Passes run one at a time and their outputs are copied at once, so they can share memory.
+        self._memory = torch.cuda.graph_pool_handle() if self._device.type == "cuda" else None
 
     @torch.inference_mode()
     def encode(self, pictures: list[Pixels], patch_count: int) -> list[Encoding]:
@@ -42,18 +45,18 @@ class TorchRuntime:
             features, patches = self._network(pixels, points)
             return features, patches
 
-        return staging, _Recorded(run, staging.to(self._device)) if on_gpu else run
+        return staging, _Recorded(run, staging.to(self._device), self._memory) if on_gpu else run
 
 
 class _Recorded:
     """A pass as a CUDA graph: one launch in place of hundreds."""
 
-    def __init__(self, run: Pass, pixels: Tensor) -> None:
+    def __init__(self, run: Pass, pixels: Tensor, memory: Any) -> None:
         # The graph reads these tensors, and those that `run` holds, by their addresses.
         self._run, self._pixels = run, pixels
         run(pixels)  # Kernels are chosen and loaded on first use, which cannot be recorded.
         self._graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(self._graph, capture_error_mode="thread_local"):
+        with torch.cuda.graph(self._graph, memory, capture_error_mode="thread_local"):
             self._outputs = run(pixels)
 
     def __call__(self, staging: Tensor) -> tuple[Tensor, Tensor]:
