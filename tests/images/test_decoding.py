@@ -5,7 +5,7 @@ import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, PngImagePlugin
 
 from examples.draw import draw
 from kenshot.errors import BadPictureError
@@ -95,6 +95,23 @@ def test_the_first_frame_is_the_picture(kind):
     assert difference(stored(data), HOUSE) < 4
 
 
+def test_deep_grey_is_read_by_its_own_scale():
+    fractions = np.asarray(GREY, np.float32) / 255
+    fractions[0, 0] = 1.02
+    assert difference(stored(saved(Image.fromarray(fractions), "TIFF")), GREY) < 0.1
+    negative = saved(Image.fromarray(65535 - np.asarray(GREY, np.uint16) * 257), "TIFF")
+    zero_is_black, zero_is_white = (b"\6\1\3\0\1\0\0\0" + value for value in (b"\1", b"\0"))
+    assert difference(stored(negative.replace(zero_is_black, zero_is_white)), GREY) == 0
+
+
+def test_a_png_with_outsize_or_damaged_metadata_is_read():
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("history", "x" * 3_000_000, zip=True)
+    notes.add_text("author", "INTACT")
+    data = saved(HOUSE, "PNG", pnginfo=notes).replace(b"INTACT", b"BROKEN")
+    assert difference(stored(data), HOUSE) == 0
+
+
 def test_a_colour_profile_is_applied():
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     red_and_blue_swapped = (
@@ -176,6 +193,8 @@ def test_a_truncated_file_is_refused(kind):
         (b'<?xml version="1.0"?>\n<svg xmlns="http://www.w3.org/2000/svg"/>', "an SVG"),
         (b"\0\0\0\x18ftypmp42\0\0\0\0mp42isom", "a video"),
         (b"\n<!DOCTYPE html><title>404</title>", "a web page"),
+        (saved(HOUSE, "TIFF", tiffinfo={254: 1}), "a camera's RAW"),
+        (b"II*\0\x10\0\0\0CR\2\0", "a camera's RAW"),
         (saved(HOUSE, "EPS"), "not a JPEG"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

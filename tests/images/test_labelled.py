@@ -7,7 +7,7 @@ FILES = {
     "loose.jpg": jpeg("fish"),
     "boat/notes.txt": b"hello",
     "boat/Thumbs.db": b"\0",
-    ".thumbnails/1.jpg": jpeg("boat"),
+    ".git/objects/1": jpeg("boat"),
 }
 
 

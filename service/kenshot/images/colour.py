@@ -5,16 +5,13 @@ import functools
 import io
 
 import numpy as np
-from PIL import Image, ImageCms
+from PIL import ExifTags, Image, ImageCms
 
 
 def to_eight_bits(image: Image.Image) -> Image.Image:
     """The same picture in a mode that Pillow can resample."""
     if image.mode.startswith(("I", "F")):
-        levels = np.asarray(image)
-        is_fractions = image.mode == "F" and levels.max() <= 1
-        scale = np.float32(255 if is_fractions else 1 if image.mode == "F" else 1 / 257)
-        return Image.fromarray((levels * scale).round().clip(0, 255).astype(np.uint8))
+        return _deep_grey_to_eight_bits(image)
     if image.has_transparency_data:
         mode = "LA" if image.mode in ("1", "L", "LA") else "RGBA"
     elif image.mode in ("1", "L"):
@@ -33,6 +30,18 @@ def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     if profile and (transform := _transform(profile, image.mode)):
         return transform.apply(image)
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _deep_grey_to_eight_bits(image: Image.Image) -> Image.Image:
+    tags, levels = getattr(image, "tag_v2", {}), np.array(image, np.float32)
+    if image.mode == "F":
+        white = 1 if levels.mean() <= 1 else 255
+    else:
+        white = 2 ** min(tags.get(ExifTags.Base.BitsPerSample, [16])[0], 16) - 1
+    levels *= 255 / white
+    grey = levels.round(out=levels).clip(0, 255, out=levels).astype(np.uint8)
+    zero_is_white = tags.get(ExifTags.Base.PhotometricInterpretation) == 0
+    return Image.fromarray(~grey if zero_is_white else grey)
 
 
 @functools.lru_cache(maxsize=8)

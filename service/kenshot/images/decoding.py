@@ -1,15 +1,17 @@
 """From a file's bytes to the picture that a viewer shows."""
 
+import contextlib
 import functools
 import io
 import math
+from collections.abc import Iterator
 
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageFile
 
 from kenshot.errors import BadPictureError
 from kenshot.images.colour import to_eight_bits, to_srgb
 from kenshot.images.crop import WHOLE, Crop
-from kenshot.images.formats import require_picture
+from kenshot.images.formats import RAW, require_picture
 
 MAX_PIXELS = 250_000_000
 
@@ -53,22 +55,45 @@ def _load(data: bytes, side: int, max_pixels: int) -> Image.Image:
     kind = require_picture(data)
     if kind == "HEIF":
         _register_heif()
-    try:
-        image = Image.open(io.BytesIO(data), formats=[kind])
-        if fits := image.width * image.height <= max_pixels:
-            image.draft(None, (side, side))
-            image.load()
-    except Exception as error:  # Each decoder has its own ways to complain.
-        raise BadPictureError(
-            "damaged_picture", f"The {kind} file is truncated or damaged. Save or copy it again."
-        ) from error
-    if not fits:
+    with _blaming_the_file(kind):
+        image = _open(data, kind)
+    if _is_preview_of_raw(image):
+        raise BadPictureError("not_a_picture", f"The file is {RAW}.")
+    if image.width * image.height > max_pixels:
         raise BadPictureError(
             "too_many_pixels",
             f"The picture has {image.width} × {image.height} pixels, and the limit is "
             f"{max_pixels:,} in all (KENSHOT_MAX_PIXELS). Shrink it.",
         )
+    with _blaming_the_file(kind):
+        image.draft(None, (side, side))
+        image.load()
     return image
+
+
+def _open(data: bytes, kind: str) -> Image.Image:
+    # While only the header is read, this forgives damaged or outsize metadata and nothing else.
+    ImageFile.LOAD_TRUNCATED_IMAGES = True
+    try:
+        return Image.open(io.BytesIO(data), formats=[kind])
+    finally:
+        ImageFile.LOAD_TRUNCATED_IMAGES = False
+
+
+@contextlib.contextmanager
+def _blaming_the_file(kind: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Each decoder has its own ways to complain.
+        raise BadPictureError(
+            "damaged_picture", f"The {kind} file is truncated or damaged. Save or copy it again."
+        ) from error
+
+
+def _is_preview_of_raw(image: Image.Image) -> bool:
+    """Most RAW files are TIFFs whose first picture is a tiny preview."""
+    tags = getattr(image, "tag_v2", {})
+    return ExifTags.Base.DNGVersion in tags or tags.get(ExifTags.Base.NewSubfileType) == 1
 
 
 def _turn(image: Image.Image) -> Image.Transpose | None:

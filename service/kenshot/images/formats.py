@@ -6,6 +6,7 @@ from pathlib import PurePath
 from kenshot.errors import BadPictureError
 
 HEAD_BYTES = 512
+RAW = "a camera's RAW file; export it as a JPEG"
 
 # By Pillow's names. Nothing else is opened: some of its other formats run outside programs.
 _PICTURES = {
@@ -14,7 +15,7 @@ _PICTURES = {
     "WEBP": rb"RIFF....WEBP",
     "AVIF": rb"....ftyp(.{4}){0,6}avi[fs]",
     "HEIF": rb"....ftyp(hei[cxms]|hev[cxms]|mif1|msf1)",
-    "TIFF": rb"II[*+]\0|MM\0[*+]",
+    "TIFF": rb"(II[*+]\0|MM\0[*+])(?!....CR)",
     "GIF": rb"GIF8[79]a",
     "BMP": rb"BM.{12}[\x0c-\x7c]\0\0\0",
 }
@@ -23,6 +24,7 @@ _OTHERS = {
     "a PDF; export its page as a picture": rb"%PDF",
     "an SVG drawing; export it as a PNG": rb".*<svg",
     "a web page": rb"(?i)\s*<(!doctype )?html",
+    RAW: rb"II\*\0....CR|....ftypcrx|FUJIFILM|II(RO|U\0)",
     "a video; send a frame of it": rb"....(ftyp|moov)|\x1aE\xdf\xa3|RIFF....AVI",
     "a zip inside a zip; unpack it first": rb"PK\x03\x04",
     "JSON; send it with Content-Type: application/json": rb'\s*\{\s*"',
@@ -31,6 +33,7 @@ _OTHERS = {
 }
 _SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".heic", ".heif"}
 _SUFFIXES |= {".tif", ".tiff", ".gif", ".bmp"}
+_RAW_SUFFIXES = {".dng", ".nef", ".nrw", ".arw", ".pef", ".srw"}  # These begin as a TIFF does.
 
 
 def picture_format(data: bytes) -> str | None:
@@ -51,6 +54,10 @@ def is_zip(data: bytes) -> bool:
 
 def is_named_as_picture(path: PurePath) -> bool:
     return path.suffix.lower() in _SUFFIXES
+
+
+def is_named_as_raw(path: PurePath) -> bool:
+    return path.suffix.lower() in _RAW_SUFFIXES
 
 
 def _first_match(patterns: dict[str, bytes], data: bytes) -> str | None:

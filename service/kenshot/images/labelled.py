@@ -10,7 +10,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import IO
 
 from kenshot.errors import BadPictureError, InvalidError
-from kenshot.images.formats import HEAD_BYTES, is_named_as_picture, picture_format
+from kenshot.images.formats import HEAD_BYTES, is_named_as_picture, is_named_as_raw, picture_format
 from kenshot.images.picture import Picture
 
 _ENCRYPTED = 0x1
@@ -90,7 +90,11 @@ def read_zip(archive: zipfile.ZipFile) -> Collection:
     for member in archive.infolist():
         name = member.filename.replace("\\", "/")
         path = PurePosixPath(name)
-        if name.endswith("/") or any(map(_is_litter, path.parts)):
+        if name.endswith("/") or _is_litter(path.name):
+            continue
+        if any(map(_is_litter, path.parts)):
+            if is_named_as_picture(path):  # Its folder may have been meant as a label.
+                collection.skipped.append(name)
             continue
         _check_readable(member)
         read = functools.partial(unpack, archive, member)
@@ -131,6 +135,8 @@ def _check_readable(member: zipfile.ZipInfo) -> None:
 
 def _is_picture(path: PurePath, head: Callable[[], bytes]) -> bool:
     """A file named as a picture counts as one, so that a broken one is reported, not skipped."""
+    if is_named_as_raw(path):
+        return False
     return is_named_as_picture(path) or picture_format(head()) is not None
 
 

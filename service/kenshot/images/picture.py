@@ -1,10 +1,11 @@
 """A picture file that has not been read yet."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import NoReturn, Self
 
+from kenshot.errors import BadPictureError
 from kenshot.images.crop import Crop
 
 
@@ -24,6 +25,14 @@ class Picture:
     @property
     def file_name(self) -> str | None:
         return self.name if self.is_named else None
+
+    def spoilt(self, error: BadPictureError) -> Self:
+        """One that fails when it is read, so that a fault found early spoils no other."""
+
+        def fail() -> NoReturn:
+            raise error
+
+        return replace(self, read=fail)
 
     @classmethod
     def of_bytes(cls, name: str, data: bytes) -> Self:
