@@ -6,18 +6,24 @@ ENV PATH=/opt/kenshot/venv/bin:$PATH \
     HF_HOME=/opt/kenshot/cache/huggingface \
     KENSHOT_CACHE_DIR=/opt/kenshot/cache
 
-FROM base AS source
+FROM base AS builder
 ENV PIP_NO_CACHE_DIR=1
 RUN python -m venv /opt/kenshot/venv
 WORKDIR /src
+
+# Torch comes before the source, so that a change to the source does not fetch it again.
+FROM builder AS install-cpu
+COPY docker/install-cpu-torch.sh .
+RUN sh install-cpu-torch.sh pip
 COPY . .
+RUN pip install .
 
-FROM source AS install-cpu
-RUN sh docker/install-cpu-torch.sh pip && pip install .
-
-FROM source AS install-gpu
+FROM builder AS install-gpu
+RUN pip install torch==2.13.0
+COPY . .
 # The two builds of ONNX Runtime overwrite each other's files.
 RUN pip install . && pip uninstall --yes onnxruntime && pip install onnxruntime-gpu
+# So that its graph is baked in too. At run time, the setting chooses.
 ENV KENSHOT_GPU_RUNTIME=onnxruntime
 
 FROM install-${DEVICE} AS prepared

@@ -45,9 +45,9 @@ class Settings(BaseSettings):
 
     max_picture_bytes: PositiveInt = 128 * MIB
     max_pixels: PositiveInt = MAX_PIXELS
-    max_request_bytes: PositiveInt = 4096 * MIB
+    max_request_bytes: PositiveInt = 8192 * MIB
     max_json_bytes: PositiveInt = 192 * MIB
-    max_files: PositiveInt = 20_000
+    max_files: PositiveInt = 60_000  # Room for the export of the largest episode.
     max_unpacked_bytes: PositiveInt = 8192 * MIB
     max_supports: PositiveInt = 50_000
     max_uploads: PositiveInt = 256

@@ -107,6 +107,7 @@ def test_without_keys_a_foreign_host_or_origin_is_refused(server, api):
     [
         ({"host": "0.0.0.0"}, "Set KENSHOT_API_KEYS"),
         ({"api_keys": "s3cret:shop:querry"}, "Key number 1 of KENSHOT_API_KEYS"),
+        ({"api_keys": "s3cret:query"}, "secret::query"),
         ({"port": "eighty"}, "KENSHOT_PORT"),
     ],
 )

@@ -2,7 +2,10 @@ import io
 import re
 import zipfile
 
+import pytest
+
 from examples.draw import draw
+from kenshot.settings import Settings
 from tests.pictures import encoded, jpeg, saved, zipped
 from tests.processes import refusal
 
@@ -55,3 +58,16 @@ def test_an_export_of_a_newer_format_is_refused(api):
     assert "newer" in refusal(
         api.post("/v1/episodes", content=zipped(files)), 422, "invalid_export"
     )
+
+
+def test_an_export_takes_a_new_crop_only_if_it_holds_whole_pictures(api, drawings):
+    crop = "0,0,0.5,0.5"
+    imported = api.create(api.get(f"{drawings}/export").content, crop=crop)
+    direct, cropped = api.ask(api.create(crop=crop), jpeg("boat")), api.ask(imported, jpeg("boat"))
+    assert cropped["unknown_score"] == pytest.approx(direct["unknown_score"], abs=1e-3)
+    again = api.post("/v1/episodes?crop=0.5,0,0.5,1", content=api.get(f"{imported}/export").content)
+    refusal(again, 409, "crop_fixed")
+
+
+def test_the_default_limits_let_the_largest_episode_back_in():
+    assert Settings().max_files > Settings().max_supports

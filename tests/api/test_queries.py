@@ -76,9 +76,10 @@ def test_the_crop_of_an_episode_holds_for_supports_and_queries(api):
 
 
 def test_a_bad_picture_spoils_only_its_own_result(api, drawings):
-    files = {"empty.jpg": b"", "boat.jpg": jpeg("boat")}
-    bad, good = api.post(f"{drawings}/queries", files=as_files(files)).json()["results"]
+    files = {"empty.jpg": b"", "boat.jpg": jpeg("boat"), "a.docx": zipped({"a.xml": b"<a/>"})}
+    bad, good, document = api.post(f"{drawings}/queries", files=as_files(files)).json()["results"]
     assert (bad["id"], bad["label"], good["label"]) == ("empty.jpg", None, "boat")
+    assert document["error"]["code"] == "no_pictures"
     assert bad["error"] == {"code": "not_a_picture", "detail": "The file is empty."}
     refusal(api.post(f"{drawings}/queries", content=b"<svg/>"), 422, "not_a_picture")
     refusal(api.post(f"{drawings}/queries"), 422, "no_pictures")

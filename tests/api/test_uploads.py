@@ -65,12 +65,14 @@ def test_a_zip_is_read_as_its_system_wrote_it(api, separator, name):
         "Photos/tree/Thumbs.db": b"\xd0\xcf",
         "Photos/.DS_Store": b"\0",
         "Photos/notes.txt": b"BMX bikes are not boats",
+        "Photos/tree/1.NEF": b"II*\0",
+        "Photos/.22/1.jpg": BOAT,
         "__MACOSX/Photos/tree/._1.jpg": b"\0\5",
     }
     archive = zipped({path.replace("/", separator): data for path, data in files.items()})
     made = api.post("/v1/episodes", content=with_raw_name(archive, "PLACEHOLDER", name)).json()
     assert made["labels"] == {"été": 1, "tree": 1}
-    assert made["skipped"] == ["Photos/notes.txt"]
+    assert made["skipped"] == ["Photos/notes.txt", "Photos/tree/1.NEF", "Photos/.22/1.jpg"]
 
 
 def test_a_label_sent_with_a_zip_holds_for_all_its_pictures(api):

@@ -58,10 +58,11 @@ async def chunks(request: Request, limit: int, setting: str) -> AsyncIterator[by
 
 @contextlib.asynccontextmanager
 async def while_connected(request: Request) -> AsyncIterator[None]:
-    """Cancels the work inside if the client goes. The body must have been read."""
+    """Cancels the work inside if the client goes. What is left of the body is dropped."""
 
     async def watch() -> None:
-        await request.receive()
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
         scope.reschedule(0)
 
     try:

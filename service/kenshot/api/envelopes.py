@@ -116,9 +116,12 @@ def _decode(sent: QueryPicture | LabelledPicture, place: str, spool: Spool) -> t
     label, file = (sent.label, sent.file) if isinstance(sent, LabelledPicture) else (None, None)
     data = _from_base64(sent.image)
     content = spool.append(data or b"")
-    read = _refuse_encoding if data is None else content.read
     crop = parse_crop(sent.crop)
-    return Picture(file or place, content.size, read, label, sent.id, crop, bool(file)), content
+    picture = Picture(file or place, content.size, content.read, label, sent.id, crop, bool(file))
+    if data is None:
+        fault = "`image` is not base64 or a data URL. Kenshot fetches no URLs."
+        picture = picture.spoilt(BadPictureError("invalid_base64", fault))
+    return picture, content
 
 
 def _from_base64(text: str) -> bytes | None:
@@ -127,10 +130,3 @@ def _from_base64(text: str) -> bytes | None:
         letters = text[prefix.end() if prefix else 0 :].encode("ascii").translate(None, b" \t\r\n=")
         return base64.b64decode(letters + b"=" * (-len(letters) % 4), b"-_", validate=True)
     return None
-
-
-def _refuse_encoding() -> bytes:
-    """In place of a picture's bytes, so that the fault is that picture's alone."""
-    raise BadPictureError(
-        "invalid_base64", "`image` is not base64 or a data URL. Kenshot fetches no URLs."
-    )

@@ -35,6 +35,8 @@ class Keys:
                 raise _invalid(
                     position, "is not secret, secret:namespace or secret:namespace:query"
                 )
+            if namespace == "query" and not match[3]:
+                raise _invalid(position, "would have full access; for queries, write secret::query")
             if _digest(match[1]) in self._callers:
                 raise _invalid(position, "has the same secret as an earlier one")
             self._callers[_digest(match[1])] = Caller(namespace, is_query_only=bool(match[3]))

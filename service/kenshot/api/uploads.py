@@ -15,11 +15,11 @@ from kenshot.api.envelopes import Envelope, open_bare, open_form, open_json
 from kenshot.api.multipart import too_many_files
 from kenshot.api.openapi import query_parameters, reference
 from kenshot.api.schemas.uploads import BINARY
-from kenshot.api.zips import unzip
+from kenshot.api.zips import Unzipped, unzip
 from kenshot.episodes.exports import Index
 from kenshot.episodes.intake import Submission
 from kenshot.episodes.options import parse_crop
-from kenshot.errors import InvalidError, UnavailableError
+from kenshot.errors import BadPictureError, InvalidError, UnavailableError
 from kenshot.images.formats import is_zip
 from kenshot.images.picture import Picture
 from kenshot.images.spool import Spool
@@ -40,6 +40,11 @@ class Upload(Generic[Options]):
     submissions: list[Submission] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     export: Index | None = None
+
+    def add(self, unzipped: Unzipped) -> None:
+        self.submissions += unzipped.submissions
+        self.skipped += unzipped.skipped
+        self.export, self.is_bare = self.export or unzipped.export, False
 
     def taken(
         self, label: str | None = None, crop: str | None = None, only_id: str | None = None
@@ -152,12 +157,14 @@ def _admitted(request: Request, limit: int) -> Iterator[Spool]:
 
 async def _unpack(envelope: Envelope, upload: Upload[Options], settings: Settings) -> None:
     for picture, content in envelope.files:
-        if is_zip(content.read(at_most=4)):
-            unzipped = await asyncio.to_thread(unzip, picture, content, settings)
-            upload.submissions += unzipped.submissions
-            upload.skipped += unzipped.skipped
-            upload.export, upload.is_bare = upload.export or unzipped.export, False
-        else:
+        if not is_zip(content.read(at_most=4)):
             upload.submissions.append(Submission(picture))
+        else:
+            try:
+                upload.add(await asyncio.to_thread(unzip, picture, content, settings))
+            except BadPictureError as error:
+                if len(envelope.files) == 1:
+                    raise
+                upload.submissions.append(Submission(picture.spoilt(error)))
         if len(upload.submissions) + len(upload.skipped) > settings.max_files:
             raise too_many_files(settings.max_files)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from kenshot.api.multipart import too_many_files
 from kenshot.episodes.exports import Index
 from kenshot.episodes.intake import Submission
-from kenshot.errors import InvalidError, TooLargeError
+from kenshot.errors import BadPictureError, TooLargeError
 from kenshot.images.folders import is_index
 from kenshot.images.labelled import open_zip, read_zip
 from kenshot.images.picture import Picture
@@ -39,7 +39,9 @@ def unzip(sent: Picture, content: Span, settings: Settings) -> Unzipped:
         )
     collection, export = read_zip(archive), Index.find(archive)
     if not collection.pictures and not export:
-        raise InvalidError("no_pictures", f"{sent.name} is a zip without pictures.")
+        raise BadPictureError(
+            "no_pictures", f"{sent.name} is a zip or a document without pictures."
+        )
 
     def submission(found: Picture) -> Submission:
         label = found.label if sent.label is None else sent.label

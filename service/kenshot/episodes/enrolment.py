@@ -55,10 +55,11 @@ class Enrolment:
         preferred_id: str | None = None,
     ) -> Enrolled:
         """Without `episode_id`, under `preferred_id` if that is free, else under a new id."""
-        if not episode_id and preferred_id and await self._is_free(namespace, preferred_id):
+        is_vacant = self._ledger.is_vacant
+        if not episode_id and preferred_id and await is_vacant(Key(namespace, preferred_id)):
             episode_id = preferred_id
         key = Key(namespace, episode_id or secrets.token_hex(8))
-        if not await self._is_free(*key):
+        if not await is_vacant(key):
             raise _taken(key)
         blank = Episode(key.id, "", {}, DEFAULT_THRESHOLD, None, None, None)
         roster = Roster(replace(blank, **settings_for(blank, options, self._model)), {})
@@ -85,9 +86,6 @@ class Enrolment:
             await self._stage(key, await self._ledger.roster(key), upload)
             async with self._ledger.memory.entry(key).writing:
                 return await self._ledger.with_roster(key, attempt)
-
-    async def _is_free(self, namespace: str, episode_id: str) -> bool:
-        return await self._ledger.is_vacant(Key(namespace, episode_id))
 
     @contextlib.asynccontextmanager
     async def _upload(
@@ -122,7 +120,8 @@ class Enrolment:
             with _COMMIT.time():
                 await self._ledger.commit(key, change)
             upload.staged.difference_update(change.adopted_copies)
-        created = (s is draft.support for s, draft in zip(supports, upload.drafts, strict=True))
+        pairs = zip(supports, upload.drafts, strict=True)
+        created = (support.copy_id == draft.support.copy_id for support, draft in pairs)
         return Enrolled(change.episode, list(zip(supports, created, strict=True)))
 
     def _plan(self, roster: Roster, upload: _Upload) -> tuple[list[Support], Change]:

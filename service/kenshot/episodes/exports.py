@@ -1,6 +1,7 @@
 """An episode as a zip with a folder per label, and back."""
 
 import asyncio
+import unicodedata
 import zipfile
 from collections.abc import Container
 from dataclasses import replace
@@ -16,7 +17,6 @@ from kenshot.episodes.options import EpisodeOptions
 from kenshot.episodes.roster import Roster
 from kenshot.errors import InvalidError
 from kenshot.images.copies import copy_format
-from kenshot.images.crop import WHOLE
 from kenshot.images.folders import INDEX_NAME, folder_names, is_index
 from kenshot.images.labelled import unpack
 from kenshot.images.picture import Picture
@@ -73,11 +73,14 @@ class Index(BaseModel):
         return {"threshold": self.threshold, "scorer": scorer, "crop": self.crop}
 
     def restore(self, picture: Picture) -> Submission:
-        picture = replace(picture, label=self.labels.get(picture.label or "", picture.label))
+        folder = unicodedata.normalize(
+            "NFC", picture.label or ""
+        )  # macOS may have zipped it again.
+        picture = replace(picture, label=self.labels.get(folder, picture.label))
         if not (support := self.supports.get(PurePosixPath(picture.name).name)):
             return Submission(picture)
         origin = Origin(support.file, support.sha256, support.crop)
-        return Submission(replace(picture, id=support.id, crop=WHOLE), origin)  # Cropped before.
+        return Submission(replace(picture, id=support.id), origin, self.crop)
 
 
 async def write_export(ledger: Ledger, key: Key, target: IO[bytes]) -> None:

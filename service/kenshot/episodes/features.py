@@ -56,7 +56,7 @@ class Features:
         entry = memory.entry(key)
         if (patches := entry.patches.pop(support.copy_id, None)) is None:
             (copy,) = await self._ledger.copies(key, [support])
-            patches = (await self.encode_with_patches(copy)).patches
+            patches = (await self.encode_with_patches(copy)).patches.copy()  # Apart from its batch.
         entry.patches[support.copy_id] = patches
         while len(entry.patches) * patches.nbytes > memory.byte_limit * _PATCH_SHARE_OF_MEMORY:
             entry.patches.popitem(last=False)

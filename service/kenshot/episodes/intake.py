@@ -5,13 +5,13 @@ import json
 import secrets
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from kenshot.encoders.encoder import Encoder
 from kenshot.episodes.classification import framed
 from kenshot.episodes.options import stored_crop
-from kenshot.errors import BadPictureError, BadPicturesError, InvalidError
+from kenshot.errors import BadPictureError, BadPicturesError, ConflictError, InvalidError
 from kenshot.images.picture import Picture
 from kenshot.images.spool import Span, Spool
 from kenshot.stores.records import Episode, Support
@@ -33,6 +33,8 @@ class Origin:
 class Submission:
     picture: Picture
     origin: Origin | None = None
+    exported_crop: str | None = None
+    """That of the episode that it was exported from."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ class Draft:
 async def draft(
     submissions: Sequence[Submission], episode: Episode, encoder: Encoder, spool: Spool
 ) -> list[Draft]:
-    pictures = [framed(submission.picture, episode) for submission in submissions]
+    submissions = [_framed(submission, episode) for submission in submissions]
+    pictures = [submission.picture for submission in submissions]
     labels = [label_of(picture) for picture in pictures]
     _check_ids(pictures)
 
@@ -84,14 +87,34 @@ def resolve(drafts: Sequence[Draft], present: Mapping[str, Support]) -> list[Sup
     """The support that each draft stands for: one that is there already, if it repeats one."""
     by_id = dict(present)
     by_content = {_content(support): support for support in present.values()}
-    supports = []
+    supports, answered = [], set()
     for support, has_own_id in ((draft.support, draft.has_own_id) for draft in drafts):
         twin = by_id.get(support.id) if has_own_id else by_content.get(_content(support))
         if twin and by_id[twin.id] is twin and _content(twin) == _content(support):
             support = twin
+        elif support.id in answered and not has_own_id:  # Its id went with a relabelled support.
+            support = replace(support, id=support.copy_id)
+        answered.add(support.id)
         by_id[support.id] = by_content[_content(support)] = support
         supports.append(support)
     return supports
+
+
+def _framed(submission: Submission, episode: Episode) -> Submission:
+    """An exported copy was cropped when it was made, and must not be cropped again."""
+    picture, origin = framed(submission.picture, episode), submission.origin
+    if origin is None:
+        return Submission(picture)
+    wanted = stored_crop(picture.crop)
+    if wanted in (None, origin.crop, submission.exported_crop):
+        return Submission(replace(picture, crop=None), origin)
+    if origin.crop is None:
+        return Submission(picture, replace(origin, crop=wanted))
+    raise ConflictError(
+        "crop_fixed",
+        f"{picture.name} was exported with the crop {origin.crop}, and the rest of it is gone, so "
+        f"it cannot take the crop {wanted}. Enrol the original pictures.",
+    )
 
 
 def _content(support: Support) -> tuple[str, str | None, str]:

@@ -24,9 +24,15 @@ class Entry:
     """By copy id, the least recently used first."""
     prepared: dict[str, tuple[str, PreparedEpisode]] = field(default_factory=dict)
     """By scorer, with the version that each is of."""
+    unshared: set[str] = field(default_factory=set)
+    """The scorers whose prepared episode the store has not been given."""
     writing: asyncio.Lock = field(default_factory=asyncio.Lock)
     preparing: asyncio.Lock = field(default_factory=asyncio.Lock)
     encoding: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def prepared_at(self, version: str, scorer: str) -> PreparedEpisode | None:
+        known_version, prepared = self.prepared.get(scorer, (None, None))
+        return prepared if known_version == version else None
 
     @property
     def byte_count(self) -> int:

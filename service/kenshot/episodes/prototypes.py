@@ -7,6 +7,7 @@ import logging
 
 from kenshot.episodes.features import Features
 from kenshot.episodes.ledger import Ledger
+from kenshot.episodes.memory import Entry
 from kenshot.episodes.options import scorer_of
 from kenshot.episodes.roster import Roster
 from kenshot.errors import KenshotError
@@ -29,69 +30,65 @@ class Prototypes:
         self._ledger = ledger
         self._features = features
         self._model = model
-        self._timers: dict[tuple[Key, str | None], asyncio.TimerHandle] = {}
-        self._settled: asyncio.Queue[tuple[Key, str | None]] = asyncio.Queue()
+        self._timers: dict[Key, asyncio.TimerHandle] = {}
+        self._settled: asyncio.Queue[Key] = asyncio.Queue()
 
     async def of(self, key: Key, episode: Episode, scorer: str) -> PreparedEpisode:
         """At the episode's version, or at a later one."""
         entry = self._ledger.memory.entry(key)
-
-        def in_memory() -> PreparedEpisode | None:
-            version, prepared = entry.prepared.get(scorer, (None, None))
-            return prepared if version == episode.version else None
-
-        if prepared := in_memory():
+        if prepared := entry.prepared_at(episode.version, scorer):
             return prepared
-        async with entry.preparing:
-            if prepared := in_memory():
-                return prepared
-            entry.prepared[scorer] = await self._load(key, episode, scorer)
-            self._ledger.memory.keep(key, entry)
-            return entry.prepared[scorer][1]
+        self.share_when_settled(key)
+        # The work goes on without a client that gives up, or its every retry would begin anew.
+        return await asyncio.shield(self._bring_up_to_date(key, entry, episode, scorer))
 
-    def share_when_settled(self, key: Key, scorer: str | None = None) -> None:
-        """By default with the episode's own scorer."""
-
+    def share_when_settled(self, key: Key) -> None:
         def settle() -> None:
-            del self._timers[key, scorer]
-            self._settled.put_nowait((key, scorer))
+            del self._timers[key]
+            self._settled.put_nowait(key)
 
-        if timer := self._timers.get((key, scorer)):
+        if timer := self._timers.get(key):
             timer.cancel()
-        self._timers[key, scorer] = asyncio.get_running_loop().call_later(_SETTLE_SECONDS, settle)
+        self._timers[key] = asyncio.get_running_loop().call_later(_SETTLE_SECONDS, settle)
 
     async def keep_sharing(self) -> None:
         while True:
             try:
                 with contextlib.suppress(KenshotError):  # It is gone, or the store is down or full.
-                    await self._share(*await self._settled.get())
+                    await self._share(await self._settled.get())
             except Exception:
                 log.exception("An episode could not be prepared.")
 
-    async def _share(self, key: Key, scorer: str | None) -> None:
+    async def _share(self, key: Key) -> None:
         entry, episode = self._ledger.memory.entry(key), await self._ledger.episode(key)
-        scorer = scorer or scorer_of(episode, self._model)
-        await self.of(key, episode, scorer)
-        version, prepared = entry.prepared[scorer]
-        if prepared.labels and prepared.byte_count <= _MAX_SHARED_BYTES:
-            data = await asyncio.to_thread(prepared.to_bytes)
-            await self._ledger.store.put_prepared(key, version, self._stored_name(scorer), data)
+        await self._bring_up_to_date(key, entry, episode, scorer_of(episode, self._model))
+        while entry.unshared:
+            version, prepared = entry.prepared[scorer := entry.unshared.pop()]
+            if prepared.labels and prepared.byte_count <= _MAX_SHARED_BYTES:
+                data = await asyncio.to_thread(prepared.to_bytes)
+                await self._ledger.store.put_prepared(key, version, self._stored_name(scorer), data)
 
-    async def _load(self, key: Key, episode: Episode, scorer: str) -> tuple[str, PreparedEpisode]:
-        async def prepare(roster: Roster) -> tuple[str, PreparedEpisode]:
-            known = self._ledger.memory.entry(key).prepared.get(scorer)
-            if known and known[0] == roster.episode.version:
-                return known
-            examples = await self._features.examples(key, roster)
-            prepared = await asyncio.to_thread(self._model.prepare, scorer, examples)
-            self.share_when_settled(key, scorer)
-            return roster.episode.version, prepared
+    async def _bring_up_to_date(
+        self, key: Key, entry: Entry, episode: Episode, scorer: str
+    ) -> PreparedEpisode:
+        async def prepare(roster: Roster) -> None:
+            if not entry.prepared_at(roster.episode.version, scorer):
+                examples = await self._features.examples(key, roster)
+                prepared = await asyncio.to_thread(self._model.prepare, scorer, examples)
+                entry.prepared[scorer] = roster.episode.version, prepared
+                entry.unshared.add(scorer)
 
-        stored = await self._ledger.store.prepared(key, episode.version, self._stored_name(scorer))
-        if stored is None:
-            return await self._ledger.with_roster(key, prepare)
-        prepared = await asyncio.to_thread(PreparedEpisode.from_bytes, stored, self._model.device)
-        return episode.version, prepared
+        store, device = self._ledger.store, self._model.device
+        async with entry.preparing:
+            if prepared := entry.prepared_at(episode.version, scorer):
+                return prepared
+            if stored := await store.prepared(key, episode.version, self._stored_name(scorer)):
+                prepared = await asyncio.to_thread(PreparedEpisode.from_bytes, stored, device)
+                entry.prepared[scorer] = episode.version, prepared
+            else:
+                await self._ledger.with_roster(key, prepare)
+            self._ledger.memory.keep(key, entry)
+            return entry.prepared[scorer][1]
 
     def _stored_name(self, scorer: str) -> str:
         return f"{_RELEASE}:{self._model.digest}:{scorer}"

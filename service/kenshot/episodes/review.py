@@ -36,7 +36,9 @@ class Review:
         self._features = features
         self._encoder = encoder
         self._model = model
-        self._thread = ThreadPoolExecutor(1)  # Reviews take turns, and leave queries the rest.
+        # Reviews take turns: each holds all of an episode's features, and queries need the cores.
+        self._turn = asyncio.Lock()
+        self._thread = ThreadPoolExecutor(1)
 
     async def report(
         self, key: Key, threshold: float | None, scorer: str | None
@@ -79,4 +81,5 @@ class Review:
             work = self._thread.submit(study, self._model, name, examples)
             return Reviewed(name, self._model.manifest.name, await asyncio.wrap_future(work))
 
-        return await self._ledger.with_roster(key, attempt)
+        async with self._turn:
+            return await self._ledger.with_roster(key, attempt)

@@ -7,8 +7,11 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import fields
 from typing import Self
 
+import numpy as np
+
 from kenshot import metrics
 from kenshot.encoders.encoder import Encoder, EncoderOptions
+from kenshot.encoders.runtime import Encoding
 from kenshot.episodes.catalogue import Catalogue
 from kenshot.episodes.classification import Classification
 from kenshot.episodes.enrolment import Enrolment
@@ -19,12 +22,11 @@ from kenshot.episodes.memory import Memory
 from kenshot.episodes.prototypes import Prototypes
 from kenshot.episodes.review import Review
 from kenshot.episodes.upkeep import catch_up, keep_sweeping
-from kenshot.errors import UnavailableError
 from kenshot.settings import Settings
 from kenshot.stores.sqlite import SqliteStore
 from kenshot.stores.store import Store
 from kenshot.tagging.manifest import Manifest
-from kenshot.tagging.model import Model
+from kenshot.tagging.model import Examples, Model
 
 
 class Service:
@@ -55,8 +57,7 @@ class Service:
 
     async def check(self) -> list[str]:
         """Raises unless it can answer, and returns the ways in which the store risks data."""
-        if not self.encoder.pool.is_working:
-            raise UnavailableError("workers_down", "No worker can be started; see the log.")
+        await self.encoder.check()
         return await self.ledger.store.check()
 
     def describe(self) -> dict[str, str]:
@@ -102,4 +103,18 @@ def load_model(settings: Settings) -> tuple[Encoder, Model]:
     manifest = Manifest.find(settings.model)
     options = {option.name: getattr(settings, option.name) for option in fields(EncoderOptions)}
     encoder = Encoder(manifest.encoder, EncoderOptions(**options))
-    return encoder, Model.load(manifest, encoder.placement.device)
+    model = Model.load(manifest, encoder.placement.device)
+    _warm_up(model)
+    return encoder, model
+
+
+def _warm_up(model: Model) -> None:
+    """Torch loads its CUDA solvers on first use, and fails if two threads come at once."""
+    spec = model.manifest.encoder
+    shape = 4, len(spec.support_views), spec.width
+    features = np.random.default_rng(0).standard_normal(shape, np.float32)
+    query = Encoding(features[0, 0], np.empty((0, 0), np.float32))
+    for name, scorer in model.scorers.items():
+        prepared = model.prepare(name, Examples(list("abcd"), list("aabb"), features))
+        if not scorer.aligns:
+            model.answer(prepared, [query])

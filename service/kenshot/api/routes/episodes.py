@@ -4,10 +4,10 @@ import tempfile
 from collections.abc import AsyncIterator
 from typing import IO, Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Request
 from fastapi.responses import StreamingResponse
 
-from kenshot.api.bodies import JsonBody
+from kenshot.api.bodies import JsonBody, while_connected
 from kenshot.api.dependencies import (
     Anyone,
     Cursor,
@@ -101,10 +101,14 @@ async def _temporary_file() -> AsyncIterator[IO[bytes]]:
     responses=errors(404, 507) | file_response("A zip with a folder per label.", "application/zip"),
 )
 async def export_episode(
-    key: OwnEpisodeKey, service: Service, file: Annotated[IO[bytes], Depends(_temporary_file)]
+    request: Request,
+    key: OwnEpisodeKey,
+    service: Service,
+    file: Annotated[IO[bytes], Depends(_temporary_file)],
 ) -> StreamingResponse:
     """Download an episode. `POST /v1/episodes` takes the zip back, here or on another server."""
-    await write_export(service.ledger, key, file)
+    async with while_connected(request):
+        await write_export(service.ledger, key, file)
     headers = {
         "Content-Disposition": f'attachment; filename="{key.id}.zip"',
         "Content-Length": str(file.tell()),

@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends, Query, Request
 
+from kenshot.api.bodies import while_connected
 from kenshot.api.dependencies import Anyone, EpisodeKey, Service
 from kenshot.api.openapi import errors
 from kenshot.api.schemas.fields import ScorerName, Threshold
@@ -18,13 +19,15 @@ _TARGET = Uploads(TuningOptions, TuningTarget, TuningTargetForm)
 
 @router.get("/report")
 async def get_report(
+    request: Request,
     key: EpisodeKey,
     service: Service,
     threshold: Annotated[Threshold | None, Query(description="In place of the episode's.")] = None,
     scorer: Annotated[ScorerName | None, Query(description="In place of the episode's.")] = None,
 ) -> Report:
     """Estimate from the supports alone how well the episode works, and what would improve it."""
-    return Report.of(await service.review.report(key, threshold, scorer))
+    async with while_connected(request):
+        return Report.of(await service.review.report(key, threshold, scorer))
 
 
 @router.post("/tuning", openapi_extra=_TARGET.openapi, responses=errors(408, 413, 507))
