@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -100,7 +101,7 @@ def _draws(stage: Stage, row: str, plan: Plan) -> Iterator[tuple[str, list[Draw]
         random = np.random.default_rng([plan.seed, zlib.crc32(f"{chosen.seed} {name}".encode())])
         elsewhere = [rows for other in subjects if other != name for rows in subjects[other]]
         episodes = chosen.episodes(Subject(random, stage, classes, elsewhere))
-        if drawn := list(itertools.islice(episodes, plan.episodes)):
+        if drawn := list(itertools.islice(episodes, math.ceil(plan.episodes / chosen.cost))):
             yield name, drawn
 
 

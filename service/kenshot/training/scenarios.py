@@ -79,6 +79,8 @@ class Scenario:
     """Scenarios with one seed draw the same episodes, and differ only in what is being tried."""
     is_pooled: bool = False
     """Whether the sets are taken together, as one."""
+    cost: int = 1
+    """A row that rehearses every episode takes that many times fewer of them."""
 
 
 def scenario(name: str) -> Scenario:
@@ -212,12 +214,12 @@ NAMED = {
     "re-saved": Scenario(functools.partial(_copies, copy=staging.resaved), "copies"),
     "fixed-camera": Scenario(_fixed_camera, "camera"),
     "two-looks": Scenario(_two_looks, "looks"),
-    "wrong-label": Scenario(_wrong_label, "5x10"),
+    "wrong-label": Scenario(_wrong_label, "5x10", cost=4),
     "no-counter-examples": Scenario(functools.partial(_countered, is_enrolled=False), "counter"),
     "counter-examples": Scenario(functools.partial(_countered, is_enrolled=True), "counter"),
     "sent-back": Scenario(_sent_back, "5x5"),
     "empty-frames": Scenario(_empty_frames, "empty"),
-    "tuning": Scenario(functools.partial(_plain, queries=150), "5x5"),
+    "tuning": Scenario(functools.partial(_plain, queries=150), "5x5", cost=4),
 }
 SIZES = ("5x5", "15x5", "5x1", "1x5", "2x5", "200x5-pooled", "5x50", "5x10")
 ALL = (*SIZES, *NAMED)

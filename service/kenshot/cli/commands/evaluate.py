@@ -48,10 +48,20 @@ _COUNT = click.IntRange(min=1)
 @click.option("--by-set", is_flag=True, help="Print each set's figures below their mean.")
 @click.option("--json", "as_json", is_flag=True, help="Print every figure and curve as JSON.")
 @click.option("--curves", type=click.File("w", "utf-8", lazy=False), help="Draw them in this SVG.")
-@click.option("--device", default="auto", type=click.Choice(get_args(Device)), help="To encode on.")
 @click.option(
-    "--workers", type=_COUNT, help="That decode and encode.  [default: one for each core]"
+    "--device",
+    default="auto",
+    type=click.Choice(get_args(Device)),
+    envvar="KENSHOT_DEVICE",
+    help="To encode on.",
 )
+@click.option(
+    "--workers",
+    type=_COUNT,
+    envvar="KENSHOT_WORKERS",
+    help="That decode and encode.  [default: one for each core]",
+)
+@click.option("--cache-dir", type=Path, envvar="KENSHOT_CACHE_DIR", help="For graphs and features.")
 def evaluate(
     data: tuple[Path, ...],
     model: str,
@@ -70,6 +80,7 @@ def evaluate(
     curves: TextIO | None,
     device: Device,
     workers: int | None,
+    cache_dir: Path | None,
 ) -> None:
     """Measure accuracy and the rejection of strangers on labelled pictures.
 
@@ -77,7 +88,9 @@ def evaluate(
     first run has to encode.
     """
     torch.set_num_threads(1)  # An episode's products are too small to share out.
-    options = EncoderOptions(device=device, workers=workers)
+    options = EncoderOptions(
+        device=device, workers=workers, cache_dir=cache_dir or EncoderOptions().cache_dir
+    )
     names = scenarios.ALL if rows == "all" else [name.strip() for name in rows.split(",")]
     plan = evaluation.Plan(names, episodes, threshold, seed, yardstick, options)
     loaded, sets = Model.load(Manifest.find(model)), read_sets(data, per_label, labels)

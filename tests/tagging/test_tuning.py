@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from kenshot.errors import InvalidError
+from kenshot.tagging.tuning import Target, Validation, tune
+from tests.encoded import MODEL, as_queries, ask, clusters, examples
+
+PICTURES = list(clusters(125, 60, spread=2.5).values())
+EPISODE = {f"label {n}": features[:10] for n, features in enumerate(PICTURES[:5])}
+
+
+def tuned(target, validation=None, episode=EPISODE):
+    return tune(MODEL, "snatcher", examples(episode), target, validation)
+
+
+def share_accepted(features, threshold):
+    return np.mean([answer.unknown_score <= threshold for answer in ask(EPISODE, features)])
+
+
+def test_fresh_known_queries_are_kept_as_foreseen():
+    tuning = tuned(Target(min_known_kept=0.8))
+    kept, fresh = tuning.expectation.known_kept, np.concatenate([x[10:] for x in PICTURES[:5]])
+    assert (tuning.source, tuning.enough_data) == ("supports", True)
+    assert 0.8 <= kept.expected < 0.85
+    assert kept.low <= share_accepted(fresh, tuning.expectation.threshold) <= kept.high
+
+
+def test_validation_strangers_set_the_threshold_for_fresh_ones():
+    strangers = [features[0] for features in PICTURES[5:]]
+    tuning = tuned(Target(0.1), Validation(["unknown"] * 120, as_queries(strangers)))
+    accepted, fresh = tuning.expectation.unknown_accepted, [x[1] for x in PICTURES[5:]]
+    assert (tuning.source, tuning.enough_data, accepted.pictures) == ("validation", True, 120)
+    assert 0.08 < accepted.expected <= 0.1
+    assert accepted.low <= share_accepted(fresh, tuning.expectation.threshold) <= accepted.high
+    assert tuning.expectation.known_kept.pictures == 50
+
+
+def test_many_strangers_of_one_kind_promise_little():
+    tuning = tuned(Target(0.1), Validation(["other"] * 60, as_queries(PICTURES[5])))
+    assert not tuning.enough_data
+    assert tuning.expectation.unknown_accepted.high > 0.5
+
+
+@pytest.mark.parametrize("target", [Target(0.01), Target(0), Target(min_known_kept=1)])
+def test_a_target_beyond_the_data_is_not_promised(target):
+    tuning = tuned(target)
+    assert not tuning.enough_data
+    assert "promise" in tuning.advice[0]
+    assert 0 <= tuning.expectation.threshold <= 1
+
+
+@pytest.mark.parametrize("target", [Target(0.05), Target(min_known_kept=0.9)])
+def test_with_nothing_to_try_no_threshold_is_picked(target):
+    tuning = tuned(target, episode={"only": PICTURES[0][:1]})
+    assert tuning.expectation is None
+    assert "validation pictures" in tuning.advice[0]
+
+
+@pytest.mark.parametrize("shares", [(None, None), (0.1, 0.9), (5, None), (None, float("nan"))])
+def test_an_unclear_target_is_refused(shares):
+    with pytest.raises(InvalidError, match="either"):
+        Target(*shares)

@@ -1,0 +1,144 @@
+import json
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from kenshot.cli.main import main
+from kenshot.encoders.encoder import EncoderOptions
+from kenshot.training import features, held_out, scenarios
+from kenshot.training.episodes import STRANGER, draw
+from kenshot.training.evaluation import POOLED
+from kenshot.training.features import EncodedSet, read_sets
+from kenshot.training.fitting import Effort, fitted_scorer
+from kenshot.training.metrics import Verdicts, calibration_error, rates, summarise
+from kenshot.training.scenarios import Stage, Subject
+from kenshot.training.yardstick import best_threshold
+from tests.encoded import DRAWINGS_OF_EACH, MANIFEST, THINGS, clusters
+from tests.pictures import jpeg, zipped
+
+
+@pytest.fixture(scope="module")
+def drawn(tmp_path_factory):
+    path = tmp_path_factory.mktemp("sets") / "drawn.zip"
+    files = {f"{x}/{n}.jpg": jpeg(x, n) for x in THINGS for n in range(DRAWINGS_OF_EACH)}
+    path.write_bytes(zipped(files))
+    return path
+
+
+def evaluate(*arguments):
+    return CliRunner().invoke(main, ["evaluate", "--episodes=4", *map(str, arguments)])
+
+
+def verdicts(known, right, scores):
+    return Verdicts(np.array(known, bool), np.array(right, bool), np.array(scores))
+
+
+def test_the_figures_follow_their_definitions():
+    episode = verdicts([1, 1, 1, 1, 0, 0], [1, 1, 1, 0, 0, 0], [0.1, 0.2, 0.7, 0.3, 0.3, 0.9])
+    assert rates(episode, 0.5) == {
+        "accuracy": 3 / 4,
+        "auroc": 6.5 / 8,
+        "known_right": 2 / 4,
+        "unknown_accepted": 1 / 2,
+        "open_set_error": 1 / 2,
+    }
+
+
+def test_calibration_error_gives_known_queries_and_strangers_half_each():
+    episode = verdicts([1, 1, 1, 0], [1, 1, 1, 0], [0.2, 0.2, 0.2, 0.6])
+    assert calibration_error([[episode]]).value == pytest.approx((0.2 + 0.4) / 2)
+
+
+def test_sets_count_alike_and_the_interval_is_that_of_a_mean():
+    many = [{"share": value} for value in (0.4, 0.6) * 200]
+    estimate = summarise([many, [{"share": 1.0}]])["share"]
+    assert estimate.value == pytest.approx(0.75)
+    assert estimate.high - estimate.low == pytest.approx(1.96 * 0.1 / 20, rel=0.25)
+
+
+def test_the_yardstick_gets_the_one_threshold_that_suits_all_sets_best():
+    tight, loose = (verdicts([1, 0], [1, 0], scores) for scores in ([0.1, 0.45], [0.4, 0.8]))
+    assert 0.4 <= best_threshold([[tight], [loose]]) < 0.45
+
+
+def test_no_picture_is_both_support_and_query_and_strangers_have_no_label():
+    classes = np.split(np.arange(40), 8)
+    episode = draw(np.random.default_rng(0), classes, [1, 3, 50], 6)
+    assert np.bincount(episode.labels).tolist() == [1, 3, 4]
+    assert not set(episode.supports) & set(episode.queries)
+    assert (episode.truth == np.where(episode.queries < 15, episode.queries // 5, STRANGER)).all()
+    assert (episode.truth == STRANGER).sum() == 6
+
+
+def test_a_burst_is_tried_on_the_same_episodes_as_its_one_photo(drawn):
+    stage = Stage(read_sets([drawn]))
+    alone, burst = (
+        next(
+            scenarios.NAMED[row].episodes(
+                Subject(np.random.default_rng(0), stage, stage.classes["drawn"], [])
+            )
+        )
+        for row in ("one-photo", "burst")
+    )
+    assert alone.queries.tolist() == burst.queries.tolist()
+    assert burst.supports[: len(alone.supports)].tolist() == alone.supports.tolist()
+    assert len(burst.supports) == 5 * len(alone.supports)
+
+
+def test_a_second_run_encodes_nothing_and_gives_the_same_figures(drawn, monkeypatch):
+    first = evaluate(drawn, "--json")
+    monkeypatch.delattr(features, "Encoder")
+    assert evaluate(drawn, "--json").stdout == first.stdout
+    (row,) = json.loads(first.stdout)["rows"]
+    assert row["scorer"]["sets"]["drawn"]["accuracy"]["value"] > 0.95
+    assert row["yardstick"]["mean"]["auroc"]["value"] > 0.9
+
+
+def test_rows_are_printed_and_drawn_and_those_that_cannot_be_had_are_left_out(
+    drawn, tmp_path, caplog
+):
+    rows = "1x1,3x2-pooled,two-looks,counter-examples,sent-back,tuning,5x50,other-sets"
+    result = evaluate(drawn, "--rows", rows, "--by-set", "--curves", tmp_path / "curves.svg")
+    titles = [line.split()[0] for line in result.stdout.splitlines() if line[:1].strip()]
+    assert titles[1:7] == rows.split(",")[:6]
+    assert "5x50 is left out" in caplog.text
+    assert "in interval" in result.stdout
+    assert len(ElementTree.parse(tmp_path / "curves.svg").findall(".//{*}polyline")) == 2 * 5
+
+
+@pytest.mark.parametrize(
+    ("option", "complaint"), [("--rows=5by5", "no row '5by5'"), ("--scorer=best", "no scorer")]
+)
+def test_a_mistaken_option_is_named(drawn, option, complaint):
+    assert complaint in evaluate(drawn, option).stderr
+
+
+def test_a_set_of_one_label_or_with_a_broken_picture_is_refused(tmp_path):
+    (path := tmp_path / "set.zip").write_bytes(zipped({"boat/1.jpg": jpeg("boat")}))
+    assert "at least 2" in evaluate(path).stderr
+    path.write_bytes(zipped({"boat/1.jpg": jpeg("boat"), "tree/1.jpg": jpeg("tree")[:400]}))
+    assert "tree/1.jpg" in evaluate(path).stderr
+
+
+def made_up_set(name, seed):
+    supports = np.concatenate(list(clusters(12, 8, seed, spread=1.5).values()))
+    return EncodedSet(name, np.arange(96) // 8, supports[:, 0], supports, np.empty((96, 0, 0), "e"))
+
+
+def test_no_set_is_scored_by_weights_that_were_fitted_to_it(monkeypatch):
+    seen = {}
+
+    def recording(manifest, name, sets, effort, options):
+        scorer = fitted_scorer(manifest, name, sets, effort, options=options)
+        seen[scorer] = {each.name for each in sets}
+        return scorer
+
+    monkeypatch.setattr(held_out, "fitted_scorer", recording)
+    sets = [made_up_set(name, seed) for seed, name in enumerate("abcd")]
+    models = held_out.held_out_models(
+        MANIFEST, "cosine", list("abc"), sets, 2, Effort(2, 5, 2), EncoderOptions()
+    )
+    fitted_to = {name: seen[model.scorer("cosine")] for name, model in models.items()}
+    assert fitted_to == {"a": {"b", "d"}, "c": {"b", "d"}, "b": {"a", "c", "d"}, POOLED: {"d"}}
