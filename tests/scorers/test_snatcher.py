@@ -45,9 +45,9 @@ def test_a_stranger_disturbs_the_transformed_prototypes_more(three_labels):
 
 
 def test_one_label_is_enough():
-    boats = {"boat": drawings()["boat"][:5]}
-    assert labels_of(boats, drawings()["boat"][5:]) == ["boat"] * 3
-    assert set(labels_of(boats, drawings()["flower"])) == {"unknown"}
+    own, *others = clusters(4, 10).values()
+    assert set(labels_of({"own": own[:5]}, own[5:])) == {"own"}
+    assert set(labels_of({"own": own[:5]}, np.concatenate(others))) == {"unknown"}
 
 
 def test_a_support_sent_back_gets_its_own_label_even_if_it_is_an_odd_one():
