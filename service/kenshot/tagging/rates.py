@@ -1,6 +1,7 @@
 """What share of queries a threshold lets through, and how sure that estimate is."""
 
 import collections
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from kenshot.tagging.rehearsal import Attempt
 CONFIDENCE = 0.95
 # How far pictures of one label share their fate. Strangers' classes differ more than labels do,
 # and the labels themselves stay the same.
-STRANGER_CORRELATION, KNOWN_CORRELATION = 0.3, 0.0
+STRANGER_CORRELATION, KNOWN_CORRELATION = 0.7, 0.0
 
 
 @dataclass(frozen=True)
@@ -73,4 +74,5 @@ def _rate(attempts: Sequence[Attempt], hits: Sequence[bool], correlation: float)
     yes, no = share * count, (1 - share) * count
     low = betaincinv(yes, no + 1, tail) if any(hits) else 0
     high = betaincinv(yes + 1, no, 1 - tail) if not all(hits) else 1
-    return Rate(share, float(low), float(high), len(attempts))
+    # Widened to whole percents: a finer bound would claim to tell 0.1% from none.
+    return Rate(share, math.floor(low * 100) / 100, math.ceil(high * 100) / 100, len(attempts))
