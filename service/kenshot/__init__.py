@@ -1,11 +1,15 @@
 """Kenshot tags photos from a few examples."""
 
+import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from kenshot.notebook.tagger import Tagger
 
 __all__ = ["Tagger"]
+
+# Unless this is set before it loads, ONNX Runtime reports on its use to Microsoft.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> object:

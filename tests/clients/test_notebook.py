@@ -68,9 +68,10 @@ def test_it_learns_tunes_and_exports_and_closing_leaves_nothing(api, tmp_path, m
 def test_the_documented_lines_work_and_leave_nothing_though_they_never_close(tmp_path):
     command = [sys.executable, "-c", code_blocks("docs/sdks.md", "python")[0]]
     settings = environment(workers=1) | {"TMPDIR": str(tmp_path)}
+    del settings["ORT_DISABLE_TELEMETRY"]  # Kenshot must set it, or ONNX Runtime leaves a file.
     # A worker that lived on would hold the pipes open, and this would time out.
     ended = subprocess.run(command, cwd=ROOT, env=settings, capture_output=True, timeout=300)
     assert (ended.returncode, ended.stderr) == (0, b"")
     labels = [line.split()[1] for line in ended.stdout.decode().splitlines()]
     assert labels == ["boat", "unknown", "unknown", "house", "tree"]
-    assert list(tmp_path.glob("kenshot*")) == []
+    assert list(tmp_path.iterdir()) == []
