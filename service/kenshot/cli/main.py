@@ -38,8 +38,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # Click ends in silence, as a reader such as `head` expects.
         except OSError as error:
-            cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
-            raise click.ClickException(plain(cause)) from error
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(plain(f"{place}{error.strerror or error}.")) from error
 
 
 def _summary(command: str) -> str:

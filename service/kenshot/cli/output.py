@@ -39,8 +39,8 @@ def read_earlier(path: Path, form: Csv | JsonLines) -> Earlier:
         try:
             for name, is_tagged in form.read(whole_lines()):
                 earlier.tagged[identity(name)] = is_tagged
-            start = (form.line_start if position or not form.header else form.header).encode()
-            if not (rest.startswith(start) or start.startswith(rest)):
+            start = form.header if form.header and not position else form.line_start
+            if not _is_broken_off(rest, start):
                 raise ValueError
         except (ValueError, KeyError, TypeError, csv.Error):
             raise InvalidError(
@@ -50,6 +50,11 @@ def read_earlier(path: Path, form: Csv | JsonLines) -> Earlier:
             ) from None
     earlier.size = position
     return earlier
+
+
+def _is_broken_off(rest: bytes, start: str) -> bool:
+    """Whether these bytes can be the first part of a single line that we wrote."""
+    return start.encode().startswith(rest[: len(start)]) and b"\r" not in rest[:-1]
 
 
 @contextlib.contextmanager
