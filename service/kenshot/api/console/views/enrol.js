@@ -6,6 +6,7 @@ import { findPictures } from "../files/pictures.js";
 import { cropEditor } from "../widgets/crop.js";
 import { actions, openDialog } from "../widgets/dialog.js";
 import { button, h, show } from "../widgets/dom.js";
+import { complain } from "../widgets/notices.js";
 import { count, supportLabel } from "../widgets/words.js";
 
 const LABELS_NAMED = 12;
@@ -60,6 +61,7 @@ export async function enrol(entries, { episode, label, takenIds }) {
       if (faults.length) showFaults(faults);
       else dialog.close();
     } catch (error) {
+      if (closing.signal.aborted) return complain("Stopped. Drop the same files again to finish.");
       show(status, h("p", { class: "bad", role: "alert" }, error.message));
       fields.disabled = submit.disabled = false;
       if (name && id) name.disabled = true;

@@ -6,7 +6,7 @@ import { askForLabel } from "../widgets/dialog.js";
 import { button, h, show } from "../widgets/dom.js";
 import { thumbnail } from "../widgets/image.js";
 import { notify } from "../widgets/notices.js";
-import { percent, reasonFor } from "../widgets/words.js";
+import { certainty, reasonFor } from "../widgets/words.js";
 import { showWhy } from "./why.js";
 
 let made = 0;
@@ -61,7 +61,7 @@ export function resultCard(episode, query) {
       return [h("strong", {}, "Taught by you"), query.canUndo && undo];
     }
     const isUnknown = queries.labelOf(query) === "unknown";
-    const words = isUnknown ? reasonFor(result) : `${percent(1 - result.unknown_score)} sure`;
+    const words = isUnknown ? reasonFor(result) : `${certainty(result)} sure`;
     const why = button("Why?", () => showWhy(episode, query), { class: "link", ...key("why") });
     return [h("strong", {}, words), result.candidates.length > 0 && why];
   }

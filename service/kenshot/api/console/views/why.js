@@ -5,7 +5,7 @@ import { preview } from "../files/previews.js";
 import { openDialog } from "../widgets/dialog.js";
 import { button, h, show, svg } from "../widgets/dom.js";
 import { imageOf } from "../widgets/image.js";
-import { percent, reasonFor } from "../widgets/words.js";
+import { certainty, percent, reasonFor } from "../widgets/words.js";
 
 // In hundredths of the pictures' height.
 const GAP = 4;
@@ -43,7 +43,7 @@ export function showWhy(episode, query) {
 }
 
 function verdict(result, threshold) {
-  const sure = `Kenshot is ${percent(1 - result.unknown_score)} sure that this is`;
+  const sure = `Kenshot is ${certainty(result)} sure that this is`;
   const best = h("strong", {}, result.candidates[0].label);
   const needed = `A label needs ${percent(1 - threshold)}`;
   const outcome = result.label === "unknown" ? `, so it is unknown. ${reasonFor(result)}.` : ".";

@@ -2,6 +2,10 @@
 
 export const percent = (share) => `${Math.round(share * 100)}%`;
 
+/** Rounded down, since no answer is certain. */
+export const certainty = ({ unknown_score }) =>
+  `${Math.min(Math.floor(100 - 100 * unknown_score), 99)}%`;
+
 export const count = (number, noun) =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
