@@ -144,8 +144,8 @@ def cifar10(data: Path) -> None:
 def miniimagenet(data: Path) -> None:
     training, test = (pixel_set(data, f"miniimagenet-{part}", 84) for part in ("train", "test"))
     upper = {"embedding_weight": 0, "layers": (4, 5, 6)}
-    learners = trained(PHOTOS, training, 120, {**METHODS, "the same, layers 4 to 6": upper})
-    rows = ([name, *closed_row(learner, test, 20)] for name, learner in learners)
+    learners = trained(PHOTOS, training, 60, {**METHODS, "the same, layers 4 to 6": upper})
+    rows = ([name, *closed_row(learner, test, 10)] for name, learner in learners)
     print_table("Table 3", ["", *CLOSED_COLUMNS], rows)
 
 
