@@ -70,7 +70,9 @@ def test_resuming_tries_failed_files_again_and_records_only_a_change(tag):
 
 
 @pytest.mark.parametrize("name", ["theirs.csv", "theirs.jsonl"])
-@pytest.mark.parametrize("text", ["file;label\n", "my notes", '{"a": 1}\n', "[]\n", '{"file": "a"}\r' * 2])
+@pytest.mark.parametrize(
+    "text", ["file;label\n", "my notes", '{"a": 1}\n', "[]\n", '{"file": "a"}\r' * 2]
+)
 def test_resuming_leaves_alone_a_file_that_is_not_ours(tag, name, text):
     Path(name).write_text(text)
     assert "line 1 of" in tag("-o", name, "--resume", status=1).stderr
