@@ -12,6 +12,8 @@ class Console:
         page.on("console", lambda message: self.messages.append(message.text))
         page.on("pageerror", lambda error: self.errors.append(error))
         page.on("request", lambda request: self.requested.append(request.url))
+        # Playwright starts to catch choosers some time after the first listener is added.
+        page.on("filechooser", lambda _: None)
 
     def open(self, episode="", tab=""):
         """Takes an episode's id or its path in the API."""
