@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretS
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from kenshot.errors import SetupError
-from kenshot.images.decoding import MAX_PIXELS
+from kenshot.images.limits import MAX_PICTURE_BYTES, MAX_PIXELS, PICTURE_SECONDS
 
 MIB = 1 << 20
 
@@ -43,7 +43,7 @@ class Settings(BaseSettings):
     gpu_runtime: Literal["torch", "onnxruntime"] = "torch"
     workers: PositiveInt | None = None
 
-    max_picture_bytes: PositiveInt = 128 * MIB
+    max_picture_bytes: PositiveInt = MAX_PICTURE_BYTES
     max_pixels: PositiveInt = MAX_PIXELS
     max_request_bytes: PositiveInt = 8192 * MIB
     max_json_bytes: PositiveInt = 192 * MIB
@@ -52,7 +52,7 @@ class Settings(BaseSettings):
     max_supports: PositiveInt = 50_000
     max_uploads: PositiveInt = 256
     upload_seconds: PositiveFloat = 3600
-    picture_seconds: PositiveFloat = 60
+    picture_seconds: PositiveFloat = PICTURE_SECONDS
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:

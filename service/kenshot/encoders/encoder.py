@@ -19,7 +19,7 @@ from kenshot.encoders.runtime import Encoding, Floats
 from kenshot.encoders.spec import EncoderSpec
 from kenshot.encoders.views import Pixels, View
 from kenshot.errors import BadPictureError, UnavailableError
-from kenshot.images.decoding import MAX_PIXELS
+from kenshot.images.limits import MAX_PICTURE_BYTES, MAX_PIXELS, PICTURE_SECONDS
 from kenshot.images.picture import Picture
 
 Item = TypeVar("Item")
@@ -36,9 +36,9 @@ class EncoderOptions:
     gpu_runtime: GpuRuntime = "torch"
     workers: int | None = None
     cache_dir: Path = field(default_factory=lambda: user_cache_path("kenshot"))
-    max_picture_bytes: int = 128 << 20
+    max_picture_bytes: int = MAX_PICTURE_BYTES
     max_pixels: int = MAX_PIXELS
-    picture_seconds: float = 60
+    picture_seconds: float = PICTURE_SECONDS
 
 
 class Encoder:

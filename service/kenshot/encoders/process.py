@@ -94,7 +94,6 @@ class WorkerProcess:
             return None
         self._writer.close()
         with contextlib.suppress(ProcessLookupError):
-            os.kill(
-                process.pid, signal.SIGKILL
-            )  # `process.kill` could reap it and lose its status.
+            # `process.kill` could reap it and lose its status.
+            os.kill(process.pid, signal.SIGKILL)
         return await process.wait()

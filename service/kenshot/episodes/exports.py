@@ -73,9 +73,8 @@ class Index(BaseModel):
         return {"threshold": self.threshold, "scorer": scorer, "crop": self.crop}
 
     def restore(self, picture: Picture) -> Submission:
-        folder = unicodedata.normalize(
-            "NFC", picture.label or ""
-        )  # macOS may have zipped it again.
+        # macOS may have zipped it again.
+        folder = unicodedata.normalize("NFC", picture.label or "")
         picture = replace(picture, label=self.labels.get(folder, picture.label))
         if not (support := self.supports.get(PurePosixPath(picture.name).name)):
             return Submission(picture)

@@ -12,8 +12,7 @@ from kenshot.errors import BadPictureError
 from kenshot.images.colour import to_eight_bits, to_srgb
 from kenshot.images.crop import WHOLE, Crop
 from kenshot.images.formats import RAW, require_picture
-
-MAX_PIXELS = 250_000_000
+from kenshot.images.limits import MAX_PIXELS
 
 # Pillow's own limit refuses a 200-megapixel phone photo; `decode` enforces ours.
 Image.MAX_IMAGE_PIXELS = None

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from kenshot.encoders import jobs
 from kenshot.encoders.views import View
 from kenshot.errors import BadPictureError
-from kenshot.images.decoding import MAX_PIXELS
+from kenshot.images.limits import MAX_PIXELS
 from kenshot.images.picture import Picture
 from kenshot.training.splits import Sets, classes_of
 
