@@ -19,6 +19,7 @@ from kenshot.scorers.transforms.registry import TRANSFORMS
 from kenshot.tagging.manifest import Manifest
 from kenshot.training.episodes import Trial, draw
 from kenshot.training.features import EncodedSet, encode_sets, read_sets
+from kenshot.training.fitting import METHOD_RATES
 from kenshot.training.job import PAPER_NAMES
 from kenshot.training.loop import Schedule, train
 from kenshot.training.metrics import Verdicts, auroc
@@ -67,7 +68,7 @@ class Experiment:
             trials = (self.trial(random, shots, held_out, held_out) for shots in SHOTS * 25)
             return -float(np.mean([scorer.loss(*trial) for trial in trials]))
 
-        schedule = Schedule(STEPS, 1e-3, rate_factors={"log_scale": 10}, validations=4)
+        schedule = Schedule(STEPS, 1e-3, rate_factors=METHOD_RATES, validations=4)
         train(scorer, loss, schedule, validate, title=transform)
         return scorer
 

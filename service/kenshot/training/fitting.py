@@ -29,6 +29,9 @@ from kenshot.training.staging import empty_frames
 log = logging.getLogger(__name__)
 
 CALIBRATOR_BATCH = 512
+# A scale has far to go, and only one number to get there with. Attention that learns at the full
+# rate moves the whole set for any query, so that known ones look strange.
+METHOD_RATES = {"log_": 10.0, "transform.qkv": 0.1, "transform.projection": 0.1}
 
 
 @dataclass(frozen=True)
@@ -83,8 +86,7 @@ def fit_method(scorer: CalibratedScorer, trials: Iterator[Trial], effort: Effort
     def loss(_: np.random.Generator) -> Tensor:
         return scorer.loss(*next(trials))
 
-    rates = {"log_": 10.0}  # A scale has far to go, and only one number to get there with.
-    schedule = Schedule(effort.method_steps, 1e-3, rate_factors=rates, seed=effort.seed)
+    schedule = Schedule(effort.method_steps, 1e-3, rate_factors=METHOD_RATES, seed=effort.seed)
     train(scorer, loss, schedule, title="Fitting the method")
 
 

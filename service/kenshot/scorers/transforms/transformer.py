@@ -13,7 +13,9 @@ class Transformer(nn.Module):
         super().__init__()
         self.qkv = nn.Linear(width, 3 * width, bias=False)
         self.attention_dropout = nn.Dropout(0.1)
-        self.projection = nn.Sequential(nn.Linear(width, width), nn.Dropout(0.5))
+        output = nn.Linear(width, width)
+        nn.init.zeros_(output.weight)  # It starts as layer norm, which already ranks well.
+        self.projection = nn.Sequential(output, nn.Dropout(0.5))
         self.norm = nn.LayerNorm(width)
 
     def forward(self, prototypes: Tensor) -> Tensor:
