@@ -2,6 +2,7 @@
 
 import itertools
 
+import numpy as np
 from PIL import Image
 
 from kenshot.images.labelled import read_collection
@@ -20,10 +21,20 @@ def test_five_flowers_are_recognised_and_cars_are_not(either_api, shared_data):
     flowers = [picture for kind in kinds for picture in kind[5:]]
     cars = read_collection(shared_data / "cars.zip").pictures[::8]
     labels = answer(either_api, episode, flowers)
-    assert sum(label == f.label for label, f in zip(labels, flowers, strict=True)) >= 0.9 * len(
-        flowers
-    )
+    right = sum(label == flower.label for label, flower in zip(labels, flowers, strict=True))
+    assert right >= 0.9 * len(flowers)
     assert answer(either_api, episode, cars).count("unknown") >= 0.98 * len(cars)
+
+
+def test_the_papers_scorers_find_known_pictures_nearer_than_strangers(api, shared_data):
+    pictures = read_collection(shared_data / "miniimagenet-test.zip").pictures
+    kinds = [list(kind) for _, kind in itertools.groupby(pictures, lambda p: p.label)][::2]
+    episode = api.create(zipped({p.name: p.read() for kind in kinds[:5] for p in kind[:5]}))
+    files = as_files({p.name: p.read() for kind in kinds for p in kind[5:11]})
+    for scorer in "snatcher-f", "snatcher-t", "snatcher-l":
+        results = api.post(f"{episode}/queries?scorer={scorer}", files=files).json()["results"]
+        known, strangers = np.reshape([result["distance"] for result in results], (2, -1))
+        assert (known[:, None] < strangers).mean() > 0.9, scorer
 
 
 def test_each_cameras_file_is_enrolled_and_recognised(api, shared_data):

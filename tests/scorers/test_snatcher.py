@@ -180,3 +180,12 @@ def test_copies_share_one_weight_even_in_a_label_of_hundreds():
     points = torch.cat([photos, photos[1:2], photos[1:2], photos[:1]])
     weights = kinship(points, torch.tensor([0] + [1] * 303)).weight
     torch.testing.assert_close(weights[[0, 1, 2, 301, 303]], torch.tensor([1, 1 / 3, 1, 1 / 3, 1]))
+
+
+@pytest.mark.parametrize(("between_labels", "photos"), [(0.0, 1), (0.85, 2)])
+def test_a_loose_burst_is_one_photo_unless_the_labels_are_as_close(between_labels, photos):
+    """Two frames of each label, with a cosine of 0.89."""
+    labels = torch.arange(20) // 2
+    cosines = torch.where(labels[:, None] == labels, 0.89, between_labels).fill_diagonal_(1)
+    weights = kinship(torch.linalg.cholesky(cosines), labels).weight
+    assert weights[:2].sum() == pytest.approx(photos)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-# Between these cosines, two supports go from being two photos to being one.
-DISTINCT, SAME = 0.90, 0.95
+# Two supports are one photo up to a gap (1 − their cosine) of this share of the episode's mean gap,
+# or of the least gap if that is more. From twice that they are two photos.
+COPY_SHARE, LEAST_COPY_GAP = 0.14, 0.05
 _ROWS_AT_ONCE = 192
 
 
@@ -37,13 +38,15 @@ def kinship(points: Tensor, labels: Tensor) -> Kinship:
     """points: (supports, width), of length 1; labels: (supports,), in rising order"""
     starts = torch.searchsorted(labels, labels).tolist()
     ends = torch.searchsorted(labels, labels, right=True).tolist()
+    mean_gap = 1 - points.mean(0).square().sum()
+    copy_gap = (COPY_SHARE * mean_gap).clamp_min(LEAST_COPY_GAP)
     blocks = []
     for first in range(0, len(points), _ROWS_AT_ONCE):
         last = min(first + _ROWS_AT_ONCE, len(points)) - 1
         rows, columns = slice(first, last + 1), slice(starts[first], ends[last])
         cosines = points[rows] @ points[columns].T
         is_kin = (labels[rows, None] == labels[columns]).to(cosines.dtype)
-        distinct = ((SAME - cosines) / (SAME - DISTINCT)).clamp(0, 1) * is_kin
+        distinct = ((1 - cosines) / copy_gap - 1).clamp(0, 1) * is_kin
         kin = distinct.sum(1)
         copies = (is_kin.sum(1) - kin).clamp_min(1)
         mean = (distinct * cosines).sum(1) / kin.clamp_min(1e-6)
