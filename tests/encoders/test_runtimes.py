@@ -1,5 +1,8 @@
 import asyncio
 import dataclasses
+import subprocess
+import sys
+from textwrap import dedent
 
 import numpy as np
 import pytest
@@ -54,18 +57,32 @@ def test_the_network_is_that_of_transformers(reference):
 def test_the_cpu_runs_integers_that_agree_with_torch(reference):
     precision, graph = Graphs(SPEC, CACHE).fastest_on_cpu()
     assert precision.startswith("int")
-    assert graph.stat().st_size < 30e6
+    assert Graphs(SPEC, CACHE).graph(precision).stat().st_size < 30e6
     runtime = OnnxRuntime(graph)
     for size in SPEC.sizes:
         ours = [runtime.encode([pixels], 0)[0] for pixels in drawn(size)]
         assert agreement(features(ours), features(reference.encode(drawn(size), 0))) > 0.98
 
 
+def test_a_worker_maps_the_weights_and_keeps_no_copy():
+    program = """
+        import sys, psutil
+        from kenshot.encoders.onnx_runtime import OnnxRuntime
+        def private():
+            return psutil.Process().memory_info().rss - psutil.Process().memory_info().shared
+        first, before = OnnxRuntime(sys.argv[1]), private()
+        second = OnnxRuntime(sys.argv[1])
+        print(private() - before)
+    """
+    graph = Graphs(SPEC, CACHE).fastest_on_cpu()[1]
+    assert int(subprocess.check_output([sys.executable, "-c", dedent(program), graph])) < 10e6
+
+
 def test_a_graph_that_disagrees_with_torch_is_passed_over(monkeypatch):
     class Saturating(OnnxRuntime):
         def __init__(self, graph):
             super().__init__(graph)
-            self.saturates = graph.stem == "int8"
+            self.saturates = graph.stem.startswith("int8")
 
         def encode(self, pictures, patch_count):
             clipped = [pixels.clip(0, 60 if self.saturates else 255) for pixels in pictures]

@@ -56,9 +56,27 @@ def quantise(source: Path, target: Path, bits: int, full_precision: Sequence[str
     )
 
 
+def pack(source: Path, target: Path, weights: str) -> None:
+    """Saves the graph optimised, and beside it its weights as this processor's kernels want them.
+
+    Every session then maps that one file, so the workers share it in memory and in the cache.
+    On another processor, ONNX Runtime sees that the layout differs, and packs its own.
+    """
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(target)
+    options.add_session_config_entry(
+        "session.optimized_model_external_initializers_file_name", weights
+    )
+    options.add_session_config_entry("session.save_external_prepacked_constant_initializers", "1")
+    onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
+
+
 if __name__ == "__main__":
-    # Both tools print advice that is meant for the network's author.
+    # The tools print advice that is meant for the network's author.
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
     name, arguments = pickle.load(sys.stdin.buffer)
-    (export if name == "export" else quantise)(*arguments)
+    globals()[name](*arguments)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 from filelock import FileLock
 
 from kenshot.encoders.networks import NETWORKS, load_network
@@ -37,7 +38,7 @@ class Graphs:
     def fastest_on_cpu(self) -> tuple[str, Path]:
         """The first precision that agrees with torch on this processor, and its file."""
         for precision in CPU_PRECISIONS:
-            graph = self.graph(precision)
+            graph = self._packed(precision)
             features = probe_features(OnnxRuntime(graph), self._spec.query_view.size)
             cosine = agreement(features, self._reference())
             if cosine >= MIN_AGREEMENT:
@@ -89,6 +90,14 @@ class Graphs:
                 _run_tool("export", self._spec, target, precision == "fp16")
 
         return self._cached(f"{precision}.onnx", write)
+
+    def _packed(self, precision: str) -> Path:
+        name = f"{precision}-for-{onnxruntime.__version__}"
+
+        def write(target: Path) -> None:
+            _run_tool("pack", self.graph(precision), target, f"{name}.weights")
+
+        return self._cached(f"{name}.onnx", write)
 
     def _reference(self) -> Floats:
         def write(target: Path) -> None:
