@@ -1,11 +1,10 @@
 """The main job, on public photos."""
 
-import itertools
-
 import numpy as np
 from PIL import Image
 
 from kenshot.images.labelled import read_collection
+from kenshot.training.splits import classes_of
 from tests.pictures import as_files, saved, zipped
 
 
@@ -16,7 +15,7 @@ def answer(api, episode, pictures):
 
 def test_five_flowers_are_recognised_and_cars_are_not(either_api, shared_data):
     pictures = read_collection(shared_data / "flowers.zip").pictures
-    kinds = [list(kind) for _, kind in itertools.groupby(pictures, lambda p: p.label)][:5]
+    kinds = classes_of(pictures)[:5]
     episode = either_api.create(zipped({p.name: p.read() for kind in kinds for p in kind[:5]}))
     flowers = [picture for kind in kinds for picture in kind[5:]]
     cars = read_collection(shared_data / "cars.zip").pictures[::8]
@@ -28,7 +27,7 @@ def test_five_flowers_are_recognised_and_cars_are_not(either_api, shared_data):
 
 def test_the_papers_scorers_find_known_pictures_nearer_than_strangers(api, shared_data):
     pictures = read_collection(shared_data / "miniimagenet-test.zip").pictures
-    kinds = [list(kind) for _, kind in itertools.groupby(pictures, lambda p: p.label)][::2]
+    kinds = classes_of(pictures)[::2]
     episode = api.create(zipped({p.name: p.read() for kind in kinds[:5] for p in kind[:5]}))
     files = as_files({p.name: p.read() for kind in kinds for p in kind[5:11]})
     for scorer in "snatcher-f", "snatcher-t", "snatcher-l":

@@ -64,6 +64,8 @@ def pack(source: Path, target: Path, weights: str) -> None:
     """
     import onnxruntime
 
+    from kenshot.encoders.onnx_runtime import CPU
+
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     options.optimized_model_filepath = str(target)
@@ -71,7 +73,7 @@ def pack(source: Path, target: Path, weights: str) -> None:
         "session.optimized_model_external_initializers_file_name", weights
     )
     options.add_session_config_entry("session.save_external_prepacked_constant_initializers", "1")
-    onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
+    onnxruntime.InferenceSession(source, options, [CPU])
 
 
 if __name__ == "__main__":
