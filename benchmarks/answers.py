@@ -13,16 +13,16 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.peers import expert, usual
-from kenshot.encoders.pool import usable_cores
 from kenshot.episodes.features import pieces
+from kenshot.evaluation.baselines import best_threshold, yardstick_verdicts
+from kenshot.evaluation.datasets import encode_sets, read_sets
+from kenshot.evaluation.episodes import draw, pick_classes
+from kenshot.evaluation.evaluator import Tried
+from kenshot.evaluation.metrics import rates, summarise
+from kenshot.runtime.pool import usable_cores
 from kenshot.tagging.answers import DEFAULT_THRESHOLD
 from kenshot.tagging.manifest import Manifest
 from kenshot.tagging.model import Model
-from kenshot.training.episodes import draw, pick_classes
-from kenshot.training.features import encode_sets, read_sets
-from kenshot.training.metrics import rates, summarise
-from kenshot.training.trying import Tried
-from kenshot.training.yardstick import best_threshold, yardstick_verdicts
 
 EPISODES, QUERIES = 300, 50
 

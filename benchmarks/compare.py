@@ -17,10 +17,10 @@ import numpy as np
 from benchmarks import photos, services
 from benchmarks.load import form, latencies
 from benchmarks.peers import expert
-from kenshot.encoders.encoder import EncoderOptions
-from kenshot.encoders.graphs import Graphs
-from kenshot.encoders.onnx_runtime import OnnxRuntime
-from kenshot.encoders.pool import usable_cores
+from kenshot.runtime.encoder import EncoderOptions
+from kenshot.runtime.graphs import Graphs
+from kenshot.runtime.onnx_runtime import OnnxRuntime
+from kenshot.runtime.pool import usable_cores
 from kenshot.tagging.manifest import Manifest
 from tests.pictures import zipped
 from tests.processes import Server

@@ -22,13 +22,12 @@ from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from benchmarks.photos import by_label
-from kenshot.encoders.batching import Batcher
-from kenshot.encoders.devices import Placement
-from kenshot.encoders.encoder import GPU_BATCH, Encoder, EncoderOptions
-from kenshot.encoders.networks import load_network
-from kenshot.encoders.spec import LocalWeights
-from kenshot.encoders.torch_runtime import TorchRuntime
 from kenshot.images.picture import Picture
+from kenshot.runtime.batching import Batcher
+from kenshot.runtime.devices import Placement
+from kenshot.runtime.encoder import GPU_BATCH, Encoder, EncoderOptions
+from kenshot.runtime.spec import LocalWeights
+from kenshot.runtime.torch_runtime import TorchRuntime, load_backbone
 from kenshot.tagging.manifest import Manifest
 from kenshot.tagging.model import Examples, Model
 
@@ -104,7 +103,7 @@ def main(photo_set: Path, source: Path, device: str, runtime: str, seconds: floa
     with tempfile.TemporaryDirectory() as scratch:
         convert(source / WEIGHTS, Path(scratch, WEIGHTS), torch.float32)
         spec = dataclasses.replace(MANIFEST.encoder, weights=LocalWeights(Path(scratch, WEIGHTS)))
-        exact = Placement("cpu", "torch", "fp32", TorchRuntime(load_network(spec)))
+        exact = Placement("cpu", "torch", "fp32", TorchRuntime(load_backbone(spec)))
         expected, _ = asyncio.run(ours(Encoder(spec, EncoderOptions(), exact), supports, photos, 0))
         encoder = Encoder(spec, EncoderOptions(device, runtime))
         answers, rate = asyncio.run(ours(encoder, supports, photos, seconds))

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.photos import by_label
-from kenshot.training.metrics import Verdicts, rates, summarise
+from kenshot.evaluation.metrics import Verdicts, rates, summarise
 from tests.pictures import zipped
 from tests.processes import Server
 

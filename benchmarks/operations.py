@@ -19,10 +19,10 @@ import numpy as np
 
 from benchmarks import photos
 from kenshot.episodes.features import pieces
-from kenshot.episodes.roster import Roster
 from kenshot.episodes.service import open_store
+from kenshot.episodes.snapshot import Snapshot
 from kenshot.settings import Settings
-from kenshot.stores.records import Episode, Key, Staged, Support
+from kenshot.stores.store import Episode, Key, Staged, Support
 from kenshot.tagging.manifest import Manifest
 from tests.pictures import as_files, encoded, zipped
 from tests.processes import Redis, Server, kenshot
@@ -33,14 +33,14 @@ SETTLED_SECONDS = 3  # By then an episode that changed has been prepared and sha
 
 async def fill(settings: Settings, copy: bytes) -> None:
     def blank(name):
-        return Roster(Episode(name, "", {}, 0.5, None, None, None), {})
+        return Snapshot(Episode(name, "", {}, 0.5, None, None, None), {})
 
     spec, key = Manifest.find(settings.model).encoder, Key("default", "large")
     supports = [
         Support(f"s{n}", f"label {n // 3}", None, "0" * 64, None, secrets.token_hex(12))
         for n in range(9000)
     ]
-    random, shape = np.random.default_rng(0), (len(spec.support_views), spec.width)
+    random, shape = np.random.default_rng(0), (len(spec.support_views), spec.embed_dim)
     async with open_store(settings) as store:
         for piece in pieces(supports, 200):
             features = (random.standard_normal(shape, np.float32).tobytes() for _ in piece)

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.load import ask
-from kenshot.encoders.pool import usable_cores
+from kenshot.runtime.pool import usable_cores
 from tests.processes import environment, free_port, wait_for
 
 EPISODE = "/v1/episodes/benchmark"

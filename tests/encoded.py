@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from examples.draw import LABELS
-from kenshot.encoders.encoder import EncoderOptions
-from kenshot.encoders.runtime import Encoding
+from kenshot.evaluation.datasets import encode_sets
 from kenshot.images.picture import Picture
+from kenshot.runtime.encoder import EncoderOptions
+from kenshot.runtime.encoding import Encoding
 from kenshot.tagging.manifest import Manifest
 from kenshot.tagging.model import Examples, Model
-from kenshot.training.features import encode_sets
 from tests.pictures import jpeg
 
 MANIFEST = Manifest.find("dinov2-small")

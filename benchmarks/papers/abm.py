@@ -12,13 +12,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from benchmarks.papers.tables import print_table
+from kenshot.evaluation.datasets import hold_out, read_sets
 from kenshot.scorers.alignment import Matcher, Openmax, greedy, hungarian
 from kenshot.tagging.manifest import Manifest
 from kenshot.training.abm import GLYPHS, PHOTOS, AbmLearner, AbmRecipe, accuracy, train_abm
-from kenshot.training.features import read_sets
+from kenshot.training.augmentation import PixelSet
 from kenshot.training.loop import Schedule, train
-from kenshot.training.pixel_sets import PixelSet
-from kenshot.training.splits import hold_out
 
 METHODS: Mapping[str, Mapping[str, float]] = {
     "Matching Networks": {"aligns": False, "embedding_weight": 1},

@@ -13,16 +13,16 @@ import numpy as np
 import torch
 
 from benchmarks.papers.tables import print_table
+from kenshot.evaluation.datasets import EncodedSet, encode_sets, read_sets
+from kenshot.evaluation.episodes import Trial, draw
+from kenshot.evaluation.metrics import Verdicts, auroc
 from kenshot.scorers.detectors import DETECTORS
 from kenshot.scorers.paper_snatcher import PaperSnatcher
-from kenshot.scorers.transforms.registry import TRANSFORMS
+from kenshot.scorers.transforms import TRANSFORMS
 from kenshot.tagging.manifest import Manifest
-from kenshot.training.episodes import Trial, draw
-from kenshot.training.features import EncodedSet, encode_sets, read_sets
 from kenshot.training.fitting import METHOD_RATES
 from kenshot.training.job import PAPER_NAMES
 from kenshot.training.loop import Schedule, train
-from kenshot.training.metrics import Verdicts, auroc
 
 WAYS = 5
 QUERIES = 75
@@ -43,7 +43,7 @@ class Experiment:
         self.episodes, self.pool = episodes, EncodedSet.pooled(sets)
         remaining = iter(self.pool.rows_by_label)
         self.classes = {each.name: [next(remaining) for _ in each.rows_by_label] for each in sets}
-        self.scorers = {name: self._trained(name, spec.width) for name in TRANSFORMS}
+        self.scorers = {name: self._trained(name, spec.embed_dim) for name in TRANSFORMS}
         self.figures = functools.cache(self._figures)
 
     def trial(

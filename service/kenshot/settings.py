@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretS
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from kenshot.errors import SetupError
-from kenshot.images.limits import MAX_PICTURE_BYTES, MAX_PIXELS, PICTURE_SECONDS
+from kenshot.images.picture import MAX_PICTURE_BYTES, MAX_PIXELS, PICTURE_SECONDS
 
 MIB = 1 << 20
 

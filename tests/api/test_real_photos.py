@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image
 
+from kenshot.evaluation.datasets import classes_of
 from kenshot.images.labelled import read_collection
-from kenshot.training.splits import classes_of
 from tests.pictures import as_files, saved, zipped
 
 

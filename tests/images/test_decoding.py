@@ -10,8 +10,8 @@ from PIL import Image, ImageCms, PngImagePlugin
 from examples.draw import draw
 from kenshot.errors import BadPictureError
 from kenshot.images.copies import make_copy
-from kenshot.images.crop import Crop
 from kenshot.images.decoding import decode
+from kenshot.images.picture import Crop
 from tests.pictures import saved
 
 pillow_heif.register_heif_opener()

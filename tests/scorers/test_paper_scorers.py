@@ -9,7 +9,7 @@ from kenshot.scorers.alignment import Openmax, alignment_cost, hungarian, spread
 from kenshot.scorers.detectors import DETECTORS
 from kenshot.scorers.paper_snatcher import PaperSnatcher
 from kenshot.scorers.scorer import COUNTER_EXAMPLE, Queries, Supports
-from kenshot.scorers.transforms.registry import TRANSFORMS
+from kenshot.scorers.transforms import TRANSFORMS
 
 WIDTH = 16
 SCORERS = {

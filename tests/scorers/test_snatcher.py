@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from examples.draw import LABELS
+from kenshot.evaluation import synthetic
 from kenshot.scorers.scorer import Queries, Supports
 from kenshot.scorers.spread import kinship
 from kenshot.scorers.whitening import LEAST_SHRINKAGE, RELATIVE_SHRINKAGE, fit_whitener
-from kenshot.tagging.prepared import PreparedEpisode
-from kenshot.training import staging
+from kenshot.tagging.model import PreparedEpisode
 from tests.encoded import (
     MODEL,
     as_queries,
@@ -102,7 +102,7 @@ def test_a_burst_counts_as_one_photo():
 
 
 def test_empty_frames_are_unknown_unless_they_were_enrolled(three_labels):
-    frames = encode(staging.empty_frames(np.random.default_rng(7), 9))
+    frames = encode(synthetic.empty_frames(np.random.default_rng(7), 9))
     assert set(labels_of({"boat": three_labels["boat"][:1]}, frames)) == {"unknown"}
     assert labels_of(three_labels | {"dark": frames[:1]}, frames[:1]) == ["dark"]
 
@@ -110,7 +110,9 @@ def test_empty_frames_are_unknown_unless_they_were_enrolled(three_labels):
 def test_a_fixed_camera_tells_things_apart_in_changing_light():
     random, backdrop = np.random.default_rng(0), drawing("house", 0)
     things = {"empty": None, "fish": drawing("fish", 0), "flower": drawing("flower", 0)}
-    frames = [staging.camera_frame(random, backdrop, x) for x in things.values() for _ in range(6)]
+    frames = [
+        synthetic.camera_frame(random, backdrop, x) for x in things.values() for _ in range(6)
+    ]
     by_label = dict(zip(things, np.split(encode(frames), 3), strict=True))
     episode = {label: features[:4] for label, features in by_label.items()}
     for label, features in by_label.items():

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from kenshot.scorers.transforms.registry import TRANSFORMS
+from kenshot.scorers.transforms import TRANSFORMS
 
 WIDTH = 6
 

@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kenshot.episodes.roster import Roster
+from kenshot.episodes.snapshot import Snapshot
 from kenshot.errors import SetupError
-from kenshot.stores.records import LOG_LENGTH, Episode, Key, Staged, Support
 from kenshot.stores.redis import RedisStore
 from kenshot.stores.sqlite import FILE_NAME, SqliteStore
+from kenshot.stores.store import LOG_LENGTH, Episode, Key, Staged, Support
 
 pytestmark = pytest.mark.anyio
 
@@ -41,11 +41,11 @@ def key():
 
 
 def blank(key):
-    return Roster(Episode(key.id, "", {}, 0.5, None, None, None), {})
+    return Snapshot(Episode(key.id, "", {}, 0.5, None, None, None), {})
 
 
 async def read(store, key, before=None):
-    return Roster.after(await store.update(key, before and before.episode.version), before)
+    return Snapshot.after(await store.update(key, before and before.episode.version), before)
 
 
 async def staged(store, key, support_id, label="cat"):
@@ -54,9 +54,9 @@ async def staged(store, key, support_id, label="cat"):
     return support
 
 
-async def write(store, key, roster, *arguments, **options):
-    assert await store.commit(key, roster.change(*arguments, **options))
-    return await read(store, key, roster)
+async def write(store, key, snapshot, *arguments, **options):
+    assert await store.commit(key, snapshot.change(*arguments, **options))
+    return await read(store, key, snapshot)
 
 
 async def test_what_is_committed_is_read_back(store, key):
@@ -64,10 +64,10 @@ async def test_what_is_committed_is_read_back(store, key):
         None,
     ) * 3
     support = await staged(store, key, "a", "猫")
-    roster = await write(store, key, blank(key), [support], expires_at=2e9 + 0.25)
-    assert roster.supports == {"a": support}
-    assert (roster.episode.labels, roster.episode.expires_at) == ({"猫": 1}, 2e9 + 0.25)
-    assert await store.version(key) == roster.episode.version
+    snapshot = await write(store, key, blank(key), [support], expires_at=2e9 + 0.25)
+    assert snapshot.supports == {"a": support}
+    assert (snapshot.episode.labels, snapshot.episode.expires_at) == ({"猫": 1}, 2e9 + 0.25)
+    assert await store.version(key) == snapshot.episode.version
     assert await store.copies(key, ["none", support.copy_id]) == [None, b"\xff\0copy"]
     assert await store.features(key, "model", [support.copy_id, "none"]) == [b"features", None]
 
@@ -82,32 +82,34 @@ async def test_a_write_on_an_old_version_changes_nothing(store, key):
 
 
 async def test_one_of_many_racing_writes_wins(store, key):
-    roster = await write(store, key, blank(key))
-    assert sum(await asyncio.gather(*(store.commit(key, roster.change()) for _ in range(50)))) == 1
+    snapshot = await write(store, key, blank(key))
+    assert (
+        sum(await asyncio.gather(*(store.commit(key, snapshot.change()) for _ in range(50)))) == 1
+    )
 
 
 async def test_a_reader_that_is_behind_gets_only_what_changed(store, key):
     first = await write(store, key, blank(key), [await staged(store, key, name) for name in "abc"])
     added = await staged(store, key, "d")
-    roster = await write(store, key, await write(store, key, first, [added]), removed=["a"])
+    snapshot = await write(store, key, await write(store, key, first, [added]), removed=["a"])
     update = await store.update(key, first.episode.version)
     assert (update.supports, sorted(update.touched)) == ([added], ["a", "d"])
     for _ in range(LOG_LENGTH):
-        roster = await write(store, key, roster)
+        snapshot = await write(store, key, snapshot)
     assert (await store.update(key, first.episode.version)).touched is None
-    assert await read(store, key, first) == roster
+    assert await read(store, key, first) == snapshot
 
 
 async def test_only_copies_that_no_commit_adopted_are_unstaged(store, key):
     kept, dropped, abandoned = [await staged(store, key, name) for name in "abc"]
-    roster = await write(store, key, blank(key), [kept])
+    snapshot = await write(store, key, blank(key), [kept])
     copy_ids = [kept.copy_id, dropped.copy_id, abandoned.copy_id]
     await store.unstage(key, copy_ids[:2])
     await store.unstage_older(time.time() - 60)
     assert [bool(copy) for copy in await store.copies(key, copy_ids)] == [True, False, True]
     await store.unstage_older(time.time() + 1)
     assert await store.features(key, "model", copy_ids) == [b"features", None, None]
-    assert not await store.commit(key, roster.change([abandoned]))
+    assert not await store.commit(key, snapshot.change([abandoned]))
 
 
 async def test_features_are_added_but_never_overwritten(store, key):

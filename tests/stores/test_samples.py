@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from kenshot.stores.records import FORMAT_VERSION
+from kenshot.stores.store import FORMAT_VERSION
 from tests.pictures import jpeg
 from tests.processes import Redis, Server
 

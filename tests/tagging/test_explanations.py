@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from kenshot.encoders.networks import load_network
-from kenshot.encoders.runtime import Encoding
-from kenshot.encoders.torch_runtime import TorchRuntime
 from kenshot.errors import InvalidError
-from kenshot.images.crop import Crop
+from kenshot.images.picture import Crop
+from kenshot.runtime.encoding import Encoding
+from kenshot.runtime.torch_runtime import TorchRuntime, load_backbone
 from kenshot.tagging.drawing import GAP, HEIGHT, MARK, MAX_WIDTH, draw_match_map, draw_matches
 from kenshot.tagging.explanations import Point, explain, match_map
 from kenshot.tagging.manifest import Manifest
@@ -76,7 +75,7 @@ def test_a_bird_meets_its_mirror_image_part_for_part(shared_data):
     with zipfile.ZipFile(shared_data / "birds.zip") as birds:
         bird = Image.open(birds.open(min(birds.namelist()))).convert("RGB")
     views = [spec.query_view.of(image) for image in (bird, ImageOps.mirror(bird))]
-    pair = TorchRuntime(load_network(spec)).encode(views, spec.patch_count(spec.query_view))
+    pair = TorchRuntime(load_backbone(spec)).encode(views, spec.patch_count(spec.query_view))
     misses = [
         np.hypot(1 - match.query.x - match.support.x, match.query.y - match.support.y)
         for match in explain(*pair).matches

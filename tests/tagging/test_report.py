@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from examples.draw import LABELS
-from kenshot.tagging.rehearsal import MAX_TESTED
+from kenshot.tagging.leave_one_out import MAX_TESTED
 from kenshot.tagging.report import report
 from tests.encoded import MODEL, clusters, drawings, examples
 

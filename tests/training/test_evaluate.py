@@ -6,15 +6,16 @@ import pytest
 from click.testing import CliRunner
 
 from kenshot.cli.main import main
-from kenshot.encoders.encoder import EncoderOptions
-from kenshot.training import features, held_out, scenarios
-from kenshot.training.episodes import STRANGER, draw
-from kenshot.training.evaluation import POOLED
-from kenshot.training.features import EncodedSet, read_sets
+from kenshot.evaluation import datasets, scenarios
+from kenshot.evaluation.baselines import best_threshold
+from kenshot.evaluation.datasets import EncodedSet, read_sets
+from kenshot.evaluation.episodes import STRANGER, draw
+from kenshot.evaluation.evaluator import POOLED
+from kenshot.evaluation.metrics import Verdicts, calibration_error, rates, summarise
+from kenshot.evaluation.scenarios import Stage, Subject
+from kenshot.runtime.encoder import EncoderOptions
+from kenshot.training import fitting
 from kenshot.training.fitting import Effort, fitted_scorer
-from kenshot.training.metrics import Verdicts, calibration_error, rates, summarise
-from kenshot.training.scenarios import Stage, Subject
-from kenshot.training.yardstick import best_threshold
 from tests.encoded import DRAWINGS_OF_EACH, MANIFEST, THINGS, clusters
 from tests.pictures import jpeg, zipped
 
@@ -89,7 +90,7 @@ def test_a_burst_is_tried_on_the_same_episodes_as_its_one_photo(drawn):
 
 def test_a_second_run_encodes_nothing_and_gives_the_same_figures(drawn, monkeypatch):
     first = evaluate(drawn, "--json")
-    monkeypatch.delattr(features, "Encoder")
+    monkeypatch.delattr(datasets, "Encoder")
     assert evaluate(drawn, "--json").stdout == first.stdout
     (row,) = json.loads(first.stdout)["rows"]
     assert row["scorer"]["sets"]["drawn"]["accuracy"]["value"] > 0.95
@@ -135,9 +136,9 @@ def test_no_set_is_scored_by_weights_that_were_fitted_to_it(monkeypatch):
         seen[scorer] = {each.name for each in sets}
         return scorer
 
-    monkeypatch.setattr(held_out, "fitted_scorer", recording)
+    monkeypatch.setattr(fitting, "fitted_scorer", recording)
     sets = [made_up_set(name, seed) for seed, name in enumerate("abcd")]
-    models = held_out.held_out_models(
+    models = fitting.held_out_models(
         MANIFEST, "cosine", list("abc"), sets, 2, Effort(2, 5, 2), EncoderOptions()
     )
     fitted_to = {name: seen[model.scorer("cosine")] for name, model in models.items()}

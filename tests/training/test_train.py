@@ -7,18 +7,17 @@ import pytest
 import torch
 from click.testing import CliRunner
 
+from kenshot.backbones import BACKBONES
+from kenshot.backbones.hypercolumns import Hypercolumns
 from kenshot.cli.main import main
-from kenshot.encoders.encoder import EncoderOptions
-from kenshot.encoders.hypercolumns import Hypercolumns
-from kenshot.encoders.networks import NETWORKS
+from kenshot.evaluation.datasets import hold_out, read_sets
+from kenshot.runtime.encoder import EncoderOptions
 from kenshot.tagging.manifest import Manifest
 from kenshot.tagging.model import Model
 from kenshot.training import abm, resnet
-from kenshot.training.features import read_sets
+from kenshot.training.augmentation import PixelSet
 from kenshot.training.fitting import Effort
 from kenshot.training.job import Job
-from kenshot.training.pixel_sets import PixelSet
-from kenshot.training.splits import hold_out
 from tests.glyphs import alphabet_zip, glyph
 from tests.processes import Server
 
@@ -48,7 +47,7 @@ def test_a_hypercolumn_is_the_chosen_layers_before_their_pools():
     features, patches = network(pixels, points)
     assert (features.shape[1], patches.shape[2]) == (network.width(20), 32 + 64)
     torch.testing.assert_close(patches[:, -1, 32:], taps[0][:, :, -1, -1])
-    loaded = NETWORKS["hypercolumns"](network.state_dict(), [20]).eval()
+    loaded = BACKBONES["hypercolumns"](network.state_dict(), [20]).eval()
     torch.testing.assert_close(loaded(pixels, points)[1], patches)
 
 
@@ -82,7 +81,7 @@ def test_resnet12_trains_in_two_stages_and_loads_again(alphabet, tmp_path, monke
     learner = resnet.train_resnet(recipe, pictures, PixelSet([]), "cpu", tmp_path / "run")
     assert (learner.scorer.transform.gain != 1).any()
     assert learner.scorer.log_scale.exp().item() == pytest.approx(1 / 64)
-    loaded = NETWORKS["resnet12"](learner.network.state_dict(), [32]).eval()
+    loaded = BACKBONES["resnet12"](learner.network.state_dict(), [32]).eval()
     features, patches = loaded(torch.zeros((1, 32, 32, 3), dtype=torch.uint8), torch.arange(4))
     assert (features.shape, patches.shape) == ((1, 640), (1, 4, 640))
 

@@ -10,7 +10,7 @@ from kenshot.api.keys import Caller, Keys
 from kenshot.api.problems import unknown_parameter
 from kenshot.episodes import service
 from kenshot.errors import InvalidError
-from kenshot.stores.records import ID_PATTERN, Key
+from kenshot.stores.store import ID_PATTERN, Key
 
 _BEARER = HTTPBearer(
     scheme_name="apiKey",

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from kenshot.errors import ForbiddenError, SetupError, UnauthorisedError
-from kenshot.stores.records import ID_PATTERN
+from kenshot.stores.store import ID_PATTERN
 
 DEFAULT_NAMESPACE = "default"
 

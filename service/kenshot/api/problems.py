@@ -13,7 +13,7 @@ from starlette.responses import Response as HttpResponse
 from kenshot.api.schemas.fields import ID_RULE, Response
 from kenshot.api.schemas.queries import PictureFault
 from kenshot.errors import BadPicturesError, InvalidError, KenshotError
-from kenshot.stores.records import ID_PATTERN
+from kenshot.stores.store import ID_PATTERN
 
 MEDIA_TYPE = "application/problem+json"
 

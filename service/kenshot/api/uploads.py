@@ -17,8 +17,8 @@ from kenshot.api.openapi import query_parameters, reference
 from kenshot.api.schemas.uploads import BINARY
 from kenshot.api.zips import Unzipped, unzip
 from kenshot.episodes.exports import Index
-from kenshot.episodes.intake import Submission
 from kenshot.episodes.options import parse_crop
+from kenshot.episodes.validation import Submission
 from kenshot.errors import BadPictureError, InvalidError, UnavailableError
 from kenshot.images.formats import is_zip
 from kenshot.images.picture import Picture

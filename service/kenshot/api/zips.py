@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 from kenshot.api.multipart import too_many_files
 from kenshot.episodes.exports import Index
-from kenshot.episodes.intake import Submission
+from kenshot.episodes.validation import Submission
 from kenshot.errors import BadPictureError, TooLargeError
-from kenshot.images.folders import is_index
-from kenshot.images.labelled import open_zip, read_zip
+from kenshot.images.labelled import is_index, open_zip, read_zip
 from kenshot.images.picture import Picture
 from kenshot.images.spool import Span
 from kenshot.settings import Settings

@@ -11,10 +11,9 @@ from kenshot.cli.library import as_unicode, find_pictures, picture_at
 from kenshot.cli.remote import Json, RefusedError, Remote, episode_path, given
 from kenshot.cli.terminal import progress
 from kenshot.errors import BadPictureError, InvalidError
-from kenshot.images.folders import is_index
-from kenshot.images.labelled import open_zip, read_zip
+from kenshot.images.labelled import is_index, open_zip, read_zip
 from kenshot.images.picture import Picture
-from kenshot.tagging.labels import clean_label
+from kenshot.tagging.answers import clean_label
 
 
 @dataclass

@@ -9,7 +9,7 @@ from typing import Any, Self
 import httpx
 
 from kenshot.errors import InvalidError, KenshotError, UnavailableError
-from kenshot.stores.records import ID_PATTERN
+from kenshot.stores.store import ID_PATTERN
 
 Json = dict[str, Any]
 

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from kenshot.images.folders import folder_names
+from kenshot.images.labelled import folder_names
 
 _MAX_STEM_BYTES = 200  # Leaves room for a number within a file system's 255.
 

@@ -5,11 +5,11 @@ import time
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from kenshot.episodes.ledger import Ledger
 from kenshot.episodes.options import EpisodeOptions, settings_for
-from kenshot.episodes.roster import Roster
-from kenshot.stores.records import Change, Episode, Key, Support
-from kenshot.tagging.labels import clean_label
+from kenshot.episodes.repository import Repository
+from kenshot.episodes.snapshot import Snapshot
+from kenshot.stores.store import Change, Episode, Key, Support
+from kenshot.tagging.answers import clean_label
 from kenshot.tagging.model import Model
 
 T = TypeVar("T", Episode, Support)
@@ -22,17 +22,17 @@ class Page(Generic[T]):
 
 
 class Catalogue:
-    def __init__(self, ledger: Ledger, model: Model) -> None:
-        self._ledger = ledger
+    def __init__(self, repository: Repository, model: Model) -> None:
+        self._repository = repository
         self._model = model
 
     async def episode(self, key: Key) -> Episode:
-        return await self._ledger.episode(key)
+        return await self._repository.episode(key)
 
     async def episodes(self, namespace: str, cursor: str, limit: int) -> Page[Episode]:
         live: list[Episode] = []
         while len(live) <= limit:
-            found = await self._ledger.store.episodes(namespace, cursor, limit + 1)
+            found = await self._repository.store.episodes(namespace, cursor, limit + 1)
             live += (episode for episode in found if not episode.has_expired(time.time()))
             if len(found) <= limit:
                 break
@@ -40,16 +40,16 @@ class Catalogue:
         return _page(live, limit)
 
     async def update(self, key: Key, options: EpisodeOptions) -> Episode:
-        def plan(roster: Roster) -> Change:
-            return roster.change(**settings_for(roster.episode, options, self._model))
+        def plan(snapshot: Snapshot) -> Change:
+            return snapshot.change(**settings_for(snapshot.episode, options, self._model))
 
-        return (await self._ledger.edit(key, plan)).episode
+        return (await self._repository.edit(key, plan)).episode
 
     async def delete(self, key: Key) -> None:
-        await self._ledger.delete(key)
+        await self._repository.delete(key)
 
     async def supports(self, key: Key, label: str | None, cursor: str, limit: int) -> Page[Support]:
-        supports = (await self._ledger.roster(key)).in_order()
+        supports = (await self._repository.snapshot(key)).in_order()
         if label is not None:
             label = clean_label(label)
             supports = [support for support in supports if support.label == label]
@@ -57,38 +57,42 @@ class Catalogue:
         return _page(supports[start : start + limit + 1], limit)
 
     async def copy(self, key: Key, support_id: str) -> bytes:
-        async def read(roster: Roster) -> bytes:
-            return (await self._ledger.copies(key, [roster.support(support_id)]))[0]
+        async def read(snapshot: Snapshot) -> bytes:
+            return (await self._repository.copies(key, [snapshot.support(support_id)]))[0]
 
-        return await self._ledger.with_roster(key, read)
+        return await self._repository.with_snapshot(key, read)
 
     async def relabel(self, key: Key, support_id: str, label: str) -> Support:
-        def plan(roster: Roster) -> Change:
-            return roster.change([replace(roster.support(support_id), label=clean_label(label))])
+        def plan(snapshot: Snapshot) -> Change:
+            return snapshot.change(
+                [replace(snapshot.support(support_id), label=clean_label(label))]
+            )
 
-        return (await self._ledger.edit(key, plan)).put[0]
+        return (await self._repository.edit(key, plan)).put[0]
 
     async def remove_support(self, key: Key, support_id: str) -> None:
-        await self._ledger.edit(
-            key, lambda roster: roster.change(removed=[roster.support(support_id).id])
+        await self._repository.edit(
+            key, lambda snapshot: snapshot.change(removed=[snapshot.support(support_id).id])
         )
 
     async def rename_label(self, key: Key, label: str, new_label: str) -> Episode:
         """Merges the two if the episode has `new_label` already."""
         label, new_label = clean_label(label), clean_label(new_label)
 
-        def plan(roster: Roster) -> Change:
-            return roster.change(
-                [replace(old, label=new_label) for old in roster.with_label(label)]
+        def plan(snapshot: Snapshot) -> Change:
+            return snapshot.change(
+                [replace(old, label=new_label) for old in snapshot.with_label(label)]
             )
 
-        return (await self._ledger.edit(key, plan)).episode
+        return (await self._repository.edit(key, plan)).episode
 
     async def remove_label(self, key: Key, label: str) -> None:
-        def plan(roster: Roster) -> Change:
-            return roster.change(removed=[old.id for old in roster.with_label(clean_label(label))])
+        def plan(snapshot: Snapshot) -> Change:
+            return snapshot.change(
+                removed=[old.id for old in snapshot.with_label(clean_label(label))]
+            )
 
-        await self._ledger.edit(key, plan)
+        await self._repository.edit(key, plan)
 
 
 def _page(items: list[T], limit: int) -> Page[T]:

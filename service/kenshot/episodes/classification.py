@@ -6,21 +6,19 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from kenshot import metrics
-from kenshot.encoders.batching import Batcher
-from kenshot.encoders.encoder import Encoder
-from kenshot.encoders.runtime import Encoding, Floats
 from kenshot.episodes.features import Features
-from kenshot.episodes.ledger import Ledger
 from kenshot.episodes.options import parse_crop, scorer_of
-from kenshot.episodes.prototypes import Prototypes
-from kenshot.episodes.roster import OutdatedError, Roster
+from kenshot.episodes.prepared import Prototypes
+from kenshot.episodes.repository import Repository
+from kenshot.episodes.snapshot import OutdatedError, Snapshot
 from kenshot.errors import BadPictureError
 from kenshot.images.picture import Picture
-from kenshot.stores.records import Episode, Key
-from kenshot.tagging.answers import DEFAULT_TOP_K, Answer
-from kenshot.tagging.labels import UNKNOWN
-from kenshot.tagging.model import Model
-from kenshot.tagging.prepared import PreparedEpisode
+from kenshot.runtime.batching import Batcher
+from kenshot.runtime.encoder import Encoder
+from kenshot.runtime.encoding import Encoding, Floats
+from kenshot.stores.store import Episode, Key
+from kenshot.tagging.answers import DEFAULT_TOP_K, UNKNOWN, Answer
+from kenshot.tagging.model import Model, PreparedEpisode
 
 _SCORED_AT_ONCE = 128
 _LOOKUP, _ENCODE, _SCORE = map(metrics.STAGE_SECONDS.labels, ("lookup", "encode", "score"))
@@ -43,13 +41,13 @@ class _Query(NamedTuple):
 class Classification:
     def __init__(
         self,
-        ledger: Ledger,
+        repository: Repository,
         prototypes: Prototypes,
         features: Features,
         encoder: Encoder,
         model: Model,
     ) -> None:
-        self._ledger = ledger
+        self._repository = repository
         self._prototypes = prototypes
         self._features = features
         self._encoder = encoder
@@ -67,7 +65,7 @@ class Classification:
     ) -> Verdicts:
         """A bad picture spoils only its own outcome."""
         with _LOOKUP.time():
-            episode = await self._ledger.episode(key)
+            episode = await self._repository.episode(key)
             scorer = scorer_of(episode, self._model) if scorer is None else scorer
             aligns = self._model.scorer(scorer).aligns
             prepared = await self._prototypes.of(key, episode, scorer)
@@ -94,19 +92,19 @@ class Classification:
         if not self._model.scorer(prepared.scorer).aligns:
             return await self._scoring.submit((prepared, top_k), _Query(encoding, {}))
 
-        async def align(roster: Roster) -> Answer:
-            current = await self._prototypes.of(key, roster.episode, prepared.scorer)
+        async def align(snapshot: Snapshot) -> Answer:
+            current = await self._prototypes.of(key, snapshot.episode, prepared.scorer)
             rows = await asyncio.to_thread(self._model.shortlist, current, encoding)
             ids = [current.support_ids[row] for row in rows]
-            if not all(support_id in roster.supports for support_id in ids):
+            if not all(support_id in snapshot.supports for support_id in ids):
                 raise OutdatedError
             patches = await self._encoder.map(
-                lambda support_id: self._features.patches(key, roster.supports[support_id]), ids
+                lambda support_id: self._features.patches(key, snapshot.supports[support_id]), ids
             )
             query = _Query(encoding, dict(zip(rows, patches, strict=True)))
             return await self._scoring.submit((current, top_k), query)
 
-        return await self._ledger.with_roster(key, align)
+        return await self._repository.with_snapshot(key, align)
 
     def _score_batch(self, kind: tuple[PreparedEpisode, int], batch: list[_Query]) -> list[Answer]:
         prepared, top_k = kind

@@ -7,15 +7,15 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 
 from kenshot import metrics
-from kenshot.encoders.encoder import Encoder
 from kenshot.episodes.features import COPIES_AT_ONCE, Features, pieces
-from kenshot.episodes.intake import Draft, Submission, draft, resolve
-from kenshot.episodes.ledger import Ledger
 from kenshot.episodes.options import EpisodeOptions, settings_for
-from kenshot.episodes.roster import OutdatedError, Roster
+from kenshot.episodes.repository import Repository
+from kenshot.episodes.snapshot import OutdatedError, Snapshot
+from kenshot.episodes.validation import Draft, Submission, draft, resolve
 from kenshot.errors import ConflictError, KenshotError, TooLargeError
 from kenshot.images.spool import Spool
-from kenshot.stores.records import Change, Episode, Key, Staged, Support
+from kenshot.runtime.encoder import Encoder
+from kenshot.stores.store import Change, Episode, Key, Staged, Support
 from kenshot.tagging.answers import DEFAULT_THRESHOLD
 from kenshot.tagging.model import Model
 
@@ -38,9 +38,14 @@ class _Upload:
 
 class Enrolment:
     def __init__(
-        self, ledger: Ledger, features: Features, encoder: Encoder, model: Model, max_supports: int
+        self,
+        repository: Repository,
+        features: Features,
+        encoder: Encoder,
+        model: Model,
+        max_supports: int,
     ) -> None:
-        self._ledger = ledger
+        self._repository = repository
         self._features = features
         self._encoder = encoder
         self._model = model
@@ -55,37 +60,37 @@ class Enrolment:
         preferred_id: str | None = None,
     ) -> Enrolled:
         """Without `episode_id`, under `preferred_id` if that is free, else under a new id."""
-        is_vacant = self._ledger.is_vacant
+        is_vacant = self._repository.is_vacant
         if not episode_id and preferred_id and await is_vacant(Key(namespace, preferred_id)):
             episode_id = preferred_id
         key = Key(namespace, episode_id or secrets.token_hex(8))
         if not await is_vacant(key):
             raise _taken(key)
         blank = Episode(key.id, "", {}, DEFAULT_THRESHOLD, None, None, None)
-        roster = Roster(replace(blank, **settings_for(blank, options, self._model)), {})
-        async with self._upload(key, roster.episode, submissions) as upload:
-            await self._stage(key, roster, upload)
+        snapshot = Snapshot(replace(blank, **settings_for(blank, options, self._model)), {})
+        async with self._upload(key, snapshot.episode, submissions) as upload:
+            await self._stage(key, snapshot, upload)
             # Made again, so that a time to live runs from now and not from the upload's start.
-            roster = Roster(replace(blank, **settings_for(blank, options, self._model)), {})
+            snapshot = Snapshot(replace(blank, **settings_for(blank, options, self._model)), {})
             try:
-                return await self._commit(key, roster, upload)
+                return await self._commit(key, snapshot, upload)
             except OutdatedError:
                 raise _taken(key) from None
 
     async def add(self, key: Key, submissions: Sequence[Submission]) -> Enrolled:
-        episode = await self._ledger.episode(key)
+        episode = await self._repository.episode(key)
 
-        async def attempt(roster: Roster) -> Enrolled:
-            if roster.episode.crop != episode.crop:
+        async def attempt(snapshot: Snapshot) -> Enrolled:
+            if snapshot.episode.crop != episode.crop:
                 raise ConflictError("crop_changed", "The crop changed meanwhile. Send it again.")
-            await self._stage(key, roster, upload)
-            return await self._commit(key, roster, upload)
+            await self._stage(key, snapshot, upload)
+            return await self._commit(key, snapshot, upload)
 
         async with self._upload(key, episode, submissions) as upload:
             # The slow part comes first, so that the attempt seldom has anything left to stage.
-            await self._stage(key, await self._ledger.roster(key), upload)
-            async with self._ledger.memory.entry(key).writing:
-                return await self._ledger.with_roster(key, attempt)
+            await self._stage(key, await self._repository.snapshot(key), upload)
+            async with self._repository.memory.entry(key).writing:
+                return await self._repository.with_snapshot(key, attempt)
 
     @contextlib.asynccontextmanager
     async def _upload(
@@ -99,35 +104,37 @@ class Enrolment:
             finally:
                 if upload.staged:
                     with contextlib.suppress(KenshotError):  # Then the sweeper will.
-                        await asyncio.shield(self._ledger.store.unstage(key, list(upload.staged)))
+                        await asyncio.shield(
+                            self._repository.store.unstage(key, list(upload.staged))
+                        )
 
-    async def _stage(self, key: Key, roster: Roster, upload: _Upload) -> None:
+    async def _stage(self, key: Key, snapshot: Snapshot, upload: _Upload) -> None:
         async def encode(draft: Draft) -> Staged:
             copy = draft.copy.read()
             return Staged(draft.support.copy_id, copy, await self._features.encode(copy))
 
-        needed = set(self._plan(roster, upload)[1].adopted_copies) - upload.staged
+        needed = set(self._plan(snapshot, upload)[1].adopted_copies) - upload.staged
         drafts = [draft for draft in upload.drafts if draft.support.copy_id in needed]
         for piece in pieces(drafts, COPIES_AT_ONCE):
             with _STAGE.time():
                 encoded = await self._encoder.map(encode, piece)
                 upload.staged.update(staged.copy_id for staged in encoded)
-                await self._ledger.store.stage(key, self._encoder.spec.fingerprint, encoded)
+                await self._repository.store.stage(key, self._encoder.spec.fingerprint, encoded)
 
-    async def _commit(self, key: Key, roster: Roster, upload: _Upload) -> Enrolled:
-        supports, change = self._plan(roster, upload)
+    async def _commit(self, key: Key, snapshot: Snapshot, upload: _Upload) -> Enrolled:
+        supports, change = self._plan(snapshot, upload)
         if change.put or change.previous is None:
             with _COMMIT.time():
-                await self._ledger.commit(key, change)
+                await self._repository.commit(key, change)
             upload.staged.difference_update(change.adopted_copies)
         pairs = zip(supports, upload.drafts, strict=True)
         created = (support.copy_id == draft.support.copy_id for support, draft in pairs)
         return Enrolled(change.episode, list(zip(supports, created, strict=True)))
 
-    def _plan(self, roster: Roster, upload: _Upload) -> tuple[list[Support], Change]:
-        supports = resolve(upload.drafts, roster.supports)
-        new = {s.id: s for s in supports if s is not roster.supports.get(s.id)}
-        change = roster.change(list(new.values()))
+    def _plan(self, snapshot: Snapshot, upload: _Upload) -> tuple[list[Support], Change]:
+        supports = resolve(upload.drafts, snapshot.supports)
+        new = {s.id: s for s in supports if s is not snapshot.supports.get(s.id)}
+        change = snapshot.change(list(new.values()))
         if (count := sum(change.episode.labels.values())) > self._max_supports:
             raise TooLargeError(
                 "too_many_supports",

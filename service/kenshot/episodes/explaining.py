@@ -3,18 +3,17 @@
 import asyncio
 from dataclasses import dataclass, replace
 
-from kenshot.encoders.encoder import Encoder
-from kenshot.encoders.runtime import Encoding
 from kenshot.episodes.classification import Classification, Verdicts, framed
 from kenshot.episodes.features import Features
-from kenshot.episodes.ledger import Ledger
-from kenshot.episodes.roster import OutdatedError, Roster
+from kenshot.episodes.repository import Repository
+from kenshot.episodes.snapshot import OutdatedError, Snapshot
 from kenshot.errors import BadPictureError, ConflictError
 from kenshot.images.copies import SHORT_SIDE
-from kenshot.images.crop import WHOLE
 from kenshot.images.decoding import decode
-from kenshot.images.picture import Picture
-from kenshot.stores.records import Key, Support
+from kenshot.images.picture import WHOLE, Picture
+from kenshot.runtime.encoder import Encoder
+from kenshot.runtime.encoding import Encoding
+from kenshot.stores.store import Key, Support
 from kenshot.tagging.drawing import draw_match_map, draw_matches
 from kenshot.tagging.explanations import Explanation, Point, explain, match_map
 
@@ -33,9 +32,13 @@ class Pairing:
 
 class Explaining:
     def __init__(
-        self, ledger: Ledger, classification: Classification, features: Features, encoder: Encoder
+        self,
+        repository: Repository,
+        classification: Classification,
+        features: Features,
+        encoder: Encoder,
     ) -> None:
-        self._ledger = ledger
+        self._repository = repository
         self._classification = classification
         self._features = features
         self._encoder = encoder
@@ -50,18 +53,18 @@ class Explaining:
     ) -> Pairing:
         """With the named support, or else with the nearest of the best candidate's."""
 
-        async def attempt(roster: Roster) -> Pairing:
-            query = framed(picture, roster.episode)
+        async def attempt(snapshot: Snapshot) -> Pairing:
+            query = framed(picture, snapshot.episode)
             verdicts, encoding = await asyncio.gather(
                 self._classification.classify(key, [query], threshold, scorer),
                 self._encoder.encode(query, patches=True),
             )
-            support = roster.support(support_id) if support_id else _nearest(verdicts, roster)
-            (copy,) = await self._ledger.copies(key, [support])
+            support = snapshot.support(support_id) if support_id else _nearest(verdicts, snapshot)
+            (copy,) = await self._repository.copies(key, [support])
             support_encoding = await self._features.encode_with_patches(copy)
             return Pairing(verdicts, query, encoding, support, copy, support_encoding)
 
-        return await self._ledger.with_roster(key, attempt)
+        return await self._repository.with_snapshot(key, attempt)
 
     async def matches(self, pairing: Pairing, count: int) -> Explanation:
         encodings = pairing.encoding, pairing.support_encoding
@@ -81,12 +84,12 @@ class Explaining:
         return await asyncio.to_thread(draw)
 
 
-def _nearest(verdicts: Verdicts, roster: Roster) -> Support:
+def _nearest(verdicts: Verdicts, snapshot: Snapshot) -> Support:
     (answer,) = verdicts.outcomes
     if isinstance(answer, BadPictureError):
         raise answer
     if not answer.candidates:
         raise ConflictError("no_labels", "The episode has no labelled support to compare with.")
-    if answer.candidates[0].support_id not in roster.supports:
+    if answer.candidates[0].support_id not in snapshot.supports:
         raise OutdatedError
-    return roster.supports[answer.candidates[0].support_id]
+    return snapshot.supports[answer.candidates[0].support_id]

@@ -11,17 +11,16 @@ from typing import IO, Annotated, Self
 from pydantic import BaseModel, Field, ValidationError
 
 from kenshot.episodes.features import COPIES_AT_ONCE, pieces
-from kenshot.episodes.intake import Origin, Submission
-from kenshot.episodes.ledger import Ledger
 from kenshot.episodes.options import EpisodeOptions
-from kenshot.episodes.roster import Roster
+from kenshot.episodes.repository import Repository
+from kenshot.episodes.snapshot import Snapshot
+from kenshot.episodes.validation import Origin, Submission
 from kenshot.errors import InvalidError
 from kenshot.images.copies import copy_format
-from kenshot.images.folders import INDEX_NAME, folder_names, is_index
-from kenshot.images.labelled import unpack
+from kenshot.images.labelled import INDEX_NAME, folder_names, is_index, unpack
 from kenshot.images.picture import Picture
 from kenshot.images.spool import temporary_space
-from kenshot.stores.records import ID_PATTERN, Key
+from kenshot.stores.store import ID_PATTERN, Key
 
 EXPORT_FORMAT = 1
 
@@ -82,9 +81,9 @@ class Index(BaseModel):
         return Submission(replace(picture, id=support.id), origin, self.crop)
 
 
-async def write_export(ledger: Ledger, key: Key, target: IO[bytes]) -> None:
-    async def write(roster: Roster) -> None:
-        episode, folders = roster.episode, folder_names(list(roster.episode.labels))
+async def write_export(repository: Repository, key: Key, target: IO[bytes]) -> None:
+    async def write(snapshot: Snapshot) -> None:
+        episode, folders = snapshot.episode, folder_names(list(snapshot.episode.labels))
         labels = {folder: label for label, folder in folders.items()}
         index = Index.model_validate(
             vars(episode) | {"format": EXPORT_FORMAT, "labels": labels, "supports": {}}
@@ -92,8 +91,8 @@ async def write_export(ledger: Ledger, key: Key, target: IO[bytes]) -> None:
         target.seek(0)
         target.truncate()
         with zipfile.ZipFile(target, "w") as archive:
-            for piece in pieces(roster.in_order(), COPIES_AT_ONCE):
-                for support, copy in zip(piece, await ledger.copies(key, piece), strict=True):
+            for piece in pieces(snapshot.in_order(), COPIES_AT_ONCE):
+                for support, copy in zip(piece, await repository.copies(key, piece), strict=True):
                     # The number keeps apart ids that differ only in case.
                     name = f"{len(index.supports):05}-{support.id}.{copy_format(copy)}"
                     archive.writestr(f"{folders[support.label]}/{name}", copy)
@@ -101,4 +100,4 @@ async def write_export(ledger: Ledger, key: Key, target: IO[bytes]) -> None:
             await asyncio.to_thread(archive.writestr, INDEX_NAME, index.model_dump_json(indent=1))
 
     with temporary_space():
-        await ledger.with_roster(key, write)
+        await repository.with_snapshot(key, write)

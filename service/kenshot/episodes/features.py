@@ -7,13 +7,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from kenshot.encoders.encoder import Encoder
-from kenshot.encoders.runtime import Encoding, Floats
-from kenshot.episodes.ledger import Ledger
-from kenshot.episodes.roster import Roster
+from kenshot.episodes.repository import Repository
+from kenshot.episodes.snapshot import Snapshot
 from kenshot.errors import StoreFullError
 from kenshot.images.picture import Picture
-from kenshot.stores.records import Key, Support
+from kenshot.runtime.encoder import Encoder
+from kenshot.runtime.encoding import Encoding, Floats
+from kenshot.stores.store import Key, Support
 from kenshot.tagging.model import Examples
 
 T = TypeVar("T")
@@ -26,36 +26,36 @@ _PATCH_SHARE_OF_MEMORY = 0.25
 
 
 class Features:
-    def __init__(self, ledger: Ledger, encoder: Encoder) -> None:
-        self._ledger = ledger
+    def __init__(self, repository: Repository, encoder: Encoder) -> None:
+        self._repository = repository
         self._encoder = encoder
         self._fingerprint = encoder.spec.fingerprint
 
-    async def examples(self, key: Key, roster: Roster) -> Examples:
-        """For use within `Ledger.with_roster`, as are the other methods."""
-        entry, supports = self._ledger.memory.entry(key), roster.in_order()
+    async def examples(self, key: Key, snapshot: Snapshot) -> Examples:
+        """For use within `Repository.with_snapshot`, as are the other methods."""
+        entry, supports = self._repository.memory.entry(key), snapshot.in_order()
         async with entry.encoding:
             missing = [support for support in supports if support.copy_id not in entry.features]
             for piece in pieces(missing, _FEATURES_AT_ONCE):
                 entry.features.update(await self._load(key, piece))
             known = entry.features = {s.copy_id: entry.features[s.copy_id] for s in supports}
-        self._ledger.memory.keep(key, entry)
-        shape = len(supports), len(self._encoder.spec.support_views), self._encoder.spec.width
+        self._repository.memory.keep(key, entry)
+        shape = len(supports), len(self._encoder.spec.support_views), self._encoder.spec.embed_dim
         stacked = await asyncio.to_thread(np.array, list(known.values()), np.float32)
         ids, labels = [support.id for support in supports], [support.label for support in supports]
         return Examples(ids, labels, stacked.reshape(shape))
 
-    async def complete(self, key: Key, roster: Roster) -> None:
+    async def complete(self, key: Key, snapshot: Snapshot) -> None:
         """Sees that the store has this encoder's features of every support."""
-        for piece in pieces(roster.in_order(), _FEATURES_AT_ONCE):
-            async with self._ledger.memory.entry(key).encoding:
+        for piece in pieces(snapshot.in_order(), _FEATURES_AT_ONCE):
+            async with self._repository.memory.entry(key).encoding:
                 await self._load(key, piece)
 
     async def patches(self, key: Key, support: Support) -> Floats:
-        memory = self._ledger.memory
+        memory = self._repository.memory
         entry = memory.entry(key)
         if (patches := entry.patches.pop(support.copy_id, None)) is None:
-            (copy,) = await self._ledger.copies(key, [support])
+            (copy,) = await self._repository.copies(key, [support])
             patches = (await self.encode_with_patches(copy)).patches.copy()  # Apart from its batch.
         entry.patches[support.copy_id] = patches
         while len(entry.patches) * patches.nbytes > memory.byte_limit * _PATCH_SHARE_OF_MEMORY:
@@ -71,13 +71,15 @@ class Features:
         return (await self._encoder.encode_support(copy)).astype(_STORED_TYPE).tobytes()
 
     async def _load(self, key: Key, supports: Sequence[Support]) -> dict[str, Floats]:
-        store, copy_ids = self._ledger.store, [support.copy_id for support in supports]
+        store, copy_ids = self._repository.store, [support.copy_id for support in supports]
         stored = await store.features(key, self._fingerprint, copy_ids)
         found = {copy_id: data for copy_id, data in zip(copy_ids, stored, strict=True) if data}
         missing = [support for support in supports if support.copy_id not in found]
         # Saved piece by piece, so that an interruption loses little.
         for piece in pieces(missing, COPIES_AT_ONCE):
-            encoded = await self._encoder.map(self.encode, await self._ledger.copies(key, piece))
+            encoded = await self._encoder.map(
+                self.encode, await self._repository.copies(key, piece)
+            )
             added = {support.copy_id: data for support, data in zip(piece, encoded, strict=True)}
             with contextlib.suppress(StoreFullError):  # They are only a cache.
                 await store.add_features(key, self._fingerprint, added)

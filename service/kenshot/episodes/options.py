@@ -4,8 +4,8 @@ import time
 from typing import Any, TypedDict
 
 from kenshot.errors import ConflictError
-from kenshot.images.crop import WHOLE, Crop
-from kenshot.stores.records import Episode
+from kenshot.images.picture import WHOLE, Crop
+from kenshot.stores.store import Episode
 from kenshot.tagging.model import Model
 
 

@@ -7,15 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from kenshot.encoders.encoder import Encoder
 from kenshot.episodes.classification import framed
 from kenshot.episodes.features import Features
-from kenshot.episodes.intake import all_or_none, label_of
-from kenshot.episodes.ledger import Ledger
 from kenshot.episodes.options import scorer_of
-from kenshot.episodes.roster import Roster
+from kenshot.episodes.repository import Repository
+from kenshot.episodes.snapshot import Snapshot
+from kenshot.episodes.validation import all_or_none, label_of
 from kenshot.images.picture import Picture
-from kenshot.stores.records import Change, Key
+from kenshot.runtime.encoder import Encoder
+from kenshot.stores.store import Change, Key
 from kenshot.tagging.model import Examples, Model
 from kenshot.tagging.report import Report, report
 from kenshot.tagging.tuning import Target, Tuning, Validation, tune
@@ -31,8 +31,10 @@ class Reviewed(Generic[T]):
 
 
 class Review:
-    def __init__(self, ledger: Ledger, features: Features, encoder: Encoder, model: Model) -> None:
-        self._ledger = ledger
+    def __init__(
+        self, repository: Repository, features: Features, encoder: Encoder, model: Model
+    ) -> None:
+        self._repository = repository
         self._features = features
         self._encoder = encoder
         self._model = model
@@ -43,14 +45,14 @@ class Review:
     async def report(
         self, key: Key, threshold: float | None, scorer: str | None
     ) -> Reviewed[Report]:
-        eta = (await self._ledger.episode(key)).threshold if threshold is None else threshold
+        eta = (await self._repository.episode(key)).threshold if threshold is None else threshold
         return await self._study(key, scorer, functools.partial(report, threshold=eta))
 
     async def tune(
         self, key: Key, target: Target, pictures: Sequence[Picture], scorer: str | None
     ) -> Reviewed[Tuning]:
         """From the labelled pictures, or from the supports alone if there are none."""
-        episode = await self._ledger.episode(key)
+        episode = await self._repository.episode(key)
         labels = [label_of(picture) for picture in pictures]
         encode = functools.partial(self._encoder.encode, urgent=False)
         queries = await all_or_none(self._encoder, encode, [framed(p, episode) for p in pictures])
@@ -63,23 +65,23 @@ class Review:
             return False
         threshold = tuned.findings.expectation.threshold
 
-        def plan(roster: Roster) -> Change:
-            is_same = scorer_of(roster.episode, self._model) == tuned.scorer
-            scorer = roster.episode.scorer if is_same else tuned.scorer
-            return roster.change(threshold=threshold, scorer=scorer)
+        def plan(snapshot: Snapshot) -> Change:
+            is_same = scorer_of(snapshot.episode, self._model) == tuned.scorer
+            scorer = snapshot.episode.scorer if is_same else tuned.scorer
+            return snapshot.change(threshold=threshold, scorer=scorer)
 
-        await self._ledger.edit(key, plan)
+        await self._repository.edit(key, plan)
         return True
 
     async def _study(
         self, key: Key, scorer: str | None, study: Callable[[Model, str, Examples], T]
     ) -> Reviewed[T]:
-        async def attempt(roster: Roster) -> Reviewed[T]:
-            name = scorer_of(roster.episode, self._model) if scorer is None else scorer
+        async def attempt(snapshot: Snapshot) -> Reviewed[T]:
+            name = scorer_of(snapshot.episode, self._model) if scorer is None else scorer
             self._model.scorer(name)
-            examples = await self._features.examples(key, roster)
+            examples = await self._features.examples(key, snapshot)
             work = self._thread.submit(study, self._model, name, examples)
             return Reviewed(name, self._model.manifest.name, await asyncio.wrap_future(work))
 
         async with self._turn:
-            return await self._ledger.with_roster(key, attempt)
+            return await self._repository.with_snapshot(key, attempt)

@@ -10,18 +10,18 @@ from typing import Self
 import numpy as np
 
 from kenshot import metrics
-from kenshot.encoders.encoder import Encoder, EncoderOptions
-from kenshot.encoders.runtime import Encoding
+from kenshot.episodes.cache import Memory
 from kenshot.episodes.catalogue import Catalogue
 from kenshot.episodes.classification import Classification
 from kenshot.episodes.enrolment import Enrolment
 from kenshot.episodes.explaining import Explaining
 from kenshot.episodes.features import Features
-from kenshot.episodes.ledger import Ledger
-from kenshot.episodes.memory import Memory
-from kenshot.episodes.prototypes import Prototypes
+from kenshot.episodes.maintenance import catch_up, keep_sweeping
+from kenshot.episodes.prepared import Prototypes
+from kenshot.episodes.repository import Repository
 from kenshot.episodes.review import Review
-from kenshot.episodes.upkeep import catch_up, keep_sweeping
+from kenshot.runtime.encoder import Encoder, EncoderOptions
+from kenshot.runtime.encoding import Encoding
 from kenshot.settings import Settings
 from kenshot.stores.sqlite import SqliteStore
 from kenshot.stores.store import Store
@@ -33,15 +33,15 @@ class Service:
     def __init__(self, settings: Settings, store: Store, encoder: Encoder, model: Model) -> None:
         self.encoder = encoder
         self.model = model
-        self.ledger = ledger = Ledger(store, Memory(settings.memory_cache_bytes))
-        self._features = features = Features(ledger, encoder)
-        self._prototypes = prototypes = Prototypes(ledger, features, model)
-        ledger.on_change = prototypes.share_when_settled
-        self.catalogue = Catalogue(ledger, model)
-        self.enrolment = Enrolment(ledger, features, encoder, model, settings.max_supports)
-        self.classification = Classification(ledger, prototypes, features, encoder, model)
-        self.explaining = Explaining(ledger, self.classification, features, encoder)
-        self.review = Review(ledger, features, encoder, model)
+        self.repository = repository = Repository(store, Memory(settings.memory_cache_bytes))
+        self._features = features = Features(repository, encoder)
+        self._prototypes = prototypes = Prototypes(repository, features, model)
+        repository.on_change = prototypes.share_when_settled
+        self.catalogue = Catalogue(repository, model)
+        self.enrolment = Enrolment(repository, features, encoder, model, settings.max_supports)
+        self.classification = Classification(repository, prototypes, features, encoder, model)
+        self.explaining = Explaining(repository, self.classification, features, encoder)
+        self.review = Review(repository, features, encoder, model)
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -58,7 +58,7 @@ class Service:
     async def check(self) -> list[str]:
         """Raises unless it can answer, and returns the ways in which the store risks data."""
         await self.encoder.check()
-        return await self.ledger.store.check()
+        return await self.repository.store.check()
 
     def describe(self) -> dict[str, str]:
         placement = self.encoder.placement
@@ -67,20 +67,20 @@ class Service:
             "device": placement.device,
             "runtime": placement.runtime,
             "precision": placement.precision,
-            "store": self.ledger.store.name,
+            "store": self.repository.store.name,
         }
 
     def _publish_metrics(self) -> None:
         metrics.SERVICE.info(self.describe())
         metrics.QUEUE_DEPTH.set_function(lambda: self.encoder.pool.waiting)
         metrics.WORKERS_REPLACED.set_function(lambda: self.encoder.pool.replaced)
-        metrics.CACHE_BYTES.set_function(lambda: self.ledger.memory.byte_count)
+        metrics.CACHE_BYTES.set_function(lambda: self.repository.memory.byte_count)
 
     @contextlib.asynccontextmanager
     async def _upkeep(self) -> AsyncIterator[None]:
         tasks = [
-            asyncio.create_task(keep_sweeping(self.ledger)),
-            asyncio.create_task(catch_up(self.ledger, self._features)),
+            asyncio.create_task(keep_sweeping(self.repository)),
+            asyncio.create_task(catch_up(self.repository, self._features)),
             asyncio.create_task(self._prototypes.keep_sharing()),
         ]
         try:
@@ -111,7 +111,7 @@ def load_model(settings: Settings) -> tuple[Encoder, Model]:
 def _warm_up(model: Model) -> None:
     """Torch loads its CUDA solvers on first use, and fails if two threads come at once."""
     spec = model.manifest.encoder
-    shape = 4, len(spec.support_views), spec.width
+    shape = 4, len(spec.support_views), spec.embed_dim
     features = np.random.default_rng(0).standard_normal(shape, np.float32)
     query = Encoding(features[0, 0], np.empty((0, 0), np.float32))
     for name, scorer in model.scorers.items():

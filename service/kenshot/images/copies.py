@@ -5,10 +5,9 @@ import re
 
 from PIL import Image
 
-from kenshot.images.crop import WHOLE, Crop
 from kenshot.images.decoding import decode
 from kenshot.images.formats import picture_format
-from kenshot.images.limits import MAX_PIXELS
+from kenshot.images.picture import MAX_PIXELS, WHOLE, Crop
 
 SHORT_SIDE = 336
 LONG_SIDE = 8 * SHORT_SIDE

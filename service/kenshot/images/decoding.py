@@ -10,9 +10,8 @@ from PIL import ExifTags, Image, ImageFile
 
 from kenshot.errors import BadPictureError
 from kenshot.images.colour import to_eight_bits, to_srgb
-from kenshot.images.crop import WHOLE, Crop
 from kenshot.images.formats import RAW, require_picture
-from kenshot.images.limits import MAX_PIXELS
+from kenshot.images.picture import MAX_PIXELS, WHOLE, Crop
 
 # Pillow's own limit refuses a 200-megapixel phone photo; `decode` enforces ours.
 Image.MAX_IMAGE_PIXELS = None

@@ -1,12 +1,65 @@
-"""A picture file that has not been read yet."""
+"""A picture file that has not been read yet, the part of it to look at, and its limits."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import NoReturn, Self
 
-from kenshot.errors import BadPictureError
-from kenshot.images.crop import Crop
+from kenshot.errors import BadPictureError, InvalidError
+
+MAX_PICTURE_BYTES = 128 << 20
+MAX_PIXELS = 250_000_000
+PICTURE_SECONDS = 60.0
+
+
+# A detector's box, rounded to a few decimals, can pass the edge by this much.
+_OVERHANG = 0.002
+
+
+@dataclass(frozen=True)
+class Crop:
+    """A rectangle in fractions of the upright picture, from its top left corner."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            x, y, width, height = map(float, text.split(","))
+        except ValueError:
+            pass
+        else:
+            if _fits(x, width) and _fits(y, height):
+                return cls(x, y, width, height)
+        raise InvalidError(
+            "invalid_crop",
+            f"The crop {text!r} is not x,y,width,height in fractions of the picture that stay "
+            "inside it. The middle quarter is 0.25,0.25,0.5,0.5.",
+        )
+
+    def __str__(self) -> str:
+        return ",".join(f"{fraction:.15g}" for fraction in astuple(self))
+
+    def box(self, width: int, height: int) -> tuple[int, int, int, int]:
+        """Left, top, right and bottom in a picture of that size; never empty."""
+        left, right = _span(self.x, self.width, width)
+        top, bottom = _span(self.y, self.height, height)
+        return left, top, right, bottom
+
+
+WHOLE = Crop(0, 0, 1, 1)
+
+
+def _fits(start: float, length: float) -> bool:
+    return 0 <= start < 1 and length > 0 and start + length <= 1 + _OVERHANG
+
+
+def _span(start: float, length: float, pixels: int) -> tuple[int, int]:
+    first = min(round(start * pixels), pixels - 1)
+    return first, min(max(round((start + length) * pixels), first + 1), pixels)
 
 
 @dataclass(frozen=True)

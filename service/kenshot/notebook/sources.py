@@ -9,7 +9,7 @@ from typing import TypeAlias
 from PIL import Image, ImageOps
 
 from kenshot.episodes.exports import Index
-from kenshot.episodes.intake import Submission
+from kenshot.episodes.validation import Submission
 from kenshot.images.labelled import open_zip, read_collection
 from kenshot.images.picture import Picture
 

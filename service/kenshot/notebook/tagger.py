@@ -10,12 +10,12 @@ from kenshot.api.schemas.episodes import Episode, EpisodeSettings
 from kenshot.api.schemas.queries import Answers, QueryOptions, Result
 from kenshot.api.schemas.review import Report, Tuning
 from kenshot.episodes.exports import write_export
-from kenshot.episodes.intake import Submission
 from kenshot.episodes.options import parse_crop
+from kenshot.episodes.validation import Submission
 from kenshot.notebook.background import BackgroundService
 from kenshot.notebook.sources import Source, export_at, submissions_in
 from kenshot.settings import Settings
-from kenshot.stores.records import Key
+from kenshot.stores.store import Key
 from kenshot.tagging.answers import DEFAULT_TOP_K
 from kenshot.tagging.tuning import Target
 
@@ -95,7 +95,7 @@ class Tagger:
     def export(self, path: str | os.PathLike[str]) -> None:
         """Writes a new zip, which a `Tagger` or a server takes back."""
         with Path(path).open("xb") as file:
-            self._call(write_export(self._service.ledger, _KEY, file))
+            self._call(write_export(self._service.repository, _KEY, file))
 
     def close(self) -> None:
         self._close()

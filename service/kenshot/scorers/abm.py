@@ -25,7 +25,7 @@ class Abm(CalibratedScorer):
 
     def __init__(
         self,
-        width: int,
+        embed_dim: int,
         query_points: int = 78,
         support_points: int = 157,
         labels: int = 20,

@@ -21,7 +21,7 @@ def unit(patches: Tensor) -> Tensor:
 def spread(patches: Tensor, count: int) -> Tensor:
     """A fixed sample that covers the grid evenly, so that an answer repeats.
 
-    patches: (..., patches, width); result: (..., at most `count`, width)
+    patches: (..., patches, embed_dim); result: (..., at most `count`, embed_dim)
     """
     if patches.shape[-2] <= count:
         return patches
@@ -32,7 +32,7 @@ def spread(patches: Tensor, count: int) -> Tensor:
 def salience(patches: Tensor) -> Tensor:
     """How unlike the picture's border each patch is, which tells the subject from its background.
 
-    patches: (..., a square grid's patches, width), `unit`; result: (..., patches)
+    patches: (..., a square grid's patches, embed_dim), `unit`; result: (..., patches)
     """
     side = math.isqrt(patches.shape[-2])
     grid = torch.unflatten(patches, -2, (side, side))
@@ -61,7 +61,7 @@ MATCHERS: dict[str, Matcher] = {"greedy": greedy, "hungarian": hungarian}
 def alignment_cost(queries: Tensor, support: Tensor, match: Matcher = greedy) -> Tensor:
     """ζ(query, support) = mean over points i of min over places j of 1 − cos(i, j), in section 4.
 
-    queries: (..., queries, points, width) and support: (..., places, width), both `unit`;
+    queries: (..., queries, points, embed_dim) and support: (..., places, embed_dim), both `unit`;
     result: (..., queries)
     """
     cosines = queries.flatten(-3, -2) @ support.mT

@@ -15,15 +15,15 @@ class Blanks(nn.Module):
 
     features: Tensor
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, embed_dim: int) -> None:
         super().__init__()
-        self.register_buffer("features", torch.zeros(BLANK_COUNT, width))
+        self.register_buffer("features", torch.zeros(BLANK_COUNT, embed_dim))
 
     def remember(self, features: Tensor) -> None:
-        """features: (BLANK_COUNT, width), of empty frames"""
+        """features: (BLANK_COUNT, embed_dim), of empty frames"""
         self.features.copy_(functional.normalize(features, dim=1))
 
     def forward(self, queries: Tensor, support_cosine: Tensor) -> Tensor:
-        """queries: (queries, width), of length 1; the cosine to a support, result: (queries,)"""
+        """queries: (queries, embed_dim), of length 1; support_cosine, result: (queries,)"""
         to_blank = (queries @ self.features.T).amax(1)
         return to_blank > (support_cosine + LEAST_LEAD).clamp_min(LEAST_COSINE)

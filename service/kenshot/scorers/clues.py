@@ -76,7 +76,7 @@ def gather_clues(prepared: Prepared, near: Neighbourhood, judgement: Judgement) 
 
 
 def _to_best(prototypes: Tensor, order: Tensor) -> Tensor:
-    """prototypes: (queries, labels, width); order, result: (queries, labels)"""
+    """prototypes: (queries, labels, embed_dim); order, result: (queries, labels)"""
     return (prototypes.take_along_dim(order[:, :1, None], 1) @ prototypes.mT)[:, 0]
 
 

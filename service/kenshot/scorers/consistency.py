@@ -10,7 +10,7 @@ def inconsistency(
     """How far the transformed set moves when each query replaces its prototype (Algorithm 1).
 
     It is the squared Euclidean distance, summed over the set.
-    prototypes, transformed: (queries, labels, width); queries: (queries, width);
+    prototypes, transformed: (queries, labels, embed_dim); queries: (queries, embed_dim);
     nearest, result: (queries,)
     """
     is_replaced = torch.arange(prototypes.shape[1], device=nearest.device) == nearest[:, None]

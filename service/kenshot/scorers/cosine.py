@@ -12,7 +12,7 @@ from kenshot.scorers.survey import Neighbourhood
 class Cosine(CalibratedScorer):
     """The distance is 1 − the cosine to the nearest prototype."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, embed_dim: int) -> None:
         super().__init__()
         self.log_scale = nn.Parameter(torch.tensor(20.0).log())
 

@@ -16,9 +16,9 @@ class Comparison:
     scale: Tensor
     """What a squared Euclidean distance is multiplied by."""
     queries: Tensor
-    """(queries, width)"""
+    """(queries, embed_dim)"""
     prototypes: Tensor
-    """(queries or 1, labels, width)"""
+    """(queries or 1, labels, embed_dim)"""
     transformed: Tensor
     """Like the prototypes."""
     distances: Tensor

@@ -14,7 +14,7 @@ RIDGE = 0.05
 def votes(neighbours: Tensor, cosines: Tensor) -> tuple[Tensor, Tensor]:
     """Each neighbour's say, (K + λI)⁻¹k, and the share of the query that they explain together.
 
-    neighbours: (queries, neighbours, width), of length 1; cosines, to the query, and the first
+    neighbours: (queries, neighbours, embed_dim), of length 1; cosines, to the query, and the first
     result: (queries, neighbours); the second: (queries,)
     """
     kernel = _kernel(neighbours @ neighbours.mT)

@@ -11,7 +11,7 @@ from kenshot.scorers.clues import Judgement
 from kenshot.scorers.detectors import DETECTORS, Comparison
 from kenshot.scorers.scorer import Prepared, Queries, Supports
 from kenshot.scorers.survey import Neighbourhood
-from kenshot.scorers.transforms.registry import TRANSFORMS
+from kenshot.scorers.transforms import TRANSFORMS
 
 TEMPERATURE = 64
 REGULARISER_WEIGHT = 0.1
@@ -20,9 +20,9 @@ REGULARISER_WEIGHT = 0.1
 class PaperSnatcher(CalibratedScorer):
     """Works on features as the encoder gives them, neither normalised nor whitened."""
 
-    def __init__(self, width: int, transform: str, detector: str = "snatcher") -> None:
+    def __init__(self, embed_dim: int, transform: str, detector: str = "snatcher") -> None:
         super().__init__()
-        self.transform = TRANSFORMS[transform](width)
+        self.transform = TRANSFORMS[transform](embed_dim)
         self.detect = DETECTORS[detector]
         self.log_scale = nn.Parameter(torch.tensor(-math.log(TEMPERATURE)))
 
@@ -34,7 +34,7 @@ class PaperSnatcher(CalibratedScorer):
         return Judgement(-seen.distances, self.detect(seen))
 
     def compare(self, prototypes: Tensor, queries: Tensor) -> Comparison:
-        """prototypes: (queries or 1, labels, width); queries: (queries, width)"""
+        """prototypes: (queries or 1, labels, embed_dim); queries: (queries, embed_dim)"""
         transformed = self.transform(prototypes)
         distances = self._distances(queries, transformed)
         scale = self.log_scale.exp()
@@ -61,7 +61,7 @@ class PaperSnatcher(CalibratedScorer):
 
 
 def _means(features: Tensor, labels: Tensor) -> Tensor:
-    """Equation 1, without counter-examples. features: (rows, width); result: (labels, width)"""
+    """Equation 1, without counter-examples. result: (labels, embed_dim)"""
     features, labels = features[labels >= 0], labels[labels >= 0]
     counts = labels.bincount()
     sums = features.new_zeros(len(counts), features.shape[1]).index_add(0, labels, features)

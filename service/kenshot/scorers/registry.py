@@ -1,4 +1,4 @@
-"""The kinds of scorer that a manifest can name. Each takes the features' width and its options."""
+"""The kinds of scorer that a manifest can name. Each takes `embed_dim` and its options."""
 
 from collections.abc import Callable
 

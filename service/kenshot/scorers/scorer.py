@@ -17,7 +17,7 @@ Prepared = Mapping[str, Tensor]
 @dataclass(frozen=True)
 class Supports:
     features: Tensor
-    """(supports, views, width)"""
+    """(supports, views, embed_dim)"""
     labels: Tensor
     """(supports,): every number below the count of labels occurs, and `COUNTER_EXAMPLE` may."""
 
@@ -25,9 +25,9 @@ class Supports:
 @dataclass(frozen=True)
 class Queries:
     features: Tensor
-    """(queries, width)"""
+    """(queries, embed_dim)"""
     patches: Tensor
-    """(queries, patches, patch width); without patches unless the scorer `aligns`."""
+    """(queries, patches, patch embed_dim); without patches unless the scorer `aligns`."""
     support_patches: Mapping[int, Tensor] = field(default_factory=dict)
     """The patches of each support on these queries' shortlists, by its row."""
 
@@ -63,5 +63,5 @@ class Scorer(nn.Module, abc.ABC):
         """With `top_k` candidates for each query, or as many as there are labels."""
 
     def shortlist(self, prepared: Prepared, features: Tensor) -> list[int]:
-        """The rows of the supports whose patches one query needs. features: (width,)"""
+        """The rows of the supports whose patches one query needs. features: (embed_dim,)"""
         return []

@@ -25,7 +25,7 @@ class Kinship(NamedTuple):
 def view_centres(views: Tensor) -> tuple[Tensor, Tensor]:
     """Each support's mean direction over its views, and how far they agree on it, up to 1.
 
-    views: (supports, views, width); results: (supports, width), of length 1; (supports,)
+    views: (supports, views, embed_dim); results: (supports, embed_dim), of length 1; (supports,)
     """
     # A weighted sum, because normalising thousands of views first would copy them all.
     lengths = torch.linalg.vector_norm(views, dim=-1).clamp_min(1e-12)
@@ -35,7 +35,7 @@ def view_centres(views: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def kinship(points: Tensor, labels: Tensor) -> Kinship:
-    """points: (supports, width), of length 1; labels: (supports,), in rising order"""
+    """points: (supports, embed_dim), of length 1; labels: (supports,), in rising order"""
     starts = torch.searchsorted(labels, labels).tolist()
     ends = torch.searchsorted(labels, labels, right=True).tolist()
     mean_gap = 1 - points.mean(0).square().sum()

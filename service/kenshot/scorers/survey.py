@@ -33,11 +33,11 @@ class Neighbourhood:
     vote: Tensor
     """The discriminant's output: about 1 amid the label's supports, and 0 far from them."""
     query: Tensor
-    """(queries, width), of length 1"""
+    """(queries, embed_dim), of length 1"""
     whitened_prototypes: Tensor
-    """(queries, labels, width)"""
+    """(queries, labels, embed_dim)"""
     whitened_query: Tensor
-    """(queries, width)"""
+    """(queries, embed_dim)"""
     explained: Tensor
     """(queries,): the share of the query that the supports account for."""
     counter_cosine: Tensor
@@ -73,7 +73,7 @@ def survey(supports: Supports) -> Prepared:
 
 
 def compare(prepared: Prepared, features: Tensor) -> Neighbourhood:
-    """features: (queries, width)"""
+    """features: (queries, embed_dim)"""
     points, groups = prepared["survey.points"], prepared["survey.groups"]
     prototypes, whitener = prepared["survey.prototypes"], prepared["survey.whitener"]
     queries = functional.normalize(features.float(), dim=-1)
@@ -108,7 +108,7 @@ def beyond(
 ) -> tuple[Tensor, Tensor]:
     """The next `count` labels after each query's shortlist, and their nearest supports.
 
-    features: (queries, width); shortlist: (queries, labels); results: (queries, count)
+    features: (queries, embed_dim); shortlist: (queries, labels); results: (queries, count)
     """
     prototypes = prepared["survey.prototypes"]
     queries = functional.normalize(features.float(), dim=-1)
@@ -155,7 +155,7 @@ def _closeness(to_prototypes: Tensor, to_nearest: Tensor) -> Tensor:
 
 
 def _whitened_rows(whitener: Tensor, table: Tensor, rows: Tensor) -> Tensor:
-    """Whitens each row once at most. rows: (queries, n); result: (queries, n, width)"""
+    """Whitens each row once at most. rows: (queries, n); result: (queries, n, embed_dim)"""
     if len(table) <= rows.numel():
         return functional.embedding(rows, whiten(whitener, table))
     needed, positions = torch.unique(rows, return_inverse=True)

@@ -15,7 +15,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import OutOfMemoryError
 
 from kenshot.errors import SetupError, StoreFullError, UnavailableError
-from kenshot.stores.records import (
+from kenshot.stores.store import (
     FORMAT_VERSION,
     LOG_LENGTH,
     Change,

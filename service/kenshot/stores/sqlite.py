@@ -9,7 +9,8 @@ from sqlite3 import Connection
 from typing import Any, Self
 
 from kenshot.errors import SetupError, UnavailableError
-from kenshot.stores.records import (
+from kenshot.stores.sqlite_database import Database
+from kenshot.stores.store import (
     FORMAT_VERSION,
     LOG_LENGTH,
     Change,
@@ -20,7 +21,6 @@ from kenshot.stores.records import (
     Update,
     check_format,
 )
-from kenshot.stores.sqlite_database import Database
 
 FILE_NAME = "episodes.sqlite3"
 

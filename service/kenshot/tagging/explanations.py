@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kenshot.encoders.runtime import Encoding, Floats
 from kenshot.errors import InvalidError
-from kenshot.images.crop import WHOLE, Crop
+from kenshot.images.picture import WHOLE, Crop
+from kenshot.runtime.encoding import Encoding, Floats
 from kenshot.scorers.alignment import alignment_cost, salience, unit
 
 DEFAULT_MATCHES = 10

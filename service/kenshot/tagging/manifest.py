@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from kenshot.encoders.networks import NETWORKS
-from kenshot.encoders.spec import OWN_ONNX, EncoderSpec
+from kenshot.backbones import BACKBONES
 from kenshot.errors import SetupError
+from kenshot.runtime.spec import OWN_ONNX, EncoderSpec
 
 MODEL_STORE = Path(__file__).parent.parent / "model_store"
 MANIFEST = "manifest.json"
@@ -52,7 +52,7 @@ class Manifest:
                 for name, entry in entries["scorers"].items()
             }
             encoder = EncoderSpec.from_manifest(entries["encoder"], folder)
-            if encoder.network not in (networks := [*NETWORKS, OWN_ONNX]):
+            if encoder.network not in (networks := [*BACKBONES, OWN_ONNX]):
                 raise ValueError(f"its network is not one of {', '.join(networks)}")
             return cls(entries["name"], entries.get("description", ""), encoder, scorers)
         except (ValueError, KeyError, TypeError, AttributeError) as error:

@@ -2,25 +2,62 @@
 
 import functools
 import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+import safetensors.torch
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 import kenshot.scorers
-from kenshot.encoders.runtime import Encoding, Floats
 from kenshot.errors import InvalidError, SetupError
+from kenshot.runtime.encoding import Encoding, Floats
 from kenshot.scorers.registry import SCORERS
-from kenshot.scorers.scorer import COUNTER_EXAMPLE, REASONS, Queries, Scorer, Scores, Supports
-from kenshot.tagging.answers import DEFAULT_TOP_K, NO_LABELS, Answer, Candidate
-from kenshot.tagging.labels import UNKNOWN
+from kenshot.scorers.scorer import (
+    COUNTER_EXAMPLE,
+    REASONS,
+    Prepared,
+    Queries,
+    Scorer,
+    Scores,
+    Supports,
+)
+from kenshot.tagging.answers import DEFAULT_TOP_K, NO_LABELS, UNKNOWN, Answer, Candidate
 from kenshot.tagging.manifest import Manifest
-from kenshot.tagging.prepared import PreparedEpisode
+
+_NAMES = "__names__"
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedEpisode:
+    scorer: str
+    labels: tuple[str, ...]
+    support_ids: tuple[str, ...]
+    tensors: Prepared
+
+    @property
+    def byte_count(self) -> int:
+        return sum(tensor.nbytes for tensor in self.tensors.values())
+
+    def to_bytes(self) -> bytes:
+        names = bytearray(json.dumps([self.scorer, self.labels, self.support_ids]).encode())
+        # Copies, because safetensors refuses tensors that share memory.
+        tensors = {name: tensor.contiguous().clone() for name, tensor in self.tensors.items()}
+        return safetensors.torch.save(
+            {**tensors, _NAMES: torch.frombuffer(names, dtype=torch.uint8)}
+        )
+
+    @classmethod
+    def from_bytes(cls, data: bytes, device: str) -> Self:
+        tensors = safetensors.torch.load(data)
+        scorer, labels, support_ids = json.loads(tensors.pop(_NAMES).numpy().tobytes())
+        on_device = {name: tensor.to(device) for name, tensor in tensors.items()}
+        return cls(scorer, tuple(labels), tuple(support_ids), on_device)
 
 
 @dataclass(frozen=True)
@@ -30,7 +67,7 @@ class Examples:
     ids: Sequence[str]
     labels: Sequence[str]
     features: Floats
-    """(supports, views, width)"""
+    """(supports, views, embed_dim)"""
 
     def select(self, rows: Sequence[int]) -> Self:
         ids, labels = [self.ids[row] for row in rows], [self.labels[row] for row in rows]
@@ -125,7 +162,7 @@ def build_scorer(manifest: Manifest, name: str) -> Scorer:
     """One of the manifest's scorers, without its weights."""
     try:
         spec = manifest.scorers[name]
-        return SCORERS[spec.kind](manifest.encoder.width, **spec.options)
+        return SCORERS[spec.kind](manifest.encoder.embed_dim, **spec.options)
     except (KeyError, TypeError) as error:
         raise SetupError(
             "invalid_manifest",

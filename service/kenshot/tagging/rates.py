@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from scipy.special import betaincinv
 
-from kenshot.tagging.labels import UNKNOWN
-from kenshot.tagging.rehearsal import Attempt
+from kenshot.tagging.answers import UNKNOWN
+from kenshot.tagging.leave_one_out import Attempt
 
 CONFIDENCE = 0.95
 # How far pictures of one label share their fate. Strangers' classes differ more than labels do,

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kenshot.tagging.answers import DEFAULT_THRESHOLD
-from kenshot.tagging.labels import UNKNOWN
+from kenshot.tagging.answers import DEFAULT_THRESHOLD, UNKNOWN
+from kenshot.tagging.leave_one_out import Attempt, LeaveOneOut
 from kenshot.tagging.model import Examples, Model
 from kenshot.tagging.rates import Expectation, expect
-from kenshot.tagging.rehearsal import Attempt, Rehearsal
 
 CURVE = tuple(step / 20 for step in range(1, 21))
 MAX_FINDINGS = 50
@@ -87,11 +86,11 @@ def report(
     model: Model, scorer: str, examples: Examples, threshold: float = DEFAULT_THRESHOLD
 ) -> Report:
     """Leaves out one support at a time for known queries, and one label at a time for strangers."""
-    rehearsal = Rehearsal(model, scorer, examples)
-    known, strangers = rehearsal.known(), rehearsal.strangers()
-    labels = tuple(_label_reports(rehearsal, known, threshold))
-    confusions, suspects = _confusions(known), _suspects(rehearsal, known)
-    shared = _shared_pictures(rehearsal)
+    leave_one_out = LeaveOneOut(model, scorer, examples)
+    known, strangers = leave_one_out.known(), leave_one_out.strangers()
+    labels = tuple(_label_reports(leave_one_out, known, threshold))
+    confusions, suspects = _confusions(known), _suspects(leave_one_out, known)
+    shared = _shared_pictures(leave_one_out)
     return Report(
         supports=len(examples.ids),
         tested=len(known),
@@ -107,21 +106,23 @@ def report(
 
 
 def _label_reports(
-    rehearsal: Rehearsal, known: Sequence[Attempt], threshold: float
+    leave_one_out: LeaveOneOut, known: Sequence[Attempt], threshold: float
 ) -> Iterator[LabelReport]:
     by_label = collections.defaultdict(list)
     for attempt in known:
         by_label[attempt.label].append(attempt)
     distinct: dict[str, float] = collections.defaultdict(float)
-    for label, weight in zip(rehearsal.examples.labels, rehearsal.weights.tolist(), strict=True):
+    for label, weight in zip(
+        leave_one_out.examples.labels, leave_one_out.weights.tolist(), strict=True
+    ):
         distinct[label] += weight
-    for label in sorted(rehearsal.counts.keys() - {UNKNOWN}):
+    for label in sorted(leave_one_out.counts.keys() - {UNKNOWN}):
         attempts, photos = by_label[label], round(distinct[label], 1)
         right = _share([attempt.answer.label_at(threshold) == label for attempt in attempts])
         is_weak = right is not None and right < WEAK_SHARE and photos < PLENTY_OF_SUPPORTS
         yield LabelReport(
             label=label,
-            supports=rehearsal.counts[label],
+            supports=leave_one_out.counts[label],
             distinct_supports=photos,
             tested=len(attempts),
             accuracy=_share([attempt.is_ranked_first for attempt in attempts]),
@@ -139,12 +140,12 @@ def _confusions(known: Sequence[Attempt]) -> tuple[Confusion, ...]:
     return tuple(Confusion(*pair, count) for pair, count in pairs.most_common(MAX_FINDINGS))
 
 
-def _suspects(rehearsal: Rehearsal, known: Sequence[Attempt]) -> tuple[Suspect, ...]:
+def _suspects(leave_one_out: LeaveOneOut, known: Sequence[Attempt]) -> tuple[Suspect, ...]:
     suspects = []
     for attempt in known:
         answer = attempt.answer
         # Of two supports that disagree, nothing says which is the wrong one.
-        if rehearsal.counts[attempt.label] < ENOUGH_SUPPORTS or not answer.candidates:
+        if leave_one_out.counts[attempt.label] < ENOUGH_SUPPORTS or not answer.candidates:
             continue
         own = sum(each.probability for each in answer.candidates if each.label == attempt.label)
         if answer.unknown_score > OUTLIER_SCORE and answer.reason != "ambiguous":
@@ -155,13 +156,15 @@ def _suspects(rehearsal: Rehearsal, known: Sequence[Attempt]) -> tuple[Suspect, 
     return tuple(sorted(suspects, key=lambda suspect: -suspect.confidence)[:MAX_FINDINGS])
 
 
-def _shared_pictures(rehearsal: Rehearsal) -> tuple[SharedPicture, ...]:
-    ids, labels = rehearsal.examples.ids, rehearsal.examples.labels
-    features = rehearsal.as_queries()
+def _shared_pictures(leave_one_out: LeaveOneOut) -> tuple[SharedPicture, ...]:
+    ids, labels = leave_one_out.examples.ids, leave_one_out.examples.labels
+    features = leave_one_out.as_queries()
     points = features / np.linalg.norm(features, axis=1, keepdims=True).clip(1e-12)
     numbers = np.unique(np.array(labels, object), return_inverse=True)[1]
     pairs = set()
-    for row, cosines in zip(rehearsal.tested, points[rehearsal.tested] @ points.T, strict=True):
+    for row, cosines in zip(
+        leave_one_out.tested, points[leave_one_out.tested] @ points.T, strict=True
+    ):
         if (rivals := cosines * (numbers != numbers[row])).max() > SAME_PICTURE_COSINE:
             pairs.add(tuple(sorted((labels[n], ids[n]) for n in (row, int(rivals.argmax())))))
     return tuple(

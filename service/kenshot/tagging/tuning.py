@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kenshot.encoders.runtime import Encoding
 from kenshot.errors import InvalidError
-from kenshot.tagging.labels import UNKNOWN
+from kenshot.runtime.encoding import Encoding
+from kenshot.tagging.answers import UNKNOWN
+from kenshot.tagging.leave_one_out import Attempt, Attempts, LeaveOneOut, answer_all
 from kenshot.tagging.model import Examples, Model
 from kenshot.tagging.rates import (
     KNOWN_CORRELATION,
@@ -17,7 +18,6 @@ from kenshot.tagging.rates import (
     evidence,
     expect,
 )
-from kenshot.tagging.rehearsal import Attempt, Attempts, Rehearsal, answer_all
 
 # With less evidence than it takes to rule out a miss at these odds, nothing is promised.
 _DOUBT = 0.1
@@ -80,9 +80,12 @@ def tune(
     validation: Validation | None = None,
 ) -> Tuning:
     """From the validation pictures, and from the supports for a kind that those lack."""
-    rehearsal = Rehearsal(model, scorer, examples)
+    leave_one_out = LeaveOneOut(model, scorer, examples)
     sent = _validate(model, scorer, examples, validation or Validation((), ()))
-    known, strangers = sent.known or rehearsal.known(), sent.strangers or rehearsal.strangers()
+    known, strangers = (
+        sent.known or leave_one_out.known(),
+        sent.strangers or leave_one_out.strangers(),
+    )
     attempts = strangers if target.limits_strangers else known
     was_sent = sent.strangers if target.limits_strangers else sent.known
     source = "validation" if was_sent else "supports"

@@ -9,12 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kenshot.encoders.hypercolumns import Hypercolumns
+from kenshot.backbones.hypercolumns import Hypercolumns
 from kenshot.errors import InvalidError
 from kenshot.scorers.alignment import Matcher, Openmax, alignment_cost, greedy, spread, unit
-from kenshot.training.augmentation import SYMMETRIES, vary_glyphs, vary_photos
+from kenshot.training.augmentation import SYMMETRIES, PixelSet, vary_glyphs, vary_photos
 from kenshot.training.loop import Schedule, train
-from kenshot.training.pixel_sets import PixelSet
 
 PAIRS = 48
 RIVALS = 4

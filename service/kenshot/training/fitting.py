@@ -1,4 +1,4 @@
-"""Fits scorers to a frozen encoder's features."""
+"""Fits scorers to frozen encoders' features."""
 
 import itertools
 import logging
@@ -11,20 +11,21 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import tqdm
 
-from kenshot.encoders.encoder import EncoderOptions
-from kenshot.errors import SetupError
+from kenshot.errors import InvalidError, SetupError
+from kenshot.evaluation.datasets import EncodedSet, encode_sets
+from kenshot.evaluation.episodes import COUNTERED, STRANGER, Trial
+from kenshot.evaluation.evaluator import POOLED
+from kenshot.evaluation.synthetic import empty_frames
+from kenshot.runtime.encoder import EncoderOptions
 from kenshot.scorers.blanks import BLANK_COUNT
 from kenshot.scorers.calibrated import CalibratedScorer
 from kenshot.scorers.calibrator import Calibrator, Outcome
 from kenshot.scorers.snatcher import Snatcher
 from kenshot.tagging.manifest import Manifest
-from kenshot.tagging.model import build_scorer
-from kenshot.training.curriculum import varied_trials
-from kenshot.training.episodes import COUNTERED, STRANGER, Trial
-from kenshot.training.features import EncodedSet, encode_sets
+from kenshot.tagging.model import Model, build_scorer
 from kenshot.training.loop import Schedule, train
 from kenshot.training.model_folder import write_weights
-from kenshot.training.staging import empty_frames
+from kenshot.training.sampler import varied_trials
 
 log = logging.getLogger(__name__)
 
@@ -120,3 +121,39 @@ def fit_to_outcomes(
     calibrator.standardise_to(clues)
     schedule = Schedule(effort.calibrator_steps, 5e-3, weight_decay=0.7, seed=effort.seed)
     train(calibrator, loss, schedule, title="Fitting the calibrator")
+
+
+log = logging.getLogger(__name__)
+
+
+def held_out_models(
+    manifest: Manifest,
+    scorer: str,
+    evaluated: Sequence[str],
+    fitted_on: Sequence[EncodedSet],
+    folds: int,
+    effort: Effort,
+    options: EncoderOptions,
+) -> dict[str, Model]:
+    """A model for each evaluated set, fitted to the sets outside its fold.
+
+    Episodes that pool the evaluated sets get one that is fitted to none of them, if there are
+    sets left for that.
+    """
+
+    def without(names: Sequence[str]) -> Model:
+        log.info("Fitting %s without %s.", scorer, ", ".join(names))
+        if not (sets := [each for each in fitted_on if each.name not in names]):
+            raise InvalidError(
+                "invalid_set", f"No set is left to fit on without {', '.join(names)}. Add one."
+            )
+        return Model(
+            manifest, {scorer: fitted_scorer(manifest, scorer, sets, effort, options=options)}
+        )
+
+    models: dict[str, Model] = {}
+    for start in range(min(folds, len(evaluated))):
+        models |= dict.fromkeys(evaluated[start::folds], without(evaluated[start::folds]))
+    if any(each.name not in evaluated for each in fitted_on):
+        models[POOLED] = without(evaluated)
+    return models

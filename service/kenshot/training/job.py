@@ -8,20 +8,19 @@ from pathlib import Path
 
 import torch
 
-from kenshot.encoders import resnet12
-from kenshot.encoders.encoder import EncoderOptions
+from kenshot.backbones import resnet12
 from kenshot.errors import InvalidError, SetupError
+from kenshot.evaluation.datasets import Sets, Split, classes_of, encode_sets
+from kenshot.evaluation.evaluator import POOLED, Plan, evaluate
+from kenshot.runtime.encoder import EncoderOptions
 from kenshot.tagging.manifest import MANIFEST, Manifest
 from kenshot.tagging.model import Model, build_scorer
 from kenshot.training.abm import AbmRecipe, train_abm
-from kenshot.training.curriculum import varied_trials
-from kenshot.training.evaluation import POOLED, Plan, evaluate
-from kenshot.training.features import encode_sets
+from kenshot.training.augmentation import PixelSet
 from kenshot.training.fitting import Effort, fit_calibrator, fit_scorers
 from kenshot.training.model_folder import copy_model, write_model, write_weights
-from kenshot.training.pixel_sets import PixelSet
 from kenshot.training.resnet import ResNetRecipe, train_resnet
-from kenshot.training.splits import Sets, Split, classes_of
+from kenshot.training.sampler import varied_trials
 
 log = logging.getLogger(__name__)
 

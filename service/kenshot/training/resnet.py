@@ -9,12 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kenshot.encoders.resnet12 import WIDTHS, ResNet12
+from kenshot.backbones.resnet12 import WIDTHS, ResNet12
 from kenshot.scorers.paper_snatcher import PaperSnatcher
 from kenshot.scorers.scorer import Queries, Supports
-from kenshot.training.augmentation import vary_photos
+from kenshot.training.augmentation import PixelSet, vary_photos
 from kenshot.training.loop import Schedule, train
-from kenshot.training.pixel_sets import PixelSet
 
 BATCH = 64
 WAYS = 5

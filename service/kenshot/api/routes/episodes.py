@@ -108,7 +108,7 @@ async def export_episode(
 ) -> StreamingResponse:
     """Download an episode. `POST /v1/episodes` takes the zip back, here or on another server."""
     async with while_connected(request):
-        await write_export(service.ledger, key, file)
+        await write_export(service.repository, key, file)
     headers = {
         "Content-Disposition": f'attachment; filename="{key.id}.zip"',
         "Content-Length": str(file.tell()),

@@ -17,7 +17,7 @@ from kenshot.api.schemas.explanations import (
 )
 from kenshot.api.uploads import Upload, Uploads
 from kenshot.episodes.explaining import Pairing
-from kenshot.stores.records import Key
+from kenshot.stores.store import Key
 
 Options = TypeVar("Options", bound=ExplanationOptions)
 

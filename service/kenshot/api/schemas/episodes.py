@@ -17,7 +17,7 @@ from kenshot.api.schemas.fields import (
 from kenshot.api.schemas.uploads import LabelledForm, LabelledPicture
 from kenshot.episodes.enrolment import Enrolled
 from kenshot.episodes.options import EpisodeOptions, scorer_of
-from kenshot.stores import records
+from kenshot.stores import store
 from kenshot.tagging.model import Model
 
 _CENTURY_SECONDS = 100 * 365 * 24 * 3600
@@ -92,7 +92,7 @@ class Episode(Response):
     expires_at: datetime | None
 
     @classmethod
-    def of(cls, episode: records.Episode, model: Model, **more: object) -> Self:
+    def of(cls, episode: store.Episode, model: Model, **more: object) -> Self:
         expiry = datetime.fromtimestamp(episode.expires_at, UTC) if episode.expires_at else None
         shown = {"scorer": scorer_of(episode, model), "expires_at": expiry}
         return cls.model_validate(vars(episode) | shown | more)

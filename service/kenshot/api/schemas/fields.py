@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 from pydantic_core import PydanticCustomError
 
-from kenshot.stores.records import ID_PATTERN
-from kenshot.tagging.labels import MAX_LENGTH
+from kenshot.stores.store import ID_PATTERN
+from kenshot.tagging.answers import MAX_LENGTH
 
 ID_RULE = "Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit."
 

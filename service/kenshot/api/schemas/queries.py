@@ -10,8 +10,7 @@ from kenshot.api.schemas.uploads import Form, QueryPicture
 from kenshot.episodes.classification import Verdicts
 from kenshot.errors import BadPictureError
 from kenshot.images.picture import Picture
-from kenshot.tagging.answers import DEFAULT_TOP_K, Answer
-from kenshot.tagging.labels import UNKNOWN
+from kenshot.tagging.answers import DEFAULT_TOP_K, UNKNOWN, Answer
 
 MAX_TOP_K = 100
 

@@ -7,7 +7,7 @@ import click
 
 from kenshot.cli.options import SHARE, server_options
 from kenshot.cli.terminal import counted, exit_if_any_failed, print_table, remark
-from kenshot.tagging.labels import clean_label
+from kenshot.tagging.answers import clean_label
 
 
 @click.command()

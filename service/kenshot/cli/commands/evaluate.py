@@ -8,15 +8,14 @@ from typing import TextIO, get_args
 import click
 import torch
 
-from kenshot.encoders.devices import Device
-from kenshot.encoders.encoder import EncoderOptions
+from kenshot.evaluation import evaluator, plots, scenarios
+from kenshot.evaluation.datasets import encode_sets, read_sets
+from kenshot.runtime.devices import Device
+from kenshot.runtime.encoder import EncoderOptions
 from kenshot.tagging.answers import DEFAULT_THRESHOLD
 from kenshot.tagging.manifest import Manifest
 from kenshot.tagging.model import Model
-from kenshot.training import evaluation, presentation, scenarios
-from kenshot.training.features import encode_sets, read_sets
-from kenshot.training.fitting import Effort
-from kenshot.training.held_out import held_out_models
+from kenshot.training.fitting import Effort, held_out_models
 
 _SET = click.Path(exists=True, path_type=Path)
 _COUNT = click.IntRange(min=1)
@@ -92,22 +91,22 @@ def evaluate(
         device=device, workers=workers, cache_dir=cache_dir or EncoderOptions().cache_dir
     )
     names = scenarios.ALL if rows == "all" else [name.strip() for name in rows.split(",")]
-    plan = evaluation.Plan(names, episodes, threshold, seed, yardstick, options)
+    plan = evaluator.Plan(names, episodes, threshold, seed, yardstick, options)
     loaded, sets = Model.load(Manifest.find(model)), read_sets(data, per_label, labels)
     scorer, manifest = scorer or loaded.default_scorer, loaded.manifest
     aligns = loaded.scorer(scorer).aligns
-    models = dict.fromkeys([*sets, evaluation.POOLED], loaded)
+    models = dict.fromkeys([*sets, evaluator.POOLED], loaded)
     if refit_on:
         pictures = read_sets(refit_on, per_label, labels)
         fitted_on = encode_sets(manifest.encoder, pictures, options, aligns)
         models = held_out_models(
             manifest, scorer, list(sets), fitted_on, folds, Effort(seed=seed), options
         )
-    results = evaluation.evaluate(models, scorer, sets, plan)
+    results = evaluator.evaluate(models, scorer, sets, plan)
     if as_json:
         heading = {"model": manifest.name, "scorer": scorer, "episodes": episodes, "seed": seed}
         click.echo(json.dumps({**heading, "rows": list(map(dataclasses.asdict, results))}))
     else:
-        click.echo(presentation.table(results, scorer, by_set))
+        click.echo(plots.table(results, scorer, by_set))
     if curves:
-        curves.write(presentation.curves(results, scorer))
+        curves.write(plots.curves(results, scorer))

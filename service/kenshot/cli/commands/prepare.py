@@ -9,7 +9,7 @@ import click
 @click.option("--model", help="A shipped model's name, or a folder.  [default: dinov2-small]")
 def prepare(**overrides: Any) -> None:
     """Fetch and prepare a model now, so that no start needs the network."""
-    from kenshot.encoders.graphs import Graphs
+    from kenshot.runtime.graphs import Graphs
     from kenshot.settings import Settings
     from kenshot.tagging.manifest import Manifest
 

@@ -10,7 +10,7 @@ from kenshot.cli.options import SHARE, server_options
 from kenshot.cli.output import read_earlier, writing
 from kenshot.cli.shelves import Shelves
 from kenshot.cli.terminal import exit_if_any_failed
-from kenshot.images.crop import Crop
+from kenshot.images.picture import Crop
 
 _EXISTING = click.Path(exists=True, readable=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)

@@ -7,15 +7,14 @@ from typing import Any, get_args
 
 import click
 
-from kenshot.encoders.devices import Device
-from kenshot.encoders.encoder import EncoderOptions
-from kenshot.scorers.transforms.registry import TRANSFORMS
+from kenshot.evaluation.datasets import Split, hold_out, read_sets
+from kenshot.runtime.devices import Device
+from kenshot.runtime.encoder import EncoderOptions
+from kenshot.scorers.transforms import TRANSFORMS
 from kenshot.training import abm
-from kenshot.training.features import read_sets
 from kenshot.training.fitting import Effort
 from kenshot.training.job import Job
 from kenshot.training.resnet import ResNetRecipe
-from kenshot.training.splits import Split, hold_out
 
 COUNT = click.IntRange(min=1)
 SET = click.Path(exists=True, path_type=Path)

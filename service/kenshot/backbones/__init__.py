@@ -1,0 +1,20 @@
+"""The networks that a manifest can name.
+
+A network's `forward(pixels, points)` takes pixels (pictures, size, size, 3) as bytes, and points
+(points,), often none, that index its grid of patches row by row. It gives features
+(pictures, embed_dim) and the patches at those points (pictures, points, patch embed_dim).
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from torch import Tensor, nn
+
+from kenshot.backbones.dinov2 import Dinov2
+from kenshot.backbones.hypercolumns import Hypercolumns
+from kenshot.backbones.resnet12 import ResNet12
+
+BACKBONES: dict[str, Callable[[Mapping[str, Tensor], Sequence[int]], nn.Module]] = {
+    "dinov2": Dinov2,
+    "hypercolumns": Hypercolumns.from_weights,
+    "resnet12": ResNet12.from_weights,
+}

@@ -1,1 +1,0 @@
-"""From pixels to features: the networks, their runtimes and the worker processes."""

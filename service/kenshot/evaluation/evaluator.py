@@ -1,0 +1,223 @@
+"""Seeded episodes from labelled sets, and the figures that a scorer reaches on them."""
+
+import itertools
+import logging
+import math
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from tqdm import tqdm
+
+from kenshot.evaluation.baselines import best_threshold, yardstick_encoder, yardstick_verdicts
+from kenshot.evaluation.datasets import EncodedSet, encode_sets
+from kenshot.evaluation.episodes import COUNTERED, Draw
+from kenshot.evaluation.metrics import (
+    Figures,
+    Verdicts,
+    calibration_error,
+    rates,
+    summarise,
+    trade_off,
+)
+from kenshot.evaluation.scenarios import Stage, Subject, scenario
+from kenshot.images.picture import Picture
+from kenshot.runtime.encoder import EncoderOptions
+from kenshot.runtime.encoding import Encoding
+from kenshot.scorers.scorer import COUNTER_EXAMPLE
+from kenshot.tagging.answers import DEFAULT_THRESHOLD, UNKNOWN, Answer
+from kenshot.tagging.model import Examples, Model
+from kenshot.tagging.report import report
+from kenshot.tagging.tuning import Target, tune
+
+
+class Tried:
+    """One episode, and the answers to its queries."""
+
+    def __init__(self, model: Model, scorer: str, pictures: EncodedSet, episode: Draw) -> None:
+        self._model, self._scorer, self._pictures, self._episode = model, scorer, pictures, episode
+        self._examples = Examples(
+            [str(place) for place in range(len(episode.supports))],
+            [UNKNOWN if label == COUNTER_EXAMPLE else str(label) for label in episode.labels],
+            pictures.supports[episode.supports],
+        )
+        self._answers = self._answer()
+        best = np.array([int(answer.candidates[0].label) for answer in self._answers])
+        scores = np.array([answer.unknown_score for answer in self._answers])
+        self.verdicts = Verdicts(episode.truth >= 0, best == episode.truth, scores)
+
+    def reasons(self) -> dict[str, float]:
+        """The share of rejected strangers whose reason is the true one."""
+        is_right = [
+            answer.reason == ("counter_example" if truth == COUNTERED else "unfamiliar")
+            for answer, truth in zip(self._answers, self._episode.truth, strict=True)
+            if truth < 0 and answer.unknown_score > DEFAULT_THRESHOLD
+        ]
+        return {"reason_right": _mean(is_right)}
+
+    def suspects(self) -> dict[str, float]:
+        """The shares of wrongly and of rightly labelled supports that the report names."""
+        labels = self._episode.labels
+        # Supports are drawn label by label, equally many of each.
+        is_wrong = labels != np.arange(len(labels)) * (labels.max() + 1) // len(labels)
+        suspects = report(self._model, self._scorer, self._examples).suspects
+        is_named = np.isin(self._examples.ids, [suspect.support_id for suspect in suspects])
+        return {"wrong_named": _mean(is_named[is_wrong]), "right_named": _mean(is_named[~is_wrong])}
+
+    def tuned(self) -> dict[str, float]:
+        """What fresh queries get after tuning on the supports, and whether that was foreseen."""
+        figures: dict[str, float] = {}
+        targets = {"unknown_accepted": Target(0.05), "known_kept": Target(min_known_kept=0.95)}
+        for name, target in targets.items():
+            expectation = tune(self._model, self._scorer, self._examples, target).expectation
+            achieved = covered = np.nan
+            if expectation:
+                scores = self.verdicts.unknown_score[
+                    self.verdicts.is_known != target.limits_strangers
+                ]
+                achieved, rate = _mean(scores <= expectation.threshold), getattr(expectation, name)
+                covered = float(rate.low <= achieved <= rate.high)
+            figures |= {f"tuned_{name}": achieved, f"tuned_{name}_in_interval": covered}
+        return figures
+
+    def _answer(self) -> list[Answer]:
+        pictures, episode = self._pictures, self._episode
+        patches = pictures.patches[np.append(episode.queries, episode.supports)].astype(np.float32)
+        queries = list(map(Encoding, pictures.queries[episode.queries], patches))
+        support_patches = dict(enumerate(patches[len(queries) :])) if patches.size else None
+        prepared = self._model.prepare(self._scorer, self._examples)
+        return self._model.answer(prepared, queries, 1, support_patches)
+
+
+FURTHER_FIGURES: dict[str, Callable[[Tried], dict[str, float]]] = {
+    "5x5": Tried.reasons,
+    "counter-examples": Tried.reasons,
+    "empty-frames": Tried.reasons,
+    "wrong-label": Tried.suspects,
+    "tuning": Tried.tuned,
+}
+"""By the name of the row that they belong to."""
+
+
+def _mean(values: Sequence[bool] | np.ndarray) -> float:
+    return float(np.mean(values)) if len(values) else np.nan
+
+
+log = logging.getLogger(__name__)
+
+POOLED = "pooled"
+_CURVE = np.linspace(0, 1, 101)
+
+
+@dataclass(frozen=True)
+class Plan:
+    rows: Sequence[str] = ("5x5",)
+    episodes: int = 100
+    """For each row and set."""
+    threshold: float = DEFAULT_THRESHOLD
+    seed: int = 0
+    with_yardstick: bool = True
+    encoder: EncoderOptions = field(default_factory=EncoderOptions)
+
+    def __post_init__(self) -> None:
+        for row in self.rows:
+            scenario(row)  # A misspelt name is refused before anything slow is done.
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How one method did in one row."""
+
+    threshold: float
+    mean: Figures
+    """Over the sets."""
+    sets: Mapping[str, Figures]
+    curve: Sequence[tuple[float, float]]
+    """Strangers accepted and known queries labelled right, by rising threshold."""
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    scorer: Standing
+    yardstick: Standing | None
+
+
+def evaluate(
+    models: Mapping[str, Model], scorer: str, sets: Mapping[str, Sequence[Picture]], plan: Plan
+) -> list[Row]:
+    """models: the one for each set and, if any, for the sets `POOLED`; they share an encoder"""
+    stage = Stage(sets)
+    draws = {name: dict(_draws(stage, name, plan)) for name in plan.rows}
+    model, everything = next(iter(models.values())), {"stage": stage.pictures}
+    aligns = model.scorer(scorer).aligns
+    (pictures,) = encode_sets(model.manifest.encoder, everything, plan.encoder, aligns)
+    plain = (
+        encode_sets(yardstick_encoder(), everything, plan.encoder)[0]
+        if plan.with_yardstick
+        else None
+    )
+    rows = []
+    for name, by_set in tqdm(draws.items(), "Evaluating", disable=None, leave=False):
+        if by_set and by_set.keys() <= models.keys():
+            standing = _of_scorer(models, scorer, pictures, name, by_set, plan.threshold)
+            rows.append(Row(name, standing, _of_yardstick(plain, by_set) if plain else None))
+        else:
+            log.warning("The row %s is left out: it needs more sets, labels or pictures.", name)
+    return rows
+
+
+def _draws(stage: Stage, row: str, plan: Plan) -> Iterator[tuple[str, list[Draw]]]:
+    chosen, subjects = scenario(row), stage.classes
+    if chosen.is_pooled:
+        subjects = {POOLED: list(itertools.chain(*subjects.values()))}
+    for name, classes in subjects.items():
+        # Seeded by names, so that a set's episodes do not depend on what else is evaluated.
+        random = np.random.default_rng([plan.seed, zlib.crc32(f"{chosen.seed} {name}".encode())])
+        elsewhere = [rows for other in subjects if other != name for rows in subjects[other]]
+        episodes = chosen.episodes(Subject(random, stage, classes, elsewhere))
+        if drawn := list(itertools.islice(episodes, math.ceil(plan.episodes / chosen.cost))):
+            yield name, drawn
+
+
+def _of_scorer(
+    models: Mapping[str, Model],
+    scorer: str,
+    pictures: EncodedSet,
+    row: str,
+    draws: Mapping[str, Sequence[Draw]],
+    threshold: float,
+) -> Standing:
+    verdicts: dict[str, list[Verdicts]] = {name: [] for name in draws}
+    figures: dict[str, list[dict[str, float]]] = {name: [] for name in draws}
+    for name, episodes in draws.items():
+        for episode in episodes:
+            tried = Tried(models[name], scorer, pictures, episode)
+            further = FURTHER_FIGURES[row](tried) if row in FURTHER_FIGURES else {}
+            verdicts[name].append(tried.verdicts)
+            figures[name].append(rates(tried.verdicts, threshold) | further)
+
+    def summary(*names: str) -> Figures:
+        summed = summarise([figures[name] for name in names])
+        if "auroc" in summed:  # It needs known queries and strangers too.
+            summed["calibration_error"] = calibration_error([verdicts[name] for name in names])
+        return summed
+
+    by_set = {name: summary(name) for name in draws}
+    return Standing(threshold, summary(*draws), by_set, _curve(list(verdicts.values())))
+
+
+def _of_yardstick(pictures: EncodedSet, draws: Mapping[str, Sequence[Draw]]) -> Standing | None:
+    verdicts = [[yardstick_verdicts(pictures, each) for each in drawn] for drawn in draws.values()]
+    if not (curve := _curve(verdicts)):
+        return None  # With one kind of query, hindsight would accept all or none.
+    threshold = best_threshold(verdicts)
+    figures = [[rates(each, threshold) for each in episodes] for episodes in verdicts]
+    by_set = {name: summarise([each]) for name, each in zip(draws, figures, strict=True)}
+    return Standing(threshold, summarise(figures), by_set, curve)
+
+
+def _curve(verdicts: Sequence[Sequence[Verdicts]]) -> list[tuple[float, float]]:
+    points = np.stack(trade_off(verdicts, _CURVE), axis=1)
+    return [(x, y) for x, y in points.round(4).tolist()] if np.isfinite(points).all() else []

@@ -1,0 +1,1 @@
+"""Runs the backbones: workers, batching, export, ONNX Runtime, torch and devices."""

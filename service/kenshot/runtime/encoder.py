@@ -1,0 +1,141 @@
+"""From picture files to features, on whichever device."""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self, TypeVar
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from kenshot.errors import BadPictureError, UnavailableError
+from kenshot.images.picture import MAX_PICTURE_BYTES, MAX_PIXELS, PICTURE_SECONDS, Picture
+from kenshot.images.views import Pixels, View
+from kenshot.runtime import jobs
+from kenshot.runtime.batching import Batcher
+from kenshot.runtime.devices import Device, GpuRuntime, Placement, place
+from kenshot.runtime.encoding import Encoding, Floats
+from kenshot.runtime.pool import WorkerPool, usable_cores
+from kenshot.runtime.spec import EncoderSpec
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+GPU_BATCH = 128
+_CORES_FOR_A_LONE_QUERY = 4
+_BACKLOG_SECONDS = 0.06
+
+
+@dataclass(frozen=True)
+class EncoderOptions:
+    device: Device = "auto"
+    gpu_runtime: GpuRuntime = "torch"
+    workers: int | None = None
+    cache_dir: Path = field(default_factory=lambda: user_cache_path("kenshot"))
+    max_picture_bytes: int = MAX_PICTURE_BYTES
+    max_pixels: int = MAX_PIXELS
+    picture_seconds: float = PICTURE_SECONDS
+
+
+class Encoder:
+    def __init__(
+        self, spec: EncoderSpec, options: EncoderOptions, placement: Placement | None = None
+    ) -> None:
+        """Fetches and prepares the network if this machine has not done so before."""
+        self.spec = spec
+        self.placement = placement or place(
+            spec, options.device, options.gpu_runtime, options.cache_dir
+        )
+        self._options = options
+        engine, workers = self.placement.engine, options.workers or usable_cores()
+        self._batcher: Batcher[tuple[int, int], Pixels, Encoding] | None = None
+        if isinstance(engine, Path):
+            # A query that has the machine to itself is spread over several cores.
+            widths = 1, min(workers, usable_cores(), _CORES_FOR_A_LONE_QUERY)
+            self._sessions = [jobs.Session(engine, threads) for threads in widths]
+            self._window = 4 * workers
+        else:
+            self._batcher = Batcher(lambda kind, batch: engine.encode(batch, kind[1]), GPU_BATCH)
+            self._sessions, self._window = [], 2 * GPU_BATCH
+        warm_up = functools.partial(jobs.warm_up, sessions=self._sessions)
+        self.pool = WorkerPool(workers, options.picture_seconds, warm_up)
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[Self]:
+        async with self.pool.running():
+            yield self
+
+    async def encode(
+        self, picture: Picture, view: View | None = None, patches: bool = False, urgent: bool = True
+    ) -> Encoding:
+        """A picture in one view, by default that of a query."""
+        self._check_size(picture)
+        view = view or self.spec.query_view
+        patch_count = self.spec.patch_count(view) if patches else 0
+        arguments = picture.crop, self._options.max_pixels, view
+        if self._batcher:
+            pixels = await self.pool.run(jobs.pixels, picture, urgent, *arguments)
+            return await self._batcher.submit((view.size, patch_count), pixels)
+        session = self._sessions[urgent and self.pool.is_idle]
+        return await self.pool.run(jobs.encode, picture, urgent, *arguments, session, patch_count)
+
+    async def check(self) -> None:
+        """Raises unless the workers and the device work. After a fault, a GPU may never again."""
+        self.pool.check()
+        if self._batcher:
+            size = self.spec.query_view.size
+            try:
+                await self._batcher.submit((size, 0), np.zeros((size, size, 3), np.uint8))
+            except Exception as error:
+                raise UnavailableError("device_failed", f"The GPU fails: {error}") from error
+
+    async def while_backlogged(self) -> None:
+        """Waits, briefly, while the cores have more queries to encode than they can start on."""
+        if self._batcher is None:
+            await self.pool.until_no_query_waits(_BACKLOG_SECONDS)
+
+    async def copy(self, picture: Picture, urgent: bool = False) -> jobs.Copy:
+        """What is stored of a support."""
+        self._check_size(picture)
+        return await self.pool.run(
+            jobs.copy, picture, urgent, picture.crop, self._options.max_pixels
+        )
+
+    async def encode_support(self, copy: bytes) -> Floats:
+        """result: (views, embed_dim)"""
+        picture = Picture.of_bytes("copy", copy)
+        # A job for each view, so that a query never waits long for a worker.
+        views = (self.encode(picture, view, urgent=False) for view in self.spec.support_views)
+        return np.stack([encoding.features for encoding in await asyncio.gather(*views)])
+
+    async def map(
+        self, work: Callable[[Item], Awaitable[Result]], items: Sequence[Item]
+    ) -> list[Result]:
+        """Works on enough items at once to keep the device busy, so other callers get turns."""
+        if len(items) == 1:
+            return [await work(items[0])]
+        results: dict[int, Result] = {}
+        remaining = enumerate(items)
+
+        async def take_turns() -> None:
+            for position, item in remaining:
+                results[position] = await work(item)
+
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(min(self._window, len(items))):
+                    group.create_task(take_turns())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from errors.exceptions[0].__cause__
+        return [results[position] for position in range(len(items))]
+
+    def _check_size(self, picture: Picture) -> None:
+        if picture.size > (limit := self._options.max_picture_bytes):
+            raise BadPictureError(
+                "picture_too_large",
+                f"The file has {picture.size:,} bytes, and the limit is {limit:,} "
+                "(KENSHOT_MAX_PICTURE_BYTES). Shrink it or save it as a JPEG.",
+            )

@@ -1,1 +1,0 @@
-"""Set-to-set functions of prototypes: (..., labels, width) to the same shape."""

@@ -1,0 +1,123 @@
+"""An episode tried on its own supports, each left out of it in turn."""
+
+import collections
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from kenshot.errors import InvalidError
+from kenshot.runtime.encoding import Encoding, Floats
+from kenshot.scorers.spread import kinship, view_centres
+from kenshot.tagging.answers import UNKNOWN, Answer
+from kenshot.tagging.model import Examples, Model
+
+MAX_TESTED = 1000
+"""Of a larger episode's supports, an even sample is tried."""
+# Each round prepares the episode anew. Past 75 supports, a round leaves out several at once.
+_MIN_ROUNDS, _SUPPORTS_PREPARED = 5, 75 * 75
+_BATCH = 128
+_NO_PATCHES = np.empty((0, 0), np.float32)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A picture whose label is known, and the answer that it got."""
+
+    id: str
+    label: str
+    answer: Answer
+    weight: float = 1.0
+    """Below 1 for one of several near copies, which are no more evidence than one."""
+
+    @property
+    def is_ranked_first(self) -> bool:
+        return bool(self.answer.candidates) and self.answer.candidates[0].label == self.label
+
+
+@dataclass(frozen=True)
+class Attempts:
+    known: Sequence[Attempt]
+    strangers: Sequence[Attempt]
+
+
+class LeaveOneOut:
+    def __init__(self, model: Model, scorer: str, examples: Examples) -> None:
+        if model.scorer(scorer).aligns:
+            raise InvalidError(
+                "unsupported_scorer",
+                f"The scorer {scorer!r} aligns patches, which is too slow to try on every support. "
+                "Choose another scorer.",
+            )
+        self._model, self._scorer, self.examples = model, scorer, examples
+        self.counts = collections.Counter(examples.labels)
+        # In an order of their own, so that the order of upload changes nothing.
+        rows = sorted(range(len(examples.ids)), key=lambda n: (examples.labels[n], examples.ids[n]))
+        self.tested = [rows[n] for n in _even_sample(len(rows), MAX_TESTED)]
+        self.weights = _weights(examples, rows)
+        self._rounds = max(_MIN_ROUNDS, _SUPPORTS_PREPARED // max(1, len(rows)))
+
+    def known(self) -> list[Attempt]:
+        """Each support as a query to the others. A label's only support cannot be tried so."""
+        labels = self.examples.labels
+        rows = [
+            row for row in self.tested if labels[row] != UNKNOWN and self.counts[labels[row]] > 1
+        ]
+        folds = (rows[start :: self._rounds] for start in range(min(self._rounds, len(rows))))
+        return [attempt for fold in folds for attempt in self._try(fold, set(fold))]
+
+    def strangers(self) -> list[Attempt]:
+        """Each label's supports as queries to the other labels; the counter-examples likewise."""
+        labels = self.examples.labels
+        left_out = sorted({labels[row] for row in self.tested})
+        if len(self.counts.keys() - {UNKNOWN}) < 2:
+            has_both = len(self.counts) == 2
+            left_out = [UNKNOWN] if has_both else []
+        attempts: list[Attempt] = []
+        for start in range(min(self._rounds, len(left_out))):
+            fold = set(left_out[start :: self._rounds])
+            absent = {row for row, label in enumerate(labels) if label in fold}
+            attempts += self._try([row for row in self.tested if row in absent], absent)
+        return attempts
+
+    def as_queries(self) -> Floats:
+        """The supports in the view that a query has, if any. result: (supports, embed_dim)"""
+        spec = self._model.manifest.encoder
+        views = spec.support_views
+        return self.examples.features[
+            :, views.index(spec.query_view) if spec.query_view in views else 0
+        ]
+
+    def _try(self, rows: Sequence[int], absent: set[int]) -> Iterator[Attempt]:
+        ids, labels = self.examples.ids, self.examples.labels
+        rest = self.examples.select([row for row in range(len(ids)) if row not in absent])
+        queries = [Encoding(features, _NO_PATCHES) for features in self.as_queries()[rows]]
+        answers = answer_all(self._model, self._scorer, rest, queries)
+        for row, answer in zip(rows, answers, strict=True):
+            yield Attempt(ids[row], labels[row], answer, float(self.weights[row]))
+
+
+def answer_all(
+    model: Model, scorer: str, examples: Examples, queries: Sequence[Encoding]
+) -> list[Answer]:
+    """In batches, which bounds the memory."""
+    episode = model.prepare(scorer, examples)
+    batches = (queries[start : start + _BATCH] for start in range(0, len(queries), _BATCH))
+    return [answer for batch in batches for answer in model.answer(episode, batch)]
+
+
+def _even_sample(count: int, at_most: int) -> list[int]:
+    step = max(1.0, count / at_most)
+    return [math.floor(n * step) for n in range(min(count, at_most))]
+
+
+def _weights(examples: Examples, rows: Sequence[int]) -> Floats:
+    """rows: all of them, by label"""
+    weights = np.ones(len(rows), np.float32)
+    if rows:
+        numbers = np.unique(np.array(examples.labels, object)[rows], return_inverse=True)[1]
+        points, _ = view_centres(torch.from_numpy(examples.features[rows]))
+        weights[rows] = kinship(points, torch.from_numpy(numbers)).weight.numpy()
+    return weights
