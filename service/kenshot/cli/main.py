@@ -1,7 +1,6 @@
 """The `kenshot` command."""
 
 import ast
-import importlib
 import logging
 import pkgutil
 from pathlib import Path
@@ -9,22 +8,21 @@ from typing import Any
 
 import click
 
-from kenshot.cli import commands
 from kenshot.cli.terminal import plain
 from kenshot.errors import KenshotError
+
+# Each command's module. It is imported only when the command runs, since some bring torch.
+_MODULES = {name: name for name in ("enrol", "episodes", "evaluate", "prepare", "tag", "train")}
+_MODULES |= dict.fromkeys(("openapi", "prune", "serve"), "server")
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
+        return sorted(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        name = cmd_name.replace("-", "_")
-        module = importlib.import_module(f"{commands.__name__}.{name}")
-        command: click.Command = getattr(module, name)
-        return command
+        module = _MODULES.get(cmd_name)
+        return pkgutil.resolve_name(f"kenshot.cli.{module}:{cmd_name}") if module else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -42,10 +40,9 @@ class _Commands(click.Group):
             raise click.ClickException(plain(f"{place}{error.strerror or error}.")) from error
 
 
-def _summary(command: str) -> str:
+def _summary(name: str) -> str:
     """From the source, because importing some commands takes seconds."""
-    name = command.replace("-", "_")
-    module = ast.parse(Path(commands.__path__[0], f"{name}.py").read_bytes())
+    module = ast.parse(Path(__file__).with_stem(_MODULES[name]).read_bytes())
     (function,) = (f for f in module.body if isinstance(f, ast.FunctionDef) and f.name == name)
     return (ast.get_docstring(function) or "").partition("\n")[0]
 
