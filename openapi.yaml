@@ -3513,6 +3513,39 @@ components:
       - warnings
       title: Readiness
       description: That the service can answer.
+    Recommendation:
+      properties:
+        code:
+          type: string
+          title: Code
+          examples:
+          - suspect_supports
+          - confused_labels
+          - few_examples
+        text:
+          type: string
+          title: Text
+          description: In plain words, and without the supports' ids.
+        labels:
+          items:
+            type: string
+          type: array
+          title: Labels
+          description: Those that it is about. With `support_ids`, the label of each.
+        support_ids:
+          items:
+            type: string
+          type: array
+          title: Support Ids
+          description: The supports to look at, the worst first.
+      type: object
+      required:
+      - code
+      - text
+      - labels
+      - support_ids
+      title: Recommendation
+      description: A piece of advice, for a program to show in its own way.
     Report:
       properties:
         scorer:
@@ -3530,6 +3563,12 @@ components:
           type: array
           title: Advice
           description: In plain words.
+        recommendations:
+          items:
+            $ref: '#/components/schemas/Recommendation'
+          type: array
+          title: Recommendations
+          description: The same advice, as data.
         supports:
           type: integer
           title: Supports
@@ -3577,6 +3616,7 @@ components:
       - scorer
       - model
       - advice
+      - recommendations
       - supports
       - tested
       - accuracy

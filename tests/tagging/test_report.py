@@ -19,7 +19,7 @@ def sound():
 def test_a_sound_episode_draws_no_complaint(sound):
     found = report_on(sound)
     assert (found.tested, found.accuracy) == (24, 1)
-    assert found.confusions == found.suspects == found.shared == found.advice == ()
+    assert found.confusions == found.suspects == found.shared == found.advice == []
 
 
 def test_a_wrongly_labelled_support_is_named_with_its_likely_label():
@@ -28,6 +28,8 @@ def test_a_wrongly_labelled_support_is_named_with_its_likely_label():
     found = report_on(episode)
     assert [(each.support_id, each.looks_like) for each in found.suspects] == [("house/2", "tree")]
     assert any("house/2" in sentence for sentence in found.advice)
+    (advice,) = (each for each in found.recommendations if each.code == "suspect_supports")
+    assert advice.support_ids[0] == "house/2" and "house/2" not in advice.text
 
 
 def test_a_support_that_is_like_nothing_is_named(sound):
@@ -46,7 +48,7 @@ def test_labels_of_one_kind_are_reported_as_confused():
 
 def test_a_picture_under_two_labels_is_pointed_out(sound):
     sound["label 3"][5] = sound["label 0"][1]
-    assert [each.support_ids for each in report_on(sound).shared] == [("label 0/1", "label 3/5")]
+    assert [each.support_ids for each in report_on(sound).shared] == [["label 0/1", "label 3/5"]]
 
 
 def test_a_lone_support_and_a_burst_need_more_examples(sound):
@@ -71,7 +73,7 @@ def test_one_label_has_strangers_only_in_its_counter_examples():
     own, other = clusters(2, 4).values()
     assert report_on({"own": own}).expectation.unknown_accepted is None
     assert report_on({"own": own, "unknown": other}).expectation.unknown_accepted.pictures == 4
-    assert report_on({"unknown": other}).labels == ()
+    assert report_on({"unknown": other}).labels == []
 
 
 def test_the_order_of_supports_changes_nothing():

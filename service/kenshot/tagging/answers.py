@@ -2,40 +2,44 @@
 
 import unicodedata
 from dataclasses import dataclass
+from typing import Self
 
-from kenshot.errors import InvalidError
+from pydantic import Field
+
+from kenshot.errors import BadPictureError, InvalidError
+from kenshot.schema import MAX_LABEL_LENGTH, Output, ScorerName, Skipped, Threshold
 
 UNKNOWN = "unknown"
-MAX_LENGTH = 200
+DEFAULT_THRESHOLD = 0.5
+DEFAULT_TOP_K, MAX_TOP_K = 3, 100
 
 
 def clean_label(text: str) -> str:
     """The form in which labels are stored and compared."""
     label = unicodedata.normalize("NFC", text).strip()
-    if not 0 < len(label) <= MAX_LENGTH:
+    if not 0 < len(label) <= MAX_LABEL_LENGTH:
         raise InvalidError(
             "invalid_label",
-            f"A label has 1 to {MAX_LENGTH} characters, but {label[:40]!r} has {len(label)}.",
+            f"A label has 1 to {MAX_LABEL_LENGTH} characters, but {label[:40]!r} has {len(label)}.",
         )
     if any(unicodedata.category(character) == "Cs" for character in label):
         raise InvalidError("invalid_label", f"The label {label!r} is not valid Unicode.")
     return UNKNOWN if label.lower() == UNKNOWN else label
 
 
-DEFAULT_THRESHOLD = 0.5
-DEFAULT_TOP_K = 3
+class Candidate(Output):
+    """A label that the picture may have."""
 
-
-@dataclass(frozen=True)
-class Candidate:
     label: str
     probability: float
+    """Given that the picture has one of the episode's labels."""
     support_id: str
+    """The label's support that is most like the picture."""
 
 
 @dataclass(frozen=True)
 class Answer:
-    """It holds for any threshold."""
+    """What a scorer says. It holds for any threshold, and a threshold makes a `Result` of it."""
 
     candidates: tuple[Candidate, ...]
     distance: float | None
@@ -49,3 +53,57 @@ class Answer:
 
 
 NO_LABELS = Answer((), None, 1.0, "unfamiliar")
+
+
+class PictureFault(Output):
+    """Why a picture could not be used."""
+
+    code: str = Field(examples=["damaged_picture"])
+    detail: str
+
+
+class Result(Output):
+    """The answer for one picture."""
+
+    id: str = Field(examples=["who.jpg"])
+    """The id sent, else the file's name, else its position from 0."""
+    label: str | None = Field(examples=["cat"])
+    """One of the episode's labels, or `unknown`; null if there is an `error`."""
+    reason: str | None = None
+    """With `unknown`: `unfamiliar`, `ambiguous` (one of several labels) or `counter_example`."""
+    unknown_score: float | None = Field(None, examples=[0.04])
+    """From 0 to 1: the estimated chance that the best candidate is not the truth."""
+    distance: float | None = None
+    """The scorer's raw distance, whose scale changes with the subject."""
+    candidates: list[Candidate]
+    """The best first, whether or not it was accepted."""
+    error: PictureFault | None = None
+
+    @classmethod
+    def of(cls, name: str, answer: Answer | BadPictureError, threshold: float) -> Self:
+        """A field that does not apply stays unset, and is left out of the JSON."""
+        if isinstance(answer, BadPictureError):
+            return cls(
+                id=name, label=None, candidates=[], error=PictureFault.model_validate(answer)
+            )
+        result = cls(
+            id=name,
+            label=answer.label_at(threshold),
+            unknown_score=answer.unknown_score,
+            distance=answer.distance,
+            candidates=list(answer.candidates),
+        )
+        if result.label == UNKNOWN:
+            result.reason = answer.reason
+        return result
+
+
+class Answers(Output):
+    """A result for each picture, and what produced them."""
+
+    threshold: Threshold
+    scorer: ScorerName
+    model: str = Field(examples=["dinov2-small"])
+    results: list[Result]
+    """In the order sent."""
+    skipped: Skipped

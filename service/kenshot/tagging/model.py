@@ -175,7 +175,11 @@ def _named(scores: Scores, episode: PreparedEpisode) -> list[Answer]:
     rankings = scores.labels.tolist(), scores.probabilities.tolist(), scores.supports.tolist()
     candidates = [
         tuple(
-            Candidate(episode.labels[label], probability, episode.support_ids[row])
+            Candidate(
+                label=episode.labels[label],
+                probability=probability,
+                support_id=episode.support_ids[row],
+            )
             for label, probability, row in zip(*ranking, strict=True)
         )
         for ranking in zip(*rankings, strict=True)

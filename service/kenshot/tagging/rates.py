@@ -3,10 +3,10 @@
 import collections
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from scipy.special import betaincinv
 
+from kenshot.schema import Output, Threshold
 from kenshot.tagging.answers import UNKNOWN
 from kenshot.tagging.leave_one_out import Attempt
 
@@ -16,21 +16,20 @@ CONFIDENCE = 0.95
 STRANGER_CORRELATION, KNOWN_CORRELATION = 0.7, 0.0
 
 
-@dataclass(frozen=True)
-class Rate:
+class Rate(Output):
+    """A share of queries, and the interval in which it should lie on fresh ones."""
+
     expected: float
     low: float
     high: float
-    """The interval in which the rate on fresh queries should lie."""
     pictures: int
     """How many the estimate rests on."""
 
 
-@dataclass(frozen=True)
-class Expectation:
-    """What to expect at one threshold. A rate is None where nothing could be tried."""
+class Expectation(Output):
+    """What to expect at one threshold. A rate is null where nothing could be tried."""
 
-    threshold: float
+    threshold: Threshold
     unknown_accepted: Rate | None
     """Strangers that get a label."""
     known_kept: Rate | None
@@ -46,10 +45,10 @@ def expect(known: Sequence[Attempt], strangers: Sequence[Attempt], threshold: fl
     accepted, kept = list(map(is_accepted, strangers)), list(map(is_accepted, known))
     right = [attempt.answer.label_at(threshold) == attempt.label for attempt in known]
     return Expectation(
-        threshold,
-        _rate(strangers, accepted, STRANGER_CORRELATION),
-        _rate(known, kept, KNOWN_CORRELATION),
-        _rate(known, right, KNOWN_CORRELATION),
+        threshold=threshold,
+        unknown_accepted=_rate(strangers, accepted, STRANGER_CORRELATION),
+        known_kept=_rate(known, kept, KNOWN_CORRELATION),
+        known_right=_rate(known, right, KNOWN_CORRELATION),
     )
 
 
@@ -75,4 +74,5 @@ def _rate(attempts: Sequence[Attempt], hits: Sequence[bool], correlation: float)
     low = betaincinv(yes, no + 1, tail) if any(hits) else 0
     high = betaincinv(yes + 1, no, 1 - tail) if not all(hits) else 1
     # Widened to whole percents: a finer bound would claim to tell 0.1% from none.
-    return Rate(share, math.floor(low * 100) / 100, math.ceil(high * 100) / 100, len(attempts))
+    low, high = math.floor(low * 100) / 100, math.ceil(high * 100) / 100
+    return Rate(expected=share, low=low, high=high, pictures=len(attempts))

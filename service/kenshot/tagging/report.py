@@ -1,11 +1,13 @@
 """How well an episode works, estimated from its supports alone."""
 
 import collections
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
+from pydantic import Field
 
+from kenshot.schema import Output, ScorerName
 from kenshot.tagging.answers import DEFAULT_THRESHOLD, UNKNOWN
 from kenshot.tagging.leave_one_out import Attempt, LeaveOneOut
 from kenshot.tagging.model import Examples, Model
@@ -23,29 +25,30 @@ SAME_PICTURE_COSINE = 0.995
 _NAMED_IN_ADVICE = 5
 
 
-@dataclass(frozen=True)
-class LabelReport:
+class LabelReport(Output):
+    """How well one label works."""
+
     label: str
     supports: int
     distinct_supports: float
     """Near copies of one photo count as one."""
     tested: int
     accuracy: float | None
-    """The share of its tested supports for which it came first; None if none was tested."""
+    """The share of its tested supports for which it came first; null if none was tested."""
     known_right: float | None
     """The share that were also accepted at the threshold."""
     needs_examples: bool
 
 
-@dataclass(frozen=True)
-class Confusion:
+class Confusion(Output):
+    """How many supports of one label were taken for another."""
+
     label: str
     taken_for: str
     count: int
 
 
-@dataclass(frozen=True)
-class Suspect:
+class Suspect(Output):
     """A support that looks wrongly labelled."""
 
     support_id: str
@@ -56,30 +59,54 @@ class Suspect:
     """The chance that it belongs to that other label; 0 if it is like none."""
 
 
-@dataclass(frozen=True)
-class SharedPicture:
+class SharedPicture(Output):
     """One picture that is a support of two labels."""
 
-    support_ids: tuple[str, str]
-    labels: tuple[str, str]
+    support_ids: list[str]
+    labels: list[str]
 
 
-@dataclass(frozen=True)
-class Report:
+class Recommendation(Output):
+    """A piece of advice, for a program to show in its own way."""
+
+    code: str = Field(examples=["suspect_supports", "confused_labels", "few_examples"])
+    text: str
+    """In plain words, and without the supports' ids."""
+    labels: list[str]
+    """Those that it is about. With `support_ids`, the label of each."""
+    support_ids: list[str]
+    """The supports to look at, the worst first."""
+
+    def in_full(self) -> str:
+        if not self.support_ids:
+            return self.text
+        pairs = zip(self.support_ids, self.labels, strict=True)
+        names = [f"{support_id} ({_quoted(label)})" for support_id, label in pairs]
+        return f"{self.text} Look at {_listed(names)}."
+
+
+class Report(Output):
+    """How well an episode works, estimated by leaving out each support and each label in turn."""
+
+    scorer: ScorerName
+    model: str
+    advice: list[str]
+    """In plain words."""
+    recommendations: list[Recommendation]
+    """The same advice, as data."""
     supports: int
     tested: int
-    """The supports that were tried as known queries."""
+    """The supports that were tried as queries."""
     accuracy: float | None
     """The share of those whose own label came first."""
     expectation: Expectation
-    """At the episode's threshold."""
-    labels: tuple[LabelReport, ...]
-    confusions: tuple[Confusion, ...]
-    suspects: tuple[Suspect, ...]
-    shared: tuple[SharedPicture, ...]
-    curve: tuple[Expectation, ...]
+    """At the threshold asked for, or else the episode's."""
+    labels: list[LabelReport]
+    confusions: list[Confusion]
+    suspects: list[Suspect]
+    shared: list[SharedPicture]
+    curve: list[Expectation]
     """The trade-off, by rising threshold."""
-    advice: tuple[str, ...]
 
 
 def report(
@@ -88,10 +115,15 @@ def report(
     """Leaves out one support at a time for known queries, and one label at a time for strangers."""
     leave_one_out = LeaveOneOut(model, scorer, examples)
     known, strangers = leave_one_out.known(), leave_one_out.strangers()
-    labels = tuple(_label_reports(leave_one_out, known, threshold))
+    labels = list(_label_reports(leave_one_out, known, threshold))
     confusions, suspects = _confusions(known), _suspects(leave_one_out, known)
     shared = _shared_pictures(leave_one_out)
+    advice = list(_recommendations(labels, confusions, suspects, shared, bool(strangers)))
     return Report(
+        scorer=scorer,
+        model=model.manifest.name,
+        advice=[each.in_full() for each in advice],
+        recommendations=advice,
         supports=len(examples.ids),
         tested=len(known),
         accuracy=_share([attempt.is_ranked_first for attempt in known]),
@@ -100,8 +132,7 @@ def report(
         confusions=confusions,
         suspects=suspects,
         shared=shared,
-        curve=tuple(expect(known, strangers, point) for point in CURVE),
-        advice=tuple(_advice(labels, confusions, suspects, shared, bool(strangers))),
+        curve=[expect(known, strangers, point) for point in CURVE],
     )
 
 
@@ -131,16 +162,19 @@ def _label_reports(
         )
 
 
-def _confusions(known: Sequence[Attempt]) -> tuple[Confusion, ...]:
+def _confusions(known: Sequence[Attempt]) -> list[Confusion]:
     pairs = collections.Counter(
         (attempt.label, attempt.answer.candidates[0].label)
         for attempt in known
         if attempt.answer.candidates and not attempt.is_ranked_first
     )
-    return tuple(Confusion(*pair, count) for pair, count in pairs.most_common(MAX_FINDINGS))
+    return [
+        Confusion(label=label, taken_for=other, count=count)
+        for (label, other), count in pairs.most_common(MAX_FINDINGS)
+    ]
 
 
-def _suspects(leave_one_out: LeaveOneOut, known: Sequence[Attempt]) -> tuple[Suspect, ...]:
+def _suspects(leave_one_out: LeaveOneOut, known: Sequence[Attempt]) -> list[Suspect]:
     suspects = []
     for attempt in known:
         answer = attempt.answer
@@ -149,14 +183,20 @@ def _suspects(leave_one_out: LeaveOneOut, known: Sequence[Attempt]) -> tuple[Sus
             continue
         own = sum(each.probability for each in answer.candidates if each.label == attempt.label)
         if answer.unknown_score > OUTLIER_SCORE and answer.reason != "ambiguous":
-            suspects.append(Suspect(attempt.id, attempt.label, UNKNOWN, 0.0))
+            other, confidence = UNKNOWN, 0.0
         elif own < SUSPECT_PROBABILITY and not attempt.is_ranked_first:
-            other = answer.candidates[0].label
-            suspects.append(Suspect(attempt.id, attempt.label, other, 1 - answer.unknown_score))
-    return tuple(sorted(suspects, key=lambda suspect: -suspect.confidence)[:MAX_FINDINGS])
+            other, confidence = answer.candidates[0].label, 1 - answer.unknown_score
+        else:
+            continue
+        suspects.append(
+            Suspect(
+                support_id=attempt.id, label=attempt.label, looks_like=other, confidence=confidence
+            )
+        )
+    return sorted(suspects, key=lambda suspect: -suspect.confidence)[:MAX_FINDINGS]
 
 
-def _shared_pictures(leave_one_out: LeaveOneOut) -> tuple[SharedPicture, ...]:
+def _shared_pictures(leave_one_out: LeaveOneOut) -> list[SharedPicture]:
     ids, labels = leave_one_out.examples.ids, leave_one_out.examples.labels
     features = leave_one_out.as_queries()
     points = features / np.linalg.norm(features, axis=1, keepdims=True).clip(1e-12)
@@ -167,39 +207,53 @@ def _shared_pictures(leave_one_out: LeaveOneOut) -> tuple[SharedPicture, ...]:
     ):
         if (rivals := cosines * (numbers != numbers[row])).max() > SAME_PICTURE_COSINE:
             pairs.add(tuple(sorted((labels[n], ids[n]) for n in (row, int(rivals.argmax())))))
-    return tuple(
-        SharedPicture((first_id, second_id), (first, second))
+    return [
+        SharedPicture(support_ids=[first_id, second_id], labels=[first, second])
         for (first, first_id), (second, second_id) in sorted(pairs)[:MAX_FINDINGS]
-    )
+    ]
 
 
-def _advice(
+def _recommendations(
     labels: Sequence[LabelReport],
     confusions: Sequence[Confusion],
     suspects: Sequence[Suspect],
     shared: Sequence[SharedPicture],
     has_strangers: bool,
-) -> Iterator[str]:
+) -> Iterator[Recommendation]:
+    def advise(code: str, text: str, about: Iterable[str] = ()) -> Recommendation:
+        return Recommendation(code=code, text=text, labels=sorted(set(about)), support_ids=[])
+
     if not labels:
-        yield "The episode has no labels yet, so every answer is unknown. Add supports."
+        text = "The episode has no labels yet, so every answer is unknown. Add supports."
+        yield advise("no_labels", text)
         return
     if pairs := list(dict.fromkeys(" and ".join(map(_quoted, each.labels)) for each in shared)):
-        yield f"The same picture is a support of {_listed(pairs)}. Keep it under one label."
+        text = f"The same picture is a support of {_listed(pairs)}. Keep it under one label."
+        yield advise("shared_pictures", text, (label for each in shared for label in each.labels))
     if suspects:
-        names = _listed([f"{each.support_id} ({_quoted(each.label)})" for each in suspects])
-        yield f"These supports look unlike the rest of their label: {names}. Check their labels."
-    if often := [each for each in confusions if each.count > 1]:
-        names = _listed([f"{_quoted(each.label)} for {_quoted(each.taken_for)}" for each in often])
-        yield f"Labels are taken for one another: {names}. Add examples that show the difference."
-    if few := [_quoted(each.label) for each in labels if each.needs_examples]:
-        yield f"Add more examples of {_listed(few)}, from other angles and in other light."
-    if copies := [_quoted(x.label) for x in labels if x.distinct_supports <= x.supports / 2]:
-        yield (
-            f"The supports of {_listed(copies)} are nearly the same picture, so these estimates "
-            "hold only for queries that are as close to them."
+        yield Recommendation(
+            code="suspect_supports",
+            text="Some supports look unlike the rest of their label. Check their labels.",
+            labels=[each.label for each in suspects],
+            support_ids=[each.support_id for each in suspects],
         )
+    if often := [(each.label, each.taken_for) for each in confusions if each.count > 1]:
+        names = _listed([" for ".join(map(_quoted, pair)) for pair in often])
+        text = f"Labels are taken for one another: {names}. Add examples that show the difference."
+        yield advise("confused_labels", text, itertools.chain(*often))
+    if few := [each.label for each in labels if each.needs_examples]:
+        names = _listed([_quoted(label) for label in few])
+        text = f"Add more examples of {names}, from other angles and in other light."
+        yield advise("few_examples", text, few)
+    if copies := [each.label for each in labels if each.distinct_supports <= each.supports / 2]:
+        text = (
+            f"The supports of {_listed([_quoted(label) for label in copies])} are nearly the same "
+            "picture, so these estimates hold only for queries that are as close to them."
+        )
+        yield advise("near_copies", text, copies)
     if not has_strangers:
-        yield "With one label there are no strangers to try. Counter-examples would serve as some."
+        text = "With one label there are no strangers to try. Counter-examples would serve as some."
+        yield advise("no_strangers", text)
 
 
 def _share(hits: Sequence[bool]) -> float | None:

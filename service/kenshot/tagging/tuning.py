@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import Field
 
 from kenshot.errors import InvalidError
 from kenshot.runtime.encoding import Encoding
+from kenshot.schema import Output, ScorerName, Skipped, Threshold
 from kenshot.tagging.answers import UNKNOWN
 from kenshot.tagging.leave_one_out import Attempt, Attempts, LeaveOneOut, answer_all
 from kenshot.tagging.model import Examples, Model
@@ -61,15 +63,22 @@ class Validation:
     queries: Sequence[Encoding]
 
 
-@dataclass(frozen=True)
-class Tuning:
-    expectation: Expectation | None
-    """The threshold and what it should bring; None if nothing could be tried for this target."""
-    source: str
-    """Where the target's rate was measured: `supports` or `validation`."""
+class Tuning(Output):
+    """A threshold for the target, and what it should bring."""
+
+    scorer: ScorerName
+    model: str
+    advice: list[str]
+    """In plain words."""
+    threshold: Threshold | None
+    """Null if nothing could be tried for this target."""
+    applied: bool
     enough_data: bool
     """False when there are too few pictures to promise the target."""
-    advice: tuple[str, ...]
+    source: str = Field(examples=["supports", "validation"])
+    """Where the target's rate was measured."""
+    expectation: Expectation | None
+    skipped: Skipped
 
 
 def tune(
@@ -88,16 +97,25 @@ def tune(
     )
     attempts = strangers if target.limits_strangers else known
     was_sent = sent.strangers if target.limits_strangers else sent.known
-    source = "validation" if was_sent else "supports"
-    if not attempts:
-        return Tuning(None, source, False, (_nothing_to_try(target),))
-    expectation = expect(known, strangers, _threshold(attempts, target))
-    worth = evidence(
-        attempts, STRANGER_CORRELATION if target.limits_strangers else KNOWN_CORRELATION
+    correlation = STRANGER_CORRELATION if target.limits_strangers else KNOWN_CORRELATION
+    worth, needed = evidence(attempts, correlation), _evidence_needed(target.misses)
+    if attempts:
+        expectation = expect(known, strangers, _threshold(attempts, target))
+        advice = [] if worth >= needed else [_too_little(target, len(attempts), worth, needed)]
+        advice += _costs(expectation)
+    else:
+        expectation, advice = None, [_nothing_to_try(target)]
+    return Tuning(
+        scorer=scorer,
+        model=model.manifest.name,
+        advice=advice,
+        threshold=expectation.threshold if expectation else None,
+        applied=False,
+        enough_data=bool(attempts) and worth >= needed,
+        source="validation" if was_sent else "supports",
+        expectation=expectation,
+        skipped=[],
     )
-    needed = _evidence_needed(target.misses)
-    advice = [] if worth >= needed else [_too_little(target, len(attempts), worth, needed)]
-    return Tuning(expectation, source, worth >= needed, (*advice, *_costs(expectation)))
 
 
 def _validate(model: Model, scorer: str, examples: Examples, validation: Validation) -> Attempts:
