@@ -20,9 +20,8 @@ import numpy as np
 from benchmarks import photos
 from kenshot.episodes.features import pieces
 from kenshot.episodes.service import open_store
-from kenshot.episodes.snapshot import Snapshot
 from kenshot.settings import Settings
-from kenshot.stores.store import Episode, Key, Staged, Support
+from kenshot.stores.store import Episode, Key, Snapshot, Staged, Support
 from kenshot.tagging.manifest import Manifest
 from tests.pictures import as_files, encoded, zipped
 from tests.processes import Redis, Server, kenshot
@@ -43,9 +42,12 @@ async def fill(settings: Settings, copy: bytes) -> None:
     random, shape = np.random.default_rng(0), (len(spec.support_views), spec.embed_dim)
     async with open_store(settings) as store:
         for piece in pieces(supports, 200):
-            features = (random.standard_normal(shape, np.float32).tobytes() for _ in piece)
+            features = (
+                {spec.fingerprint: random.standard_normal(shape, np.float32).tobytes()}
+                for _ in piece
+            )
             staged = [Staged(s.copy_id, copy, f) for s, f in zip(piece, features, strict=True)]
-            await store.stage(key, spec.fingerprint, staged)
+            await store.stage(key, staged)
         await store.commit(key, blank(key.id).change(supports))
         for name in (f"empty-{n}" for n in range(EMPTY_EPISODES)):
             await store.commit(Key("default", name), blank(name).change())

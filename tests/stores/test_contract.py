@@ -10,11 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kenshot.episodes.snapshot import Snapshot
 from kenshot.errors import SetupError
 from kenshot.stores.redis import RedisStore
 from kenshot.stores.sqlite import FILE_NAME, SqliteStore
-from kenshot.stores.store import LOG_LENGTH, Episode, Key, Staged, Support
+from kenshot.stores.store import LOG_LENGTH, Episode, Key, Snapshot, Staged, Support
 
 pytestmark = pytest.mark.anyio
 
@@ -50,7 +49,8 @@ async def read(store, key, before=None):
 
 async def staged(store, key, support_id, label="cat"):
     support = Support(support_id, label, "é.jpg", "0" * 64, None, uuid.uuid4().hex)
-    await store.stage(key, "model", [Staged(support.copy_id, b"\xff\0copy", b"features")])
+    features = {"model": b"features", "second": b"more"}
+    await store.stage(key, [Staged(support.copy_id, b"\xff\0copy", features)])
     return support
 
 
@@ -118,7 +118,8 @@ async def test_features_are_added_but_never_overwritten(store, key):
     for fingerprint in "model", "other":
         await store.add_features(key, fingerprint, {support.copy_id: b"new", "gone": b"new"})
     assert await store.features(key, "model", [support.copy_id]) == [b"features"]
-    assert await store.prune_features(key, keep="other") == 1
+    assert await store.prune_features(key, keep=["other", "second"]) == 1
+    assert await store.features(key, "second", [support.copy_id]) == [b"more"]
     assert await store.features(key, "model", [support.copy_id]) == [None]
     assert await store.features(key, "other", [support.copy_id, "gone"]) == [b"new", None]
 

@@ -18,7 +18,6 @@ from kenshot.api.schemas.uploads import BINARY
 from kenshot.api.zips import Unzipped, unzip
 from kenshot.episodes.exports import Index
 from kenshot.episodes.options import parse_crop
-from kenshot.episodes.validation import Submission
 from kenshot.errors import BadPictureError, InvalidError, UnavailableError
 from kenshot.images.formats import is_zip
 from kenshot.images.picture import Picture
@@ -37,20 +36,20 @@ class Upload(Generic[Options]):
     options: Options
     is_bare: bool
     """Whether the body was one picture and nothing else."""
-    submissions: list[Submission] = field(default_factory=list)
+    received: list[Picture] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     export: Index | None = None
 
     def add(self, unzipped: Unzipped) -> None:
-        self.submissions += unzipped.submissions
+        self.received += unzipped.pictures
         self.skipped += unzipped.skipped
         self.export, self.is_bare = self.export or unzipped.export, False
 
-    def taken(
-        self, label: str | None = None, crop: str | None = None, only_id: str | None = None
-    ) -> list[Submission]:
-        """The submissions, with what was said once for them all."""
-        if only_id is not None and len(self.submissions) != 1:
+    def pictures(
+        self, crop: str | None = None, only_id: str | None = None, label: str | None = None
+    ) -> list[Picture]:
+        """The pictures, with what was said once for them all."""
+        if only_id is not None and len(self.received) != 1:
             raise InvalidError("invalid_parameter", "`id` is for a request with a single picture.")
         region = parse_crop(crop)
 
@@ -59,21 +58,16 @@ class Upload(Generic[Options]):
             own_id = only_id if picture.id is None else picture.id
             return replace(picture, label=own_label, id=own_id, crop=picture.crop or region)
 
-        return [replace(one, picture=completed(one.picture)) for one in self.submissions]
-
-    def pictures(
-        self, crop: str | None = None, only_id: str | None = None, label: str | None = None
-    ) -> list[Picture]:
-        return [submission.picture for submission in self.taken(label, crop, only_id)]
+        return [completed(picture) for picture in self.received]
 
     def only_picture(self, crop: str | None = None, only_id: str | None = None) -> Picture:
         self.require_pictures()
-        if len(self.submissions) > 1:
+        if len(self.received) > 1:
             raise InvalidError("invalid_parameter", "This route takes one picture at a time.")
         return self.pictures(crop, only_id)[0]
 
     def require_pictures(self) -> None:
-        if not self.submissions:
+        if not self.received:
             raise InvalidError(
                 "no_pictures",
                 "The request holds no picture. Send files in the form field `images` "
@@ -158,13 +152,13 @@ def _admitted(request: Request, limit: int) -> Iterator[Spool]:
 async def _unpack(envelope: Envelope, upload: Upload[Options], settings: Settings) -> None:
     for picture, content in envelope.files:
         if not is_zip(content.read(at_most=4)):
-            upload.submissions.append(Submission(picture))
+            upload.received.append(picture)
         else:
             try:
                 upload.add(await asyncio.to_thread(unzip, picture, content, settings))
             except BadPictureError as error:
                 if len(envelope.files) == 1:
                     raise
-                upload.submissions.append(Submission(picture.spoilt(error)))
-        if len(upload.submissions) + len(upload.skipped) > settings.max_files:
+                upload.received.append(picture.spoilt(error))
+        if len(upload.received) + len(upload.skipped) > settings.max_files:
             raise too_many_files(settings.max_files)

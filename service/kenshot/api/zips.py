@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from kenshot.api.multipart import too_many_files
 from kenshot.episodes.exports import Index
-from kenshot.episodes.validation import Submission
 from kenshot.errors import BadPictureError, TooLargeError
 from kenshot.images.labelled import is_index, open_zip, read_zip
 from kenshot.images.picture import Picture
@@ -18,7 +17,7 @@ _LISTING_BYTES_A_FILE = 1000
 
 @dataclass(frozen=True)
 class Unzipped:
-    submissions: list[Submission]
+    pictures: list[Picture]
     skipped: list[str]
     export: Index | None
 
@@ -42,13 +41,13 @@ def unzip(sent: Picture, content: Span, settings: Settings) -> Unzipped:
             "no_pictures", f"{sent.name} is a zip or a document without pictures."
         )
 
-    def submission(found: Picture) -> Submission:
+    def completed(found: Picture) -> Picture:
         label = found.label if sent.label is None else sent.label
         picture = replace(found, label=label, crop=sent.crop)
-        return export.restore(picture) if export else Submission(picture)
+        return export.restore(picture) if export else picture
 
     skipped = [name for name in collection.skipped if not is_index(name)]
-    return Unzipped([submission(found) for found in collection.pictures], skipped, export)
+    return Unzipped([completed(found) for found in collection.pictures], skipped, export)
 
 
 class _ListingGuard(io.BufferedReader):

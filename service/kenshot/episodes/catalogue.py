@@ -1,14 +1,13 @@
 """Looking at episodes and their supports, and every change that needs no new picture."""
 
 import bisect
-import time
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from typing import IO, Generic, TypeVar
 
+from kenshot.episodes.exports import write_export
 from kenshot.episodes.options import EpisodeOptions, settings_for
 from kenshot.episodes.repository import Repository
-from kenshot.episodes.snapshot import Snapshot
-from kenshot.stores.store import Change, Episode, Key, Support
+from kenshot.stores.store import Change, Episode, Key, Snapshot, Support
 from kenshot.tagging.answers import clean_label
 from kenshot.tagging.model import Model
 
@@ -30,14 +29,7 @@ class Catalogue:
         return await self._repository.episode(key)
 
     async def episodes(self, namespace: str, cursor: str, limit: int) -> Page[Episode]:
-        live: list[Episode] = []
-        while len(live) <= limit:
-            found = await self._repository.store.episodes(namespace, cursor, limit + 1)
-            live += (episode for episode in found if not episode.has_expired(time.time()))
-            if len(found) <= limit:
-                break
-            cursor = found[-1].id
-        return _page(live, limit)
+        return _page(await self._repository.episodes(namespace, cursor, limit + 1), limit)
 
     async def update(self, key: Key, options: EpisodeOptions) -> Episode:
         def plan(snapshot: Snapshot) -> Change:
@@ -47,6 +39,9 @@ class Catalogue:
 
     async def delete(self, key: Key) -> None:
         await self._repository.delete(key)
+
+    async def export(self, key: Key, target: IO[bytes]) -> None:
+        await write_export(self._repository, key, target)
 
     async def supports(self, key: Key, label: str | None, cursor: str, limit: int) -> Page[Support]:
         supports = (await self._repository.snapshot(key)).in_order()
@@ -64,15 +59,14 @@ class Catalogue:
 
     async def relabel(self, key: Key, support_id: str, label: str) -> Support:
         def plan(snapshot: Snapshot) -> Change:
-            return snapshot.change(
-                [replace(snapshot.support(support_id), label=clean_label(label))]
-            )
+            return snapshot.change([replace(snapshot.support(support_id), label=label)])
 
+        label = clean_label(label)
         return (await self._repository.edit(key, plan)).put[0]
 
     async def remove_support(self, key: Key, support_id: str) -> None:
         await self._repository.edit(
-            key, lambda snapshot: snapshot.change(removed=[snapshot.support(support_id).id])
+            key, lambda now: now.change(removed=[now.support(support_id).id])
         )
 
     async def rename_label(self, key: Key, label: str, new_label: str) -> Episode:
@@ -81,16 +75,14 @@ class Catalogue:
 
         def plan(snapshot: Snapshot) -> Change:
             return snapshot.change(
-                [replace(old, label=new_label) for old in snapshot.with_label(label)]
+                [replace(s, label=new_label) for s in snapshot.with_label(label)]
             )
 
         return (await self._repository.edit(key, plan)).episode
 
     async def remove_label(self, key: Key, label: str) -> None:
         def plan(snapshot: Snapshot) -> Change:
-            return snapshot.change(
-                removed=[old.id for old in snapshot.with_label(clean_label(label))]
-            )
+            return snapshot.change(removed=[s.id for s in snapshot.with_label(clean_label(label))])
 
         await self._repository.edit(key, plan)
 

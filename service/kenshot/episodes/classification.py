@@ -2,21 +2,20 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from kenshot import metrics
 from kenshot.episodes.features import Features
-from kenshot.episodes.options import parse_crop, scorer_of
-from kenshot.episodes.prepared import Prototypes
-from kenshot.episodes.repository import Repository
-from kenshot.episodes.snapshot import OutdatedError, Snapshot
+from kenshot.episodes.options import scorer_of, with_crop
+from kenshot.episodes.prepared import PreparedCache
+from kenshot.episodes.repository import OutdatedError, Repository
 from kenshot.errors import BadPictureError
 from kenshot.images.picture import Picture
 from kenshot.runtime.batching import Batcher
 from kenshot.runtime.encoder import Encoder
 from kenshot.runtime.encoding import Encoding, Floats
-from kenshot.stores.store import Episode, Key
+from kenshot.stores.store import Key, Snapshot
 from kenshot.tagging.answers import DEFAULT_TOP_K, UNKNOWN, Answer
 from kenshot.tagging.model import Model, PreparedEpisode
 
@@ -25,11 +24,11 @@ _LOOKUP, _ENCODE, _SCORE = map(metrics.STAGE_SECONDS.labels, ("lookup", "encode"
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class Classified:
     threshold: float
     scorer: str
     model: str
-    outcomes: list[Answer | BadPictureError]
+    answers: list[Answer | BadPictureError]
     """In the order of the pictures."""
 
 
@@ -42,13 +41,13 @@ class Classification:
     def __init__(
         self,
         repository: Repository,
-        prototypes: Prototypes,
+        prepared: PreparedCache,
         features: Features,
         encoder: Encoder,
         model: Model,
     ) -> None:
         self._repository = repository
-        self._prototypes = prototypes
+        self._prepared = prepared
         self._features = features
         self._encoder = encoder
         self._model = model
@@ -62,38 +61,40 @@ class Classification:
         threshold: float | None = None,
         scorer: str | None = None,
         top_k: int = DEFAULT_TOP_K,
-    ) -> Verdicts:
-        """A bad picture spoils only its own outcome."""
+    ) -> Classified:
+        """A bad picture spoils only its own answer."""
         with _LOOKUP.time():
             episode = await self._repository.episode(key)
             scorer = scorer_of(episode, self._model) if scorer is None else scorer
             aligns = self._model.scorer(scorer).aligns
-            prepared = await self._prototypes.of(key, episode, scorer)
+            prepared = await self._prepared.get(key, episode, scorer)
         eta = episode.threshold if threshold is None else threshold
 
         async def answer(picture: Picture) -> Answer | BadPictureError:
             try:
                 with _ENCODE.time():
-                    encoding = await self._encoder.encode(framed(picture, episode), patches=aligns)
+                    encoding = await self._encoder.encode(
+                        with_crop(picture, episode), patches=aligns
+                    )
             except BadPictureError as error:
                 metrics.QUERIES.labels("error").inc()
                 return error.with_traceback(None)
             with _SCORE.time():
-                answer = await self.score(key, prepared, encoding, top_k)
+                answer = await self._score(key, prepared, encoding, top_k)
             metrics.QUERIES.labels(UNKNOWN if answer.label_at(eta) == UNKNOWN else "labelled").inc()
             return answer
 
-        outcomes = await self._encoder.map(answer, pictures)
-        return Verdicts(eta, scorer, self._model.manifest.name, outcomes)
+        answers = await self._encoder.map(answer, pictures)
+        return Classified(eta, scorer, self._model.manifest.name, answers)
 
-    async def score(
+    async def _score(
         self, key: Key, prepared: PreparedEpisode, encoding: Encoding, top_k: int
     ) -> Answer:
         if not self._model.scorer(prepared.scorer).aligns:
             return await self._scoring.submit((prepared, top_k), _Query(encoding, {}))
 
         async def align(snapshot: Snapshot) -> Answer:
-            current = await self._prototypes.of(key, snapshot.episode, prepared.scorer)
+            current = await self._prepared.get(key, snapshot.episode, prepared.scorer)
             rows = await asyncio.to_thread(self._model.shortlist, current, encoding)
             ids = [current.support_ids[row] for row in rows]
             if not all(support_id in snapshot.supports for support_id in ids):
@@ -110,10 +111,3 @@ class Classification:
         prepared, top_k = kind
         patches = {row: found for query in batch for row, found in query.support_patches.items()}
         return self._model.answer(prepared, [query.encoding for query in batch], top_k, patches)
-
-
-def framed(picture: Picture, episode: Episode) -> Picture:
-    """The picture with the episode's crop, unless it has its own."""
-    if picture.crop or not episode.crop:
-        return picture
-    return replace(picture, crop=parse_crop(episode.crop))

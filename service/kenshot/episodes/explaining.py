@@ -3,17 +3,17 @@
 import asyncio
 from dataclasses import dataclass, replace
 
-from kenshot.episodes.classification import Classification, Verdicts, framed
+from kenshot.episodes.classification import Classification, Classified
 from kenshot.episodes.features import Features
-from kenshot.episodes.repository import Repository
-from kenshot.episodes.snapshot import OutdatedError, Snapshot
+from kenshot.episodes.options import with_crop
+from kenshot.episodes.repository import OutdatedError, Repository
 from kenshot.errors import BadPictureError, ConflictError
 from kenshot.images.copies import SHORT_SIDE
 from kenshot.images.decoding import decode
 from kenshot.images.picture import WHOLE, Picture
 from kenshot.runtime.encoder import Encoder
 from kenshot.runtime.encoding import Encoding
-from kenshot.stores.store import Key, Support
+from kenshot.stores.store import Key, Snapshot, Support
 from kenshot.tagging.drawing import draw_match_map, draw_matches
 from kenshot.tagging.explanations import Explanation, Point, explain, match_map
 
@@ -22,7 +22,7 @@ from kenshot.tagging.explanations import Explanation, Point, explain, match_map
 class Pairing:
     """A query and the support that it is aligned with."""
 
-    verdicts: Verdicts
+    classified: Classified
     picture: Picture
     encoding: Encoding
     support: Support
@@ -54,17 +54,21 @@ class Explaining:
         """With the named support, or else with the nearest of the best candidate's."""
 
         async def attempt(snapshot: Snapshot) -> Pairing:
-            query = framed(picture, snapshot.episode)
-            verdicts, encoding = await asyncio.gather(
+            query = with_crop(picture, snapshot.episode)
+            classified, encoding = await asyncio.gather(
                 self._classification.classify(key, [query], threshold, scorer),
                 self._encoder.encode(query, patches=True),
             )
-            support = snapshot.support(support_id) if support_id else _nearest(verdicts, snapshot)
+            support = snapshot.support(support_id) if support_id else _nearest(classified, snapshot)
             (copy,) = await self._repository.copies(key, [support])
             support_encoding = await self._features.encode_with_patches(copy)
-            return Pairing(verdicts, query, encoding, support, copy, support_encoding)
+            return Pairing(classified, query, encoding, support, copy, support_encoding)
 
         return await self._repository.with_snapshot(key, attempt)
+
+    async def preview(self, picture: Picture) -> bytes:
+        """The picture as it would be stored."""
+        return (await self._encoder.copy(picture, urgent=True)).data
 
     async def matches(self, pairing: Pairing, count: int) -> Explanation:
         encodings = pairing.encoding, pairing.support_encoding
@@ -72,10 +76,10 @@ class Explaining:
 
     async def drawing(self, pairing: Pairing, count: int, point: Point | None) -> bytes:
         """A PNG of the matches, or of where one point of the query may lie."""
-        whole = await self._encoder.copy(replace(pairing.picture, crop=WHOLE), urgent=True)
+        whole = await self.preview(replace(pairing.picture, crop=WHOLE))
 
         def draw() -> bytes:
-            images = decode(whole.data, SHORT_SIDE), decode(pairing.copy, SHORT_SIDE)
+            images = decode(whole, SHORT_SIDE), decode(pairing.copy, SHORT_SIDE)
             encodings, crop = (pairing.encoding, pairing.support_encoding), pairing.picture.crop
             if point is None:
                 return draw_matches(*images, explain(*encodings, count, crop))
@@ -84,8 +88,8 @@ class Explaining:
         return await asyncio.to_thread(draw)
 
 
-def _nearest(verdicts: Verdicts, snapshot: Snapshot) -> Support:
-    (answer,) = verdicts.outcomes
+def _nearest(classified: Classified, snapshot: Snapshot) -> Support:
+    (answer,) = classified.answers
     if isinstance(answer, BadPictureError):
         raise answer
     if not answer.candidates:

@@ -4,7 +4,7 @@ import asyncio
 import unicodedata
 import zipfile
 from collections.abc import Container
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import IO, Annotated, Self
 
@@ -13,14 +13,12 @@ from pydantic import BaseModel, Field, ValidationError
 from kenshot.episodes.features import COPIES_AT_ONCE, pieces
 from kenshot.episodes.options import EpisodeOptions
 from kenshot.episodes.repository import Repository
-from kenshot.episodes.snapshot import Snapshot
-from kenshot.episodes.validation import Origin, Submission
 from kenshot.errors import InvalidError
 from kenshot.images.copies import copy_format
 from kenshot.images.labelled import INDEX_NAME, folder_names, is_index, unpack
 from kenshot.images.picture import Picture
 from kenshot.images.spool import temporary_space
-from kenshot.stores.store import ID_PATTERN, Key
+from kenshot.stores.store import ID_PATTERN, Key, Snapshot
 
 EXPORT_FORMAT = 1
 
@@ -34,6 +32,14 @@ class ExportedSupport(BaseModel):
     file: str | None
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
     crop: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportedPicture(Picture):
+    """A stored copy, with what its export says of the file that it was made from."""
+
+    origin: ExportedSupport
+    episode_crop: str | None
 
 
 class Index(BaseModel):
@@ -71,14 +77,14 @@ class Index(BaseModel):
         scorer = self.scorer if self.scorer in scorers else None
         return {"threshold": self.threshold, "scorer": scorer, "crop": self.crop}
 
-    def restore(self, picture: Picture) -> Submission:
+    def restore(self, picture: Picture) -> Picture:
         # macOS may have zipped it again.
         folder = unicodedata.normalize("NFC", picture.label or "")
         picture = replace(picture, label=self.labels.get(folder, picture.label))
         if not (support := self.supports.get(PurePosixPath(picture.name).name)):
-            return Submission(picture)
-        origin = Origin(support.file, support.sha256, support.crop)
-        return Submission(replace(picture, id=support.id), origin, self.crop)
+            return picture
+        fields = vars(replace(picture, id=support.id))
+        return ExportedPicture(**fields, origin=support, episode_crop=self.crop)
 
 
 async def write_export(repository: Repository, key: Key, target: IO[bytes]) -> None:

@@ -1,90 +1,115 @@
-"""The features of stored supports: from memory, else from the store, else from their copies."""
+"""The features of stored supports: from the cache, else from the store, else from their copies."""
 
 import asyncio
 import contextlib
+import functools
+import logging
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
 
-from kenshot.episodes.repository import Repository
-from kenshot.episodes.snapshot import Snapshot
-from kenshot.errors import StoreFullError
+from kenshot.episodes.repository import Cache, Repository
+from kenshot.errors import KenshotError, NotFoundError, StoreFullError
 from kenshot.images.picture import Picture
 from kenshot.runtime.encoder import Encoder
 from kenshot.runtime.encoding import Encoding, Floats
-from kenshot.stores.store import Key, Support
+from kenshot.stores.store import Key, Snapshot, Store, Support
 from kenshot.tagging.model import Examples
 
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 # As many as the store can move without stalling anyone.
 COPIES_AT_ONCE = 32
 _FEATURES_AT_ONCE = 512
 _STORED_TYPE = "<f4"
-_PATCH_SHARE_OF_MEMORY = 0.25
+_PATCH_SHARE_OF_CACHE = 0.25
 
 
 class Features:
-    def __init__(self, repository: Repository, encoder: Encoder) -> None:
+    """Methods that take a snapshot or a support are for use within `Repository.with_snapshot`."""
+
+    def __init__(
+        self, repository: Repository, store: Store, cache: Cache, encoders: Sequence[Encoder]
+    ) -> None:
         self._repository = repository
-        self._encoder = encoder
-        self._fingerprint = encoder.spec.fingerprint
+        self._store = store
+        self._cache = cache
+        self._encoders = encoders
 
     async def examples(self, key: Key, snapshot: Snapshot) -> Examples:
-        """For use within `Repository.with_snapshot`, as are the other methods."""
-        entry, supports = self._repository.memory.entry(key), snapshot.in_order()
-        async with entry.encoding:
-            missing = [support for support in supports if support.copy_id not in entry.features]
-            for piece in pieces(missing, _FEATURES_AT_ONCE):
-                entry.features.update(await self._load(key, piece))
-            known = entry.features = {s.copy_id: entry.features[s.copy_id] for s in supports}
-        self._repository.memory.keep(key, entry)
-        shape = len(supports), len(self._encoder.spec.support_views), self._encoder.spec.embed_dim
-        stacked = await asyncio.to_thread(np.array, list(known.values()), np.float32)
-        ids, labels = [support.id for support in supports], [support.label for support in supports]
-        return Examples(ids, labels, stacked.reshape(shape))
-
-    async def complete(self, key: Key, snapshot: Snapshot) -> None:
-        """Sees that the store has this encoder's features of every support."""
-        for piece in pieces(snapshot.in_order(), _FEATURES_AT_ONCE):
-            async with self._repository.memory.entry(key).encoding:
-                await self._load(key, piece)
+        supports = snapshot.in_order()
+        (features,) = [await self._stacked(key, encoder, supports) for encoder in self._encoders]
+        return Examples([s.id for s in supports], [s.label for s in supports], features)
 
     async def patches(self, key: Key, support: Support) -> Floats:
-        memory = self._repository.memory
-        entry = memory.entry(key)
+        entry, limit = self._cache.entry(key), self._cache.byte_limit * _PATCH_SHARE_OF_CACHE
         if (patches := entry.patches.pop(support.copy_id, None)) is None:
             (copy,) = await self._repository.copies(key, [support])
             patches = (await self.encode_with_patches(copy)).patches.copy()  # Apart from its batch.
         entry.patches[support.copy_id] = patches
-        while len(entry.patches) * patches.nbytes > memory.byte_limit * _PATCH_SHARE_OF_MEMORY:
+        while len(entry.patches) * patches.nbytes > limit:
             entry.patches.popitem(last=False)
-        memory.keep(key, entry)
+        self._cache.keep(key, entry)
         return patches
 
     async def encode_with_patches(self, copy: bytes) -> Encoding:
-        return await self._encoder.encode(Picture.of_bytes("copy", copy), patches=True)
+        return await self._encoders[0].encode(Picture.of_bytes("copy", copy), patches=True)
 
-    async def encode(self, copy: bytes) -> bytes:
-        """A copy's features as they are stored."""
-        return (await self._encoder.encode_support(copy)).astype(_STORED_TYPE).tobytes()
+    async def encode(self, copy: bytes) -> dict[str, bytes]:
+        """A copy's features as they are stored, by fingerprint."""
+        return {each.spec.fingerprint: await _encode(each, copy) for each in self._encoders}
 
-    async def _load(self, key: Key, supports: Sequence[Support]) -> dict[str, Floats]:
-        store, copy_ids = self._repository.store, [support.copy_id for support in supports]
-        stored = await store.features(key, self._fingerprint, copy_ids)
+    async def catch_up(self) -> None:
+        """Encodes the supports that were enrolled under another model, ahead of their queries."""
+
+        async def complete(key: Key, snapshot: Snapshot) -> None:
+            for piece in pieces(snapshot.in_order(), _FEATURES_AT_ONCE):
+                for encoder in self._encoders:
+                    async with self._cache.entry(key).encoding:
+                        await self._load(key, encoder, piece)
+
+        with contextlib.suppress(KenshotError):  # Then a query encodes what its episode lacks.
+            for key in await self._store.keys():
+                try:
+                    with contextlib.suppress(NotFoundError):
+                        await self._repository.with_snapshot(key, functools.partial(complete, key))
+                except KenshotError as error:
+                    log.warning("The episode %s could not be encoded: %s", key, error)
+
+    async def _stacked(self, key: Key, encoder: Encoder, supports: Sequence[Support]) -> Floats:
+        """result: (supports, views, embed_dim)"""
+        entry, spec = self._cache.entry(key), encoder.spec
+        async with entry.encoding:
+            known = entry.features.setdefault(spec.fingerprint, {})
+            for piece in pieces([s for s in supports if s.copy_id not in known], _FEATURES_AT_ONCE):
+                known.update(await self._load(key, encoder, piece))
+            rows = [known[support.copy_id] for support in supports]
+            entry.features[spec.fingerprint] = {s.copy_id: known[s.copy_id] for s in supports}
+        self._cache.keep(key, entry)
+        stacked = await asyncio.to_thread(np.array, rows, np.float32)
+        return stacked.reshape(len(supports), len(spec.support_views), spec.embed_dim)
+
+    async def _load(
+        self, key: Key, encoder: Encoder, supports: Sequence[Support]
+    ) -> dict[str, Floats]:
+        fingerprint, copy_ids = encoder.spec.fingerprint, [support.copy_id for support in supports]
+        stored = await self._store.features(key, fingerprint, copy_ids)
         found = {copy_id: data for copy_id, data in zip(copy_ids, stored, strict=True) if data}
-        missing = [support for support in supports if support.copy_id not in found]
         # Saved piece by piece, so that an interruption loses little.
-        for piece in pieces(missing, COPIES_AT_ONCE):
-            encoded = await self._encoder.map(
-                self.encode, await self._repository.copies(key, piece)
-            )
+        for piece in pieces([s for s in supports if s.copy_id not in found], COPIES_AT_ONCE):
+            copies = await self._repository.copies(key, piece)
+            encoded = await encoder.map(functools.partial(_encode, encoder), copies)
             added = {support.copy_id: data for support, data in zip(piece, encoded, strict=True)}
             with contextlib.suppress(StoreFullError):  # They are only a cache.
-                await store.add_features(key, self._fingerprint, added)
+                await self._store.add_features(key, fingerprint, added)
             found |= added
         return {copy_id: np.frombuffer(data, _STORED_TYPE) for copy_id, data in found.items()}
+
+
+async def _encode(encoder: Encoder, copy: bytes) -> bytes:
+    return (await encoder.encode_support(copy)).astype(_STORED_TYPE).tobytes()
 
 
 def pieces(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:

@@ -1,10 +1,11 @@
-"""An episode's own settings, as a user states them."""
+"""An episode's own settings: as a user states them, and as they apply to a request."""
 
 import time
+from dataclasses import replace
 from typing import Any, TypedDict
 
 from kenshot.errors import ConflictError
-from kenshot.images.picture import WHOLE, Crop
+from kenshot.images.picture import WHOLE, Crop, Picture
 from kenshot.stores.store import Episode
 from kenshot.tagging.model import Model
 
@@ -40,6 +41,13 @@ def settings_for(episode: Episode, options: EpisodeOptions, model: Model) -> dic
 def scorer_of(episode: Episode, model: Model) -> str:
     """The model's default stands in for a scorer that only another model has."""
     return episode.scorer if episode.scorer in model.scorers else model.default_scorer
+
+
+def with_crop(picture: Picture, episode: Episode) -> Picture:
+    """The picture with the episode's crop, unless it has its own."""
+    if picture.crop or not episode.crop:
+        return picture
+    return replace(picture, crop=parse_crop(episode.crop))
 
 
 def parse_crop(text: str | None) -> Crop | None:

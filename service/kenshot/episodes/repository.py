@@ -1,48 +1,137 @@
-"""Reads and writes episodes, so that each piece of work sees one whole version."""
+"""Reads and writes episodes, so that each piece of work sees one whole version.
+
+The store and the cache are private to the repository and to the two caches of what is computed
+from an episode, `features` and `prepared`. No use case sees either.
+"""
 
 import asyncio
 import random
 import time
+from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
-from kenshot.episodes.cache import Memory
-from kenshot.episodes.snapshot import OutdatedError, Snapshot, damaged
 from kenshot.errors import ConflictError, NotFoundError, UnavailableError
-from kenshot.stores.store import Change, Episode, Key, Store, Support
+from kenshot.runtime.encoding import Floats
+from kenshot.stores.store import Change, Episode, Key, Snapshot, Staged, Store, Support, damaged
+from kenshot.tagging.model import PreparedEpisode
 
 T = TypeVar("T")
 
 _ATTEMPTS = 50
 _BACK_OFF_SECONDS = 0.002
+# Far longer than the largest enrolment takes.
+_ABANDONED_AFTER_SECONDS = 24 * 3600
+# Python's own objects, roughly.
+_ENTRY_BYTES, _LABEL_BYTES, _SUPPORT_BYTES = 2000, 120, 900
+
+
+class OutdatedError(Exception):
+    """The store has moved on from the snapshot in hand, so the work must be done again."""
+
+
+@dataclass
+class CachedEpisode:
+    episode: Episode | None = None
+    snapshot: Snapshot | None = None
+    features: dict[str, dict[str, Floats]] = field(default_factory=dict)
+    """By fingerprint and copy id, so they hold for every version."""
+    patches: OrderedDict[str, Floats] = field(default_factory=OrderedDict)
+    """By copy id, the least recently used first."""
+    prepared: dict[str, tuple[str, PreparedEpisode]] = field(default_factory=dict)
+    """By scorer, with the version that each is of."""
+    unshared: set[str] = field(default_factory=set)
+    """The scorers whose prepared episode the store has not been given."""
+    writing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    preparing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    encoding: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def prepared_at(self, version: str, scorer: str) -> PreparedEpisode | None:
+        known_version, prepared = self.prepared.get(scorer, (None, None))
+        return prepared if known_version == version else None
+
+    @property
+    def byte_count(self) -> int:
+        tables = self.patches, *self.features.values()
+        return (
+            _ENTRY_BYTES
+            + (len(self.episode.labels) * _LABEL_BYTES if self.episode else 0)
+            + (len(self.snapshot.supports) * _SUPPORT_BYTES if self.snapshot else 0)
+            + sum(len(table) * next(iter(table.values())).nbytes for table in tables if table)
+            + sum(prepared.byte_count for _, prepared in self.prepared.values())
+        )
+
+
+class Cache:
+    """Keeps the most recently used episodes up to a limit, and always the last one."""
+
+    def __init__(self, byte_limit: int) -> None:
+        self.byte_limit = byte_limit
+        self.byte_count = 0
+        self.unsettled: dict[Key, float] = {}
+        """When each episode last changed, until it has been prepared ahead."""
+        self._kept: OrderedDict[Key, tuple[CachedEpisode, int]] = OrderedDict()
+        # An entry that is in use but not kept must still be the only one, for its locks' sake.
+        self._in_use: WeakValueDictionary[Key, CachedEpisode] = WeakValueDictionary()
+
+    def entry(self, key: Key) -> CachedEpisode:
+        if key in self._kept:
+            self._kept.move_to_end(key)
+            return self._kept[key][0]
+        return self._in_use.setdefault(key, CachedEpisode())
+
+    def keep(self, key: Key, entry: CachedEpisode) -> None:
+        """To be called whenever an entry has grown."""
+        self.forget(key)
+        size = entry.byte_count
+        while self._kept and self.byte_count + size > self.byte_limit:
+            self.forget(next(iter(self._kept)))
+        self._kept[key] = entry, size
+        self.byte_count += size
+
+    def forget(self, key: Key) -> None:
+        if key in self._kept:
+            self.byte_count -= self._kept.pop(key)[1]
 
 
 class Repository:
-    def __init__(self, store: Store, memory: Memory) -> None:
-        self.store = store
-        self.memory = memory
-        self.on_change: Callable[[Key], None] = lambda key: None
+    def __init__(self, store: Store, cache: Cache) -> None:
+        self._store = store
+        self._cache = cache
 
     async def episode(self, key: Key) -> Episode:
         """As it is now: one small call to the store, if it has not changed."""
-        entry = self.memory.entry(key)
+        entry = self._cache.entry(key)
         episode = entry.episode
-        if episode is None or episode.version != await self.store.version(key):
-            episode = entry.episode = await self.store.episode(key)
+        if episode is None or episode.version != await self._store.version(key):
+            episode = entry.episode = await self._store.episode(key)
             if episode:
-                self.memory.keep(key, entry)
+                self._cache.keep(key, entry)
         if episode is None or episode.has_expired(time.time()):
             raise self._not_found(key)
         return episode
 
+    async def episodes(self, namespace: str, after: str, count: int) -> list[Episode]:
+        """In the order of their ids: at least `count`, if there are that many."""
+        live: list[Episode] = []
+        while len(live) < count:
+            found = await self._store.episodes(namespace, after, count)
+            live += (episode for episode in found if not episode.has_expired(time.time()))
+            if len(found) < count:
+                break
+            after = found[-1].id
+        return live
+
     async def snapshot(self, key: Key) -> Snapshot:
-        entry = self.memory.entry(key)
+        entry = self._cache.entry(key)
         before = entry.snapshot
-        update = await self.store.update(key, before.episode.version if before else None)
+        update = await self._store.update(key, before.episode.version if before else None)
         if update is None or update.episode.has_expired(time.time()):
             raise self._not_found(key)
         entry.episode, entry.snapshot = update.episode, Snapshot.after(update, before)
-        self.memory.keep(key, entry)
+        self._cache.keep(key, entry)
         return entry.snapshot
 
     async def with_snapshot(self, key: Key, work: Callable[[Snapshot], Awaitable[T]]) -> T:
@@ -61,26 +150,35 @@ class Repository:
 
     async def copies(self, key: Key, supports: Sequence[Support]) -> list[bytes]:
         """For use within `with_snapshot`."""
-        copies = await self.store.copies(key, [support.copy_id for support in supports])
+        copies = await self._store.copies(key, [support.copy_id for support in supports])
         if None in copies:
             raise OutdatedError
         return [copy for copy in copies if copy]
+
+    async def stage(self, key: Key, pictures: Sequence[Staged]) -> None:
+        await self._store.stage(key, pictures)
+
+    async def unstage(self, key: Key, copy_ids: Sequence[str]) -> None:
+        await self._store.unstage(key, copy_ids)
 
     async def edit(self, key: Key, plan: Callable[[Snapshot], Change]) -> Change:
         """Commits what `plan` makes of the present snapshot."""
 
         async def attempt(snapshot: Snapshot) -> Change:
-            change = plan(snapshot)
-            await self.commit(key, change)
+            await self.commit(key, change := plan(snapshot))
             return change
 
-        async with self.memory.entry(key).writing:  # Only replicas need to race each other.
-            return await self.with_snapshot(key, attempt)
+        return await self.write(key, attempt)
+
+    async def write(self, key: Key, work: Callable[[Snapshot], Awaitable[T]]) -> T:
+        """As `with_snapshot`, for work that commits."""
+        async with self._cache.entry(key).writing:  # Only replicas need to race each other.
+            return await self.with_snapshot(key, work)
 
     async def commit(self, key: Key, change: Change) -> None:
-        if await self.store.commit(key, change):
-            self.on_change(key)
-        elif await self.store.version(key) != change.previous:
+        if await self._store.commit(key, change):
+            self._cache.unsettled[key] = time.monotonic()
+        elif await self._store.version(key) != change.previous:
             raise OutdatedError
         else:
             raise ConflictError(
@@ -89,20 +187,26 @@ class Repository:
             )
 
     async def delete(self, key: Key) -> None:
-        while not await self.store.delete(key, (await self.episode(key)).version):
+        while not await self._store.delete(key, (await self.episode(key)).version):
             pass
-        self.memory.forget(key)
+        self._cache.forget(key)
 
     async def is_vacant(self, key: Key) -> bool:
         """Whether there is no such episode, now that one that has expired is deleted."""
-        episode = await self.store.episode(key)
+        episode = await self._store.episode(key)
         if episode and episode.has_expired(time.time()):
-            self.memory.forget(key)
-            return await self.store.delete(key, episode.version) or await self.is_vacant(key)
+            self._cache.forget(key)
+            return await self._store.delete(key, episode.version) or await self.is_vacant(key)
         return episode is None
 
+    async def sweep(self) -> None:
+        """Drops expired episodes, and what uploads that died have left."""
+        for key in await self._store.keys(expired_by=time.time()):
+            await self.is_vacant(key)
+        await self._store.unstage_older(time.time() - _ABANDONED_AFTER_SECONDS)
+
     def _not_found(self, key: Key) -> NotFoundError:
-        self.memory.forget(key)
+        self._cache.forget(key)
         return NotFoundError(
             "episode_not_found",
             f"There is no episode {key.id!r}. It may have expired or been deleted; "

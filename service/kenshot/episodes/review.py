@@ -7,15 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from kenshot.episodes.classification import framed
+from kenshot.episodes.enrolment import all_or_none, label_of
 from kenshot.episodes.features import Features
-from kenshot.episodes.options import scorer_of
+from kenshot.episodes.options import scorer_of, with_crop
 from kenshot.episodes.repository import Repository
-from kenshot.episodes.snapshot import Snapshot
-from kenshot.episodes.validation import all_or_none, label_of
 from kenshot.images.picture import Picture
 from kenshot.runtime.encoder import Encoder
-from kenshot.stores.store import Change, Key
+from kenshot.stores.store import Change, Key, Snapshot
 from kenshot.tagging.model import Examples, Model
 from kenshot.tagging.report import Report, report
 from kenshot.tagging.tuning import Target, Tuning, Validation, tune
@@ -55,7 +53,8 @@ class Review:
         episode = await self._repository.episode(key)
         labels = [label_of(picture) for picture in pictures]
         encode = functools.partial(self._encoder.encode, urgent=False)
-        queries = await all_or_none(self._encoder, encode, [framed(p, episode) for p in pictures])
+        pictures = [with_crop(picture, episode) for picture in pictures]
+        queries = await all_or_none(self._encoder, encode, pictures)
         study = functools.partial(tune, target=target, validation=Validation(labels, queries))
         return await self._study(key, scorer, study)
 

@@ -1,7 +1,8 @@
-"""The use cases, wired to a model and a store."""
+"""The use cases, wired to a model and a store, and the maintenance that runs beside them."""
 
 import asyncio
 import contextlib
+import logging
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
 from dataclasses import fields
@@ -10,16 +11,15 @@ from typing import Self
 import numpy as np
 
 from kenshot import metrics
-from kenshot.episodes.cache import Memory
 from kenshot.episodes.catalogue import Catalogue
 from kenshot.episodes.classification import Classification
 from kenshot.episodes.enrolment import Enrolment
 from kenshot.episodes.explaining import Explaining
 from kenshot.episodes.features import Features
-from kenshot.episodes.maintenance import catch_up, keep_sweeping
-from kenshot.episodes.prepared import Prototypes
-from kenshot.episodes.repository import Repository
+from kenshot.episodes.prepared import PreparedCache
+from kenshot.episodes.repository import Cache, Repository
 from kenshot.episodes.review import Review
+from kenshot.errors import KenshotError
 from kenshot.runtime.encoder import Encoder, EncoderOptions
 from kenshot.runtime.encoding import Encoding
 from kenshot.settings import Settings
@@ -28,18 +28,23 @@ from kenshot.stores.store import Store
 from kenshot.tagging.manifest import Manifest
 from kenshot.tagging.model import Examples, Model
 
+log = logging.getLogger(__name__)
+
+_SWEEP_SECONDS = 5
+
 
 class Service:
     def __init__(self, settings: Settings, store: Store, encoder: Encoder, model: Model) -> None:
-        self.encoder = encoder
-        self.model = model
-        self.repository = repository = Repository(store, Memory(settings.memory_cache_bytes))
-        self._features = features = Features(repository, encoder)
-        self._prototypes = prototypes = Prototypes(repository, features, model)
-        repository.on_change = prototypes.share_when_settled
+        self.model, self.manifest = model, model.manifest
+        self._encoder = encoder
+        self._store = store
+        self._cache = cache = Cache(settings.memory_cache_bytes)
+        self._repository = repository = Repository(store, cache)
+        self._features = features = Features(repository, store, cache, [encoder])
+        self._prepared = prepared = PreparedCache(repository, store, cache, features, model)
         self.catalogue = Catalogue(repository, model)
         self.enrolment = Enrolment(repository, features, encoder, model, settings.max_supports)
-        self.classification = Classification(repository, prototypes, features, encoder, model)
+        self.classification = Classification(repository, prepared, features, encoder, model)
         self.explaining = Explaining(repository, self.classification, features, encoder)
         self.review = Review(repository, features, encoder, model)
 
@@ -51,44 +56,52 @@ class Service:
             encoder, model = load_model(settings)
             async with encoder.running():
                 service = cls(settings, store, encoder, model)
-                service._publish_metrics()
-                async with service._upkeep():
+                async with service._maintenance():
                     yield service
 
     async def check(self) -> list[str]:
         """Raises unless it can answer, and returns the ways in which the store risks data."""
-        await self.encoder.check()
-        return await self.repository.store.check()
+        await self._encoder.check()
+        return await self._store.check()
 
     def describe(self) -> dict[str, str]:
-        placement = self.encoder.placement
+        placement = self._encoder.placement
         return {
-            "model": self.model.manifest.name,
+            "model": self.manifest.name,
             "device": placement.device,
             "runtime": placement.runtime,
             "precision": placement.precision,
-            "store": self.repository.store.name,
+            "store": self._store.name,
         }
 
-    def _publish_metrics(self) -> None:
-        metrics.SERVICE.info(self.describe())
-        metrics.QUEUE_DEPTH.set_function(lambda: self.encoder.pool.waiting)
-        metrics.WORKERS_REPLACED.set_function(lambda: self.encoder.pool.replaced)
-        metrics.CACHE_BYTES.set_function(lambda: self.repository.memory.byte_count)
-
     @contextlib.asynccontextmanager
-    async def _upkeep(self) -> AsyncIterator[None]:
-        tasks = [
-            asyncio.create_task(keep_sweeping(self.repository)),
-            asyncio.create_task(catch_up(self.repository, self._features)),
-            asyncio.create_task(self._prototypes.keep_sharing()),
-        ]
+    async def _maintenance(self) -> AsyncIterator[None]:
+        metrics.SERVICE.info(self.describe())
+        metrics.QUEUE_DEPTH.set_function(lambda: self._encoder.pool.waiting)
+        metrics.WORKERS_REPLACED.set_function(lambda: self._encoder.pool.replaced)
+        metrics.CACHE_BYTES.set_function(lambda: self._cache.byte_count)
+        jobs = self._keep_sweeping(), self._features.catch_up(), self._prepared.keep_sharing()
+        tasks = [asyncio.create_task(job) for job in jobs]
         try:
             yield
         finally:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
+
+    async def _keep_sweeping(self) -> None:
+        reported: list[str] = []
+        while True:
+            try:
+                risks = await self._store.check()
+                await self._repository.sweep()
+            except KenshotError as error:
+                risks = [error.detail]
+            metrics.STORE_RISKS.set(len(risks))
+            for risk in set(risks) - set(reported):
+                log.warning(risk)
+            reported = risks
+            await asyncio.sleep(_SWEEP_SECONDS)
 
 
 def open_store(settings: Settings) -> AbstractAsyncContextManager[Store]:

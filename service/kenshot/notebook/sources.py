@@ -9,7 +9,6 @@ from typing import TypeAlias
 from PIL import Image, ImageOps
 
 from kenshot.episodes.exports import Index
-from kenshot.episodes.validation import Submission
 from kenshot.images.labelled import open_zip, read_collection
 from kenshot.images.picture import Picture
 
@@ -17,17 +16,17 @@ Source: TypeAlias = "str | os.PathLike[str] | bytes | Image.Image | Picture | It
 """A picture file, a folder, a zip, a file's bytes, a Pillow image, or a list of those."""
 
 
-def submissions_in(source: Source) -> Iterator[Submission]:
+def pictures_in(source: Source) -> Iterator[Picture]:
     if isinstance(source, str | os.PathLike):
         yield from _at(Path(source).expanduser())
     elif isinstance(source, Picture):
-        yield Submission(source)
+        yield source
     elif isinstance(source, bytes | Image.Image):
         data = source if isinstance(source, bytes) else _as_file(source)
-        yield Submission(Picture("A picture", len(data), lambda: data, is_named=False))
+        yield Picture("A picture", len(data), lambda: data, is_named=False)
     elif isinstance(source, Iterable) and not hasattr(source, "shape"):
         for part in source:
-            yield from submissions_in(part)
+            yield from pictures_in(part)
     else:
         raise TypeError(
             f"A picture is a path, bytes or a Pillow image, not {type(source).__name__}. "
@@ -42,11 +41,11 @@ def export_at(source: Source) -> Index | None:
         return Index.find(archive)
 
 
-def _at(path: Path) -> list[Submission]:
+def _at(path: Path) -> list[Picture]:
     if not (path.is_dir() or _is_zip(path)):
-        return [Submission(Picture.of_file(path))]
-    export = export_at(path)
-    return list(map(export.restore if export else Submission, read_collection(path).pictures))
+        return [Picture.of_file(path)]
+    export, pictures = export_at(path), read_collection(path).pictures
+    return [export.restore(picture) if export else picture for picture in pictures]
 
 
 def _is_zip(path: Path) -> bool:

@@ -9,11 +9,10 @@ from typing import Literal, Self
 from kenshot.api.schemas.episodes import Episode, EpisodeSettings
 from kenshot.api.schemas.queries import Answers, QueryOptions, Result
 from kenshot.api.schemas.review import Report, Tuning
-from kenshot.episodes.exports import write_export
 from kenshot.episodes.options import parse_crop
-from kenshot.episodes.validation import Submission
+from kenshot.images.picture import Picture
 from kenshot.notebook.background import BackgroundService
-from kenshot.notebook.sources import Source, export_at, submissions_in
+from kenshot.notebook.sources import Source, export_at, pictures_in
 from kenshot.settings import Settings
 from kenshot.stores.store import Key
 from kenshot.tagging.answers import DEFAULT_TOP_K
@@ -42,13 +41,12 @@ class Tagger:
         """`examples` is a folder or a zip with a folder per label, or an export."""
         given = {"threshold": threshold, "scorer": scorer, "crop": crop}
         stated = EpisodeSettings.model_validate({k: v for k, v in given.items() if v is not None})
-        submissions, export = _submissions(examples), export_at(examples)
+        pictures, export = _pictures(examples), export_at(examples)
         background = BackgroundService(Settings.load(model=model, device=device, workers=workers))
         self._close = weakref.finalize(self, background.close)
         self._service, self._call = background.service, background.call
-        options = (export.options(self._service.model.scorers) if export else {}) | stated.stated()
         try:
-            self._call(self._service.enrolment.create(*_KEY, options, submissions))
+            self._call(self._service.enrolment.create(*_KEY, stated.stated(), pictures, export))
         except BaseException:
             self.close()
             raise
@@ -60,7 +58,7 @@ class Tagger:
 
     def enrol(self, *pictures: Source, label: str | None = None, crop: str | None = None) -> None:
         """Adds examples, under `label` or else their folders' names: all, or none if any is bad."""
-        self._call(self._service.enrolment.add(_KEY, _submissions(pictures, label, crop)))
+        self._call(self._service.enrolment.add(_KEY, _pictures(pictures, label, crop)))
 
     def tag(
         self,
@@ -71,10 +69,10 @@ class Tagger:
     ) -> list[Result]:
         """A result for each picture, in order. A bad picture's has an `error` and no `label`."""
         options = QueryOptions(threshold=threshold, top_k=top_k)
-        queries = [submission.picture for submission in _submissions(pictures, crop=crop)]
+        queries = _pictures(pictures, crop=crop)
         classify = self._service.classification.classify
-        verdicts = self._call(classify(_KEY, queries, options.threshold, top_k=options.top_k))
-        return Answers.of(verdicts, queries, skipped=[]).results
+        classified = self._call(classify(_KEY, queries, options.threshold, top_k=options.top_k))
+        return Answers.of(classified, queries, skipped=[]).results
 
     def report(self) -> Report:
         """How well it works, estimated from the examples, and what would improve it."""
@@ -88,14 +86,14 @@ class Tagger:
     ) -> Tuning:
         """Sets the threshold for one of the two targets, from the examples or labelled pictures."""
         target, review = Target(max_unknown_accepted, min_known_kept), self._service.review
-        pictures = [submission.picture for submission in _submissions(validation)]
+        pictures = _pictures(validation)
         tuned = self._call(review.tune(_KEY, target, pictures, None))
         return Tuning.of(tuned, self._call(review.apply(_KEY, tuned)), skipped=[])
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Writes a new zip, which a `Tagger` or a server takes back."""
         with Path(path).open("xb") as file:
-            self._call(write_export(self._service.repository, _KEY, file))
+            self._call(self._service.catalogue.export(_KEY, file))
 
     def close(self) -> None:
         self._close()
@@ -107,14 +105,11 @@ class Tagger:
         self.close()
 
 
-def _submissions(
-    source: Source, label: str | None = None, crop: str | None = None
-) -> list[Submission]:
+def _pictures(source: Source, label: str | None = None, crop: str | None = None) -> list[Picture]:
     region = parse_crop(crop)
 
-    def completed(one: Submission) -> Submission:
-        own_label = one.picture.label if label is None else label
-        picture = replace(one.picture, label=own_label, crop=one.picture.crop or region)
-        return replace(one, picture=picture)
+    def completed(picture: Picture) -> Picture:
+        own_label = picture.label if label is None else label
+        return replace(picture, label=own_label, crop=picture.crop or region)
 
-    return [completed(submission) for submission in submissions_in(source)]
+    return [completed(picture) for picture in pictures_in(source)]

@@ -120,13 +120,18 @@ function steps.delete()
   return 1
 end
 
+-- Each picture is its copy's id, the copy, a count, and that many fingerprints with features.
 function steps.stage()
-  local fingerprint, now = ARGV[3], ARGV[4]
-  for at = 5, #ARGV, 3 do
-    redis.call("HSET", copies, ARGV[at], ARGV[at + 1])
-    redis.call("HSET", features(fingerprint), ARGV[at], ARGV[at + 2])
-    redis.call("ZADD", staged, now, staging_of(ARGV[at]))
-    redis.call("SADD", fingerprints, fingerprint)
+  local now, at = ARGV[3], 4
+  while at <= #ARGV do
+    local copy_id, last = ARGV[at], at + 2 + 2 * ARGV[at + 2]
+    redis.call("HSET", copies, copy_id, ARGV[at + 1])
+    redis.call("ZADD", staged, now, staging_of(copy_id))
+    for pair = at + 3, last, 2 do
+      redis.call("HSET", features(ARGV[pair]), copy_id, ARGV[pair + 1])
+      redis.call("SADD", fingerprints, ARGV[pair])
+    end
+    at = last + 1
   end
 end
 
@@ -151,9 +156,12 @@ function steps.add_features()
 end
 
 function steps.prune_features()
-  local count = 0
+  local count, kept = 0, {}
+  for at = 3, #ARGV do
+    kept[ARGV[at]] = true
+  end
   for _, fingerprint in ipairs(redis.call("SMEMBERS", fingerprints)) do
-    if fingerprint ~= ARGV[3] then
+    if not kept[fingerprint] then
       count = count + redis.call("HLEN", features(fingerprint))
       redis.call("UNLINK", features(fingerprint))
       redis.call("SREM", fingerprints, fingerprint)

@@ -145,8 +145,11 @@ class RedisStore:
     async def delete(self, key: Key, version: str) -> bool:
         return bool(await self._step("delete", key, version))
 
-    async def stage(self, key: Key, fingerprint: str, pieces: Sequence[Staged]) -> None:
-        await self._step("stage", key, fingerprint, time.time(), *itertools.chain(*pieces))
+    async def stage(self, key: Key, pictures: Sequence[Staged]) -> None:
+        arguments: list[object] = []
+        for copy_id, copy, features in pictures:
+            arguments += copy_id, copy, len(features), *itertools.chain(*features.items())
+        await self._step("stage", key, time.time(), *arguments)
 
     async def unstage(self, key: Key, copy_ids: Sequence[str]) -> None:
         await self._step("unstage", key, *copy_ids)
@@ -167,8 +170,8 @@ class RedisStore:
     async def add_features(self, key: Key, fingerprint: str, features: Mapping[str, bytes]) -> None:
         await self._step("add_features", key, fingerprint, *itertools.chain(*features.items()))
 
-    async def prune_features(self, key: Key, keep: str) -> int:
-        return int(await self._step("prune_features", key, keep))
+    async def prune_features(self, key: Key, keep: Sequence[str]) -> int:
+        return int(await self._step("prune_features", key, *keep))
 
     async def prepared(self, key: Key, version: str, name: str) -> bytes | None:
         return (await self._fields(f"{_hash(key)}:prepared", [f"{version} {name}"]))[0]

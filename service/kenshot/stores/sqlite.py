@@ -1,15 +1,18 @@
 """Episodes in one SQLite file: the store that needs no set-up."""
 
+import asyncio
 import contextlib
 import json
+import sqlite3
+import threading
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from kenshot.errors import SetupError, UnavailableError
-from kenshot.stores.sqlite_database import Database
+from kenshot.errors import SetupError, StoreFullError, UnavailableError
 from kenshot.stores.store import (
     FORMAT_VERSION,
     LOG_LENGTH,
@@ -21,6 +24,9 @@ from kenshot.stores.store import (
     Update,
     check_format,
 )
+
+T = TypeVar("T")
+Work = Callable[[Connection], T]
 
 FILE_NAME = "episodes.sqlite3"
 
@@ -43,16 +49,77 @@ _VERSION = "SELECT version FROM episodes WHERE key = ?"
 _RECORD = "SELECT record FROM episodes WHERE key = ?"
 
 
+class _Database:
+    """The file, used from an event loop. In WAL mode a reader never waits for the writer."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._readers = ThreadPoolExecutor(2)
+        self._writer = ThreadPoolExecutor(1)
+        self._connections: dict[int, Connection] = {}
+
+    def look_up(self, query: str, *values: object) -> Any:
+        """One small value by its key, which takes less time than a thread would to wake."""
+        with self._explained():
+            rows = self._connection().execute(query, values).fetchall()
+        return rows[0][0] if rows else None
+
+    async def read(self, work: Work[T]) -> T:
+        return await asyncio.wrap_future(self._readers.submit(self._transact, "BEGIN", work))
+
+    async def write(self, work: Work[T]) -> T:
+        return await asyncio.wrap_future(
+            self._writer.submit(self._transact, "BEGIN IMMEDIATE", work)
+        )
+
+    def close(self) -> None:
+        self._readers.shutdown()
+        self._writer.shutdown()
+        for connection in self._connections.values():
+            connection.close()
+
+    def _transact(self, begin: str, work: Work[T]) -> T:
+        with self._explained(), self._connection() as connection:
+            connection.execute(begin)
+            return work(connection)
+
+    def _connection(self) -> Connection:
+        thread = threading.get_ident()
+        if thread not in self._connections:
+            connection = sqlite3.connect(
+                self.path, timeout=30, isolation_level=None, check_same_thread=False
+            )
+            connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+                f"PRAGMA journal_size_limit = {16 << 20};"
+            )
+            self._connections[thread] = connection
+        return self._connections[thread]
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
+                raise StoreFullError(
+                    "store_full",
+                    "The disk that holds the episodes is full or refuses writes, so nothing was "
+                    "changed. Free some space and try again.",
+                ) from error
+            raise UnavailableError("store_unavailable", f"SQLite failed: {error}.") from error
+
+
 class SqliteStore:
     name = "sqlite"
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: _Database) -> None:
         self._database = database
 
     @classmethod
     @contextlib.asynccontextmanager
     async def open(cls, folder: Path) -> AsyncIterator[Self]:
-        with contextlib.closing(Database(folder / FILE_NAME)) as database:
+        with contextlib.closing(_Database(folder / FILE_NAME)) as database:
             store = cls(database)
             try:
                 _make_private(folder)
@@ -118,14 +185,13 @@ class SqliteStore:
 
         return await self._database.write(write)
 
-    async def stage(self, key: Key, fingerprint: str, pieces: Sequence[Staged]) -> None:
+    async def stage(self, key: Key, pictures: Sequence[Staged]) -> None:
         def write(db: Connection) -> None:
-            for copy_id, copy, features in pieces:
+            for copy_id, copy, features in pictures:
                 db.execute("INSERT INTO copies VALUES (?, ?, ?)", (copy_id, str(key), copy))
                 db.execute("INSERT INTO staged VALUES (?, ?)", (copy_id, time.time()))
-                db.execute(
-                    "INSERT INTO features VALUES (?, ?, ?)", (copy_id, fingerprint, features)
-                )
+                rows = [(copy_id, *item) for item in features.items()]
+                db.executemany("INSERT INTO features VALUES (?, ?, ?)", rows)
 
         await self._database.write(write)
 
@@ -154,10 +220,10 @@ class SqliteStore:
         rows = [(fingerprint, data, copy_id) for copy_id, data in features.items()]
         await self._database.write(lambda db: db.executemany(query, rows).rowcount)
 
-    async def prune_features(self, key: Key, keep: str) -> int:
-        query = """DELETE FROM features
-                   WHERE fingerprint != ? AND copy IN (SELECT id FROM copies WHERE episode = ?)"""
-        return await self._change(query, keep, str(key))
+    async def prune_features(self, key: Key, keep: Sequence[str]) -> int:
+        query = f"""DELETE FROM features WHERE fingerprint NOT IN {_LISTED}
+                    AND copy IN (SELECT id FROM copies WHERE episode = ?)"""
+        return await self._change(query, _json(keep), str(key))
 
     async def prepared(self, key: Key, version: str, name: str) -> bytes | None:
         query = f"SELECT data FROM prepared WHERE episode = ? AND name = ? AND ({_VERSION}) = ?"

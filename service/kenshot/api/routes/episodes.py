@@ -29,7 +29,6 @@ from kenshot.api.schemas.episodes import (
     NewEpisodeOptions,
 )
 from kenshot.api.uploads import Upload, Uploads
-from kenshot.episodes.exports import write_export
 
 router = APIRouter(prefix="/v1/episodes", tags=["episodes"])
 
@@ -44,13 +43,10 @@ async def create_episode(
     service: Service,
 ) -> CreatedEpisode:
     """Make an episode: empty, from labelled pictures, or from an export."""
-    options, export = upload.options, upload.export
+    options = upload.options
+    pictures = upload.pictures(label=options.label)
     enrolled = await service.enrolment.create(
-        caller.namespace,
-        options.id,
-        (export.options(service.model.scorers) if export else {}) | options.stated(),
-        upload.taken(options.label),
-        preferred_id=export.id if export else None,
+        caller.namespace, options.id, options.stated(), pictures, upload.export
     )
     supports = EnrolledSupport.all_of(enrolled)
     return CreatedEpisode.of(
@@ -108,7 +104,7 @@ async def export_episode(
 ) -> StreamingResponse:
     """Download an episode. `POST /v1/episodes` takes the zip back, here or on another server."""
     async with while_connected(request):
-        await write_export(service.repository, key, file)
+        await service.catalogue.export(key, file)
     headers = {
         "Content-Disposition": f'attachment; filename="{key.id}.zip"',
         "Content-Length": str(file.tell()),

@@ -25,5 +25,5 @@ async def preview(
     upload: Annotated[Upload[PreviewOptions], Depends(_PICTURE, scope="function")], service: Service
 ) -> Response:
     """Show a picture as Kenshot sees it, in a format that any browser reads. Nothing is stored."""
-    copy, _ = await service.encoder.copy(upload.only_picture(upload.options.crop), urgent=True)
+    copy = await service.explaining.preview(upload.only_picture(upload.options.crop))
     return Response(copy, media_type=f"image/{copy_format(copy)}")

@@ -27,9 +27,9 @@ async def classify(
     upload.require_pictures()
     options = upload.options
     pictures = upload.pictures(options.crop, options.id)
-    verdicts = await service.classification.classify(
+    classified = await service.classification.classify(
         key, pictures, options.threshold, options.scorer, options.top_k
     )
-    if upload.is_bare and isinstance(verdicts.outcomes[0], BadPictureError):
-        raise verdicts.outcomes[0]
-    return Answers.of(verdicts, pictures, upload.skipped)
+    if upload.is_bare and isinstance(classified.answers[0], BadPictureError):
+        raise classified.answers[0]
+    return Answers.of(classified, pictures, upload.skipped)

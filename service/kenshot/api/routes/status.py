@@ -14,7 +14,7 @@ router = APIRouter(tags=["service"])
 @router.get("/v1/models", responses=errors(401, 403))
 async def list_models(_: Anyone, service: Service) -> Models:
     """Show the model, scorers and device in use, and the other models that there are."""
-    serving = service.model.manifest
+    serving = service.manifest
     others = [Manifest.find(name) for name in shipped_models() if name != serving.name]
     models = [_described(manifest) for manifest in (serving, *others)]
     return Models(**service.describe(), scorers=models[0].scorers, models=models)

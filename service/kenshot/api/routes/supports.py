@@ -42,7 +42,7 @@ async def add_supports(
     options = upload.options
     upload.require_pictures()
     enrolled = await service.enrolment.add(
-        key, upload.taken(options.label, options.crop, options.id)
+        key, upload.pictures(options.crop, options.id, options.label)
     )
     return AddedSupports(supports=EnrolledSupport.all_of(enrolled), skipped=upload.skipped)
 

@@ -80,7 +80,9 @@ class Explanation(Response):
 
     @classmethod
     def of(cls, pairing: Pairing, found: explanations.Explanation) -> Self:
-        verdicts = pairing.verdicts
-        result = Result.of(result_id(pairing.picture, 0), verdicts.outcomes[0], verdicts.threshold)
+        classified = pairing.classified
+        result = Result.of(
+            result_id(pairing.picture, 0), classified.answers[0], classified.threshold
+        )
         parts = {"result": result, "support": pairing.support}
-        return cls.model_validate(vars(verdicts) | vars(found) | parts)
+        return cls.model_validate(vars(classified) | vars(found) | parts)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from kenshot.api.schemas.fields import CropText, FileName, Request, Response, ScorerName, Threshold
 from kenshot.api.schemas.uploads import Form, QueryPicture
-from kenshot.episodes.classification import Verdicts
+from kenshot.episodes.classification import Classified
 from kenshot.errors import BadPictureError
 from kenshot.images.picture import Picture
 from kenshot.tagging.answers import DEFAULT_TOP_K, UNKNOWN, Answer
@@ -96,14 +96,14 @@ class Answers(Response):
     """The files in a zip that are not pictures."""
 
     @classmethod
-    def of(cls, verdicts: Verdicts, pictures: Sequence[Picture], skipped: list[str]) -> Self:
+    def of(cls, classified: Classified, pictures: Sequence[Picture], skipped: list[str]) -> Self:
         results = [
-            Result.of(result_id(picture, position), outcome, verdicts.threshold)
+            Result.of(result_id(picture, position), outcome, classified.threshold)
             for position, (picture, outcome) in enumerate(
-                zip(pictures, verdicts.outcomes, strict=True)
+                zip(pictures, classified.answers, strict=True)
             )
         ]
-        return cls.model_validate(vars(verdicts) | {"results": results, "skipped": skipped})
+        return cls.model_validate(vars(classified) | {"results": results, "skipped": skipped})
 
 
 def result_id(picture: Picture, position: int) -> str:
