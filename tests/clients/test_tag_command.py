@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from kenshot.cli.formats import Csv
+from kenshot.cli.results import Csv
 from tests.clients.files import contents, two_labels, written
 from tests.pictures import jpeg, zipped
 

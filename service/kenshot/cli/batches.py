@@ -1,18 +1,19 @@
 """Any number of pictures, sent in small requests and a few at once."""
 
 import collections
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future
-from typing import TypeVar
+from dataclasses import replace
+from multiprocessing.pool import AsyncResult, ThreadPool
+from typing import TypeAlias
 
+from kenshot.cli.client import Json
 from kenshot.errors import BadPictureError, KenshotError
 from kenshot.images.formats import require_picture
 from kenshot.images.picture import Picture
 
-T = TypeVar("T")
-Send = Callable[[Sequence[Picture]], Sequence[T | BadPictureError]]
-"""Gives an outcome for each picture, in order."""
+Reply: TypeAlias = Json | BadPictureError
+Send = Callable[[Sequence[Picture]], Sequence[Reply]]
+"""Gives a reply for each picture, in order."""
 
 _MAX_FILES = 16
 _MAX_BYTES = 8 << 20
@@ -20,20 +21,20 @@ _AT_ONCE = 4
 _TOO_LARGE = 413
 
 
-def outcomes(
-    pictures: Iterable[Picture], send: Send[T]
-) -> Iterator[tuple[Picture, T | BadPictureError]]:
+def send_in_batches(pictures: Iterable[Picture], send: Send) -> Iterator[tuple[Picture, Reply]]:
     """In the order of the pictures, of which only a few batches are in memory at once."""
-    sent: collections.deque[Future[list[tuple[Picture, T | BadPictureError]]]] = collections.deque()
-    for batch in _batches(pictures):
-        sent.append(_started(batch, send))
-        if len(sent) == _AT_ONCE:
-            yield from sent.popleft().result()
-    while sent:
-        yield from sent.popleft().result()
+    sent: collections.deque[AsyncResult[list[tuple[Picture, Reply]]]] = collections.deque()
+    # Not an executor, whose threads would hold up Ctrl-C until the server had answered.
+    with ThreadPool(_AT_ONCE) as threads:
+        for batch in _batches(pictures):
+            sent.append(threads.apply_async(_read_and_send, (batch, send)))
+            if len(sent) == _AT_ONCE:
+                yield from sent.popleft().get()
+        while sent:
+            yield from sent.popleft().get()
 
 
-def contents(picture: Picture) -> bytes:
+def read_picture(picture: Picture) -> bytes:
     """Refuses what is no picture here, so that a misnamed video is never uploaded."""
     try:
         data = picture.read()
@@ -55,37 +56,22 @@ def _batches(pictures: Iterable[Picture]) -> Iterator[list[Picture]]:
         yield batch
 
 
-def _started(
-    batch: list[Picture], send: Send[T]
-) -> Future[list[tuple[Picture, T | BadPictureError]]]:
-    future: Future[list[tuple[Picture, T | BadPictureError]]] = Future()
-
-    def work() -> None:
-        try:
-            future.set_result(list(zip(batch, _read_and_send(batch, send), strict=True)))
-        except Exception as error:
-            future.set_exception(error)
-
-    # Not an executor, whose threads would hold up Ctrl-C until the server had answered.
-    threading.Thread(target=work, daemon=True).start()
-    return future
-
-
-def _read_and_send(batch: list[Picture], send: Send[T]) -> list[T | BadPictureError]:
+def _read_and_send(batch: list[Picture], send: Send) -> list[tuple[Picture, Reply]]:
     read = [_in_memory(picture) for picture in batch]
-    answers = iter(_send_what_fits([each for each in read if isinstance(each, Picture)], send))
-    return [next(answers) if isinstance(each, Picture) else each for each in read]
+    sent = iter(_send_what_fits([each for each in read if isinstance(each, Picture)], send))
+    replies = [next(sent) if isinstance(each, Picture) else each for each in read]
+    return list(zip(batch, replies, strict=True))
 
 
 def _in_memory(picture: Picture) -> Picture | BadPictureError:
     try:
-        data = contents(picture)
+        data = read_picture(picture)
     except BadPictureError as error:
         return error
-    return Picture(picture.name, len(data), lambda: data, picture.label)
+    return replace(picture, size=len(data), read=lambda: data)
 
 
-def _send_what_fits(batch: Sequence[Picture], send: Send[T]) -> Sequence[T | BadPictureError]:
+def _send_what_fits(batch: Sequence[Picture], send: Send) -> Sequence[Reply]:
     """A proxy may allow less in one request than the service does."""
     try:
         return send(batch) if batch else []

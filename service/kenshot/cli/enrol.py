@@ -1,12 +1,28 @@
-"""`kenshot enrol`"""
+"""`kenshot enrol` brings an episode on a server up to date with a folder or a zip."""
 
+import hashlib
+import zipfile
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from kenshot.cli.options import SHARE, server_options
-from kenshot.cli.terminal import counted, exit_if_any_failed, print_table, remark
+from kenshot.cli.batches import Reply, read_picture, send_in_batches
+from kenshot.cli.client import (
+    Client,
+    Json,
+    RefusedError,
+    episode_path,
+    server_options,
+    without_none,
+)
+from kenshot.cli.library import as_unicode, find_pictures, picture_at
+from kenshot.cli.terminal import SHARE, counted, exit_if_any_failed, print_table, progress, remark
+from kenshot.errors import BadPictureError, InvalidError
+from kenshot.images.labelled import is_index, open_zip, read_zip
+from kenshot.images.picture import Picture
 from kenshot.tagging.answers import clean_label
 
 
@@ -41,26 +57,127 @@ def enrol(
     kenshot enrol pets rex.jpg --label dog
     kenshot enrol pets a-folder-per-label --prune
     """
-    from kenshot.cli.enrolment import Enrolment
-    from kenshot.cli.remote import Remote
-
     label = None if label is None else clean_label(label)
-    with Remote(url, api_key) as remote:
-        enrolment = Enrolment(remote, episode, settings)
-        outcome = enrolment.send(source, label)
-        kept = len(outcome.ids) - outcome.added
-        remark(f"{episode}: added {counted(outcome.added, 'support')}; {kept:,} there already.")
-        others = enrolment.others(outcome, label) if prune or label is None else []
-        if others and not prune:
-            remark(f"It also has {len(others):,} that {source} lacks. --prune removes those.")
-        elif others and outcome.faults:
-            remark(
-                "Nothing is pruned while files cannot be used: a support may be their only copy."
+    client = Client(url, api_key)
+    upload = _Upload(client, episode, without_none(settings))
+    upload.send(source, label)
+    kept = len(upload.ids) - upload.added
+    remark(f"{episode}: added {counted(upload.added, 'support')}; {kept:,} there already.")
+    listed = client.list_all(upload.supports, label=label) if prune or label is None else []
+    others = [support for support in listed if support["id"] not in upload.ids]
+    if others and not prune:
+        remark(f"It also has {len(others):,} that {source} lacks. --prune removes those.")
+    elif others and upload.failures:
+        remark("Nothing is pruned while files cannot be used: a support may be their only copy.")
+    elif others:
+        print_table(sorted((each["label"], each["file"] or each["id"]) for each in others))
+        if not yes:
+            click.confirm(f"Remove these from {episode}?", abort=True, err=True)
+        for support in progress("Removing", others):
+            client.call("DELETE", f"{upload.supports}/{support['id']}")
+        remark(f"Removed {counted(len(others), 'support')}.")
+    exit_if_any_failed(upload.failures)
+
+
+class _Upload:
+    def __init__(self, client: Client, episode_id: str, settings: Json) -> None:
+        self._client, self._id, self._settings = client, episode_id, settings
+        self._path = episode_path(episode_id)
+        self.supports = f"{self._path}/supports"
+        self.added = 0
+        self.ids: set[str] = set()
+        """Of the supports that stand for a picture of the source."""
+        self.failures: list[tuple[str, str]] = []
+
+    def send(self, source: Path, label: str | None) -> None:
+        if source.is_dir() or not (zipfile.is_zipfile(source) or source.suffix.lower() == ".zip"):
+            return self._send_new(_pictures_at(source), label, source)
+        with open_zip(source, str(source)) as archive:
+            if any(map(is_index, archive.namelist())):
+                return self._send_export(source, label)
+            return self._send_new(read_zip(archive).pictures, label, source)
+
+    def _count(self, support: Json) -> None:
+        self.added += support.get("created", False)
+        self.ids.add(support["id"])
+
+    def _update(self) -> bool:
+        """Gives the episode its settings. False if there is no such episode."""
+        try:
+            self._client.call("PATCH", self._path, json=self._settings)
+        except RefusedError as error:
+            if error.code != "episode_not_found":
+                raise
+            return False
+        return True
+
+    def _send_export(self, source: Path, label: str | None) -> None:
+        """Whole, because only the service can restore its ids and settings."""
+        path, params = self.supports, {"label": label}
+        if not self._update():
+            path, params = "v1/episodes", params | self._settings | {"id": self._id}
+        with source.open("rb") as file:
+            for support in self._client.call("POST", path, params=params, content=file)["supports"]:
+                self._count(support)
+
+    def _send_new(self, pictures: list[Picture], label: str | None, source: Path) -> None:
+        if not pictures:
+            raise InvalidError("no_pictures", f"{source} holds no pictures.")
+        if label is not None:
+            pictures = [replace(picture, label=label) for picture in pictures]
+        elif all(picture.label is None for picture in pictures):
+            raise InvalidError(
+                "missing_label", f"{source} has no folder per label. Name the label with --label."
             )
-        elif others:
-            print_table(sorted((each["label"], each["file"] or each["id"]) for each in others))
-            if not yes:
-                click.confirm(f"Remove these from {episode}?", abort=True, err=True)
-            enrolment.remove(others)
-            remark(f"Removed {counted(len(others), 'support')}.")
-    exit_if_any_failed(outcome.faults)
+        if not self._update():
+            self._client.call("POST", "v1/episodes", json=self._settings | {"id": self._id})
+        new = self._only_new(pictures)
+        sent = send_in_batches(new, self._send_batch)
+        for picture, support in progress("Enrolling", sent, len(new)):
+            if isinstance(support, BadPictureError):
+                self.failures.append((picture.name, support.detail))
+            else:
+                self._count(support)
+
+    def _only_new(self, pictures: Sequence[Picture]) -> list[Picture]:
+        """Notes the others in `ids` or `failures`."""
+        present: dict[tuple[str, str], list[Json]] = {}
+        for support in self._client.list_all(self.supports):
+            present.setdefault((support["label"], support["sha256"]), []).append(support)
+        new = []
+        for picture in progress("Comparing", pictures):
+            try:
+                digest = hashlib.sha256(read_picture(picture)).hexdigest()
+                if picture.label is None:
+                    raise InvalidError("missing_label", "It is in no label's folder.")
+                same = present.get((clean_label(picture.label), digest), [])
+            except InvalidError as error:
+                self.failures.append((picture.name, error.detail))
+            else:
+                self.ids.update(support["id"] for support in same)
+                new += [] if same else [picture]
+        return new
+
+    def _send_batch(self, batch: Sequence[Picture]) -> Sequence[Reply]:
+        """The service refuses a request with a bad picture, so the rest are sent again."""
+        names = [as_unicode(picture.name) for picture in batch]
+        files = [("images", (name, each.read())) for name, each in zip(names, batch, strict=True)]
+        form = {"data": {"labels": [picture.label for picture in batch]}, "files": files}
+        try:
+            return list(self._client.call_with_retries("POST", self.supports, **form)["supports"])
+        except RefusedError as error:
+            if not error.files:
+                raise
+            if len(batch) == 1:
+                return [BadPictureError(error.files[0]["code"], error.files[0]["detail"])]
+        return [reply for picture in batch for reply in self._send_batch([picture])]
+
+
+def _pictures_at(source: Path) -> list[Picture]:
+    """Named from the source down, so that the server learns nothing of the folders above."""
+    root = source if source.is_dir() else source.parent
+    pictures = []
+    for name in find_pictures([source]):
+        path = Path(name).relative_to(root)
+        pictures.append(replace(picture_at(name), name=str(path), label=path.parent.name or None))
+    return pictures

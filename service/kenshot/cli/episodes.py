@@ -4,24 +4,28 @@ import contextlib
 import functools
 import json
 import tempfile
+import textwrap
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
 import click
 
-from kenshot.cli.findings import print_report, print_tuning
+from kenshot.cli.client import Client, Json, episode_path, server_options
 from kenshot.cli.library import as_unicode, find_pictures
-from kenshot.cli.options import SHARE, server_options
-from kenshot.cli.remote import Remote, episode_path
-from kenshot.cli.terminal import counted, print_table, progress, remark
+from kenshot.cli.terminal import SHARE, counted, plain, print_table, progress, remark
 
+_RATES = {
+    "known_right": "pictures of the labels that get their own",
+    "known_kept": "pictures of the labels that get any label",
+    "unknown_accepted": "strangers that get a label",
+}
 _AS_JSON = click.option("--json", "as_json", is_flag=True, help="Print the API's own answer.")
 
 
 def _connected(command: Callable[..., None]) -> Callable[..., None]:
-    """Hands the command a `Remote` first. The server's options may come before or after it."""
+    """Hands the command a `Client` first. The server's options may come before or after it."""
 
     @server_options
     @functools.wraps(command)
@@ -31,8 +35,7 @@ def _connected(command: Callable[..., None]) -> Callable[..., None]:
         for name in server:
             if context.get_parameter_source(name) != click.core.ParameterSource.COMMANDLINE:
                 server[name] = (context.parent or context).params[name]
-        with Remote(**server) as remote:
-            command(remote, **arguments)
+        command(Client(**server), **arguments)
 
     return run
 
@@ -52,34 +55,25 @@ def episodes(context: click.Context, /, **_: object) -> None:
 @episodes.command("list")
 @_AS_JSON
 @_connected
-def list_episodes(remote: Remote, as_json: bool) -> None:
+def list_episodes(client: Client, as_json: bool) -> None:
     """List the episodes."""
-    found = list(remote.list_all("v1/episodes"))
+    found = list(client.list_all("v1/episodes"))
     if as_json:
         _print_json(found)
     elif not found:
         remark("There are no episodes yet. `kenshot enrol` makes one.")
     else:
-        rows = [
-            (
-                each["id"],
-                len(each["labels"].keys() - {"unknown"}),
-                sum(each["labels"].values()),
-                f"{each['threshold']:.3g}",
-                each["expires_at"] or "never",
-            )
-            for each in found
-        ]
-        print_table([("EPISODE", "LABELS", "SUPPORTS", "THRESHOLD", "EXPIRES"), *rows])
+        heading = "EPISODE", "LABELS", "SUPPORTS", "THRESHOLD", "EXPIRES"
+        print_table([heading, *map(_episode_row, found)])
 
 
 @episodes.command()
 @click.argument("episode")
 @_AS_JSON
 @_connected
-def show(remote: Remote, episode: str, as_json: bool) -> None:
+def show(client: Client, episode: str, as_json: bool) -> None:
     """Show an episode's settings and labels."""
-    found = remote.call("GET", episode_path(episode))
+    found = client.call("GET", episode_path(episode))
     if as_json:
         _print_json(found)
         return
@@ -95,28 +89,34 @@ def show(remote: Remote, episode: str, as_json: bool) -> None:
 @click.option("--scorer", metavar="NAME", help="In place of the episode's.")
 @_AS_JSON
 @_connected
-def report(remote: Remote, episode: str, as_json: bool, **params: object) -> None:
+def report(client: Client, episode: str, as_json: bool, **params: object) -> None:
     """Say how well an episode works, and what would improve it."""
     path = episode_path(episode)
-    found = remote.call("GET", f"{path}/report", params=params)
+    found = client.call("GET", f"{path}/report", params=params)
     if as_json:
         _print_json(found)
         return
-    supports = remote.list_all(f"{path}/supports") if found["suspects"] else []
-    print_report(found, {each["id"]: each["file"] for each in supports if each["file"]})
+    click.echo(f"Tried {found['tested']:,} of {counted(found['supports'], 'support')}.")
+    _print_expectation(found["expectation"])
+    click.echo()
+    labels = [
+        (each["label"], each["supports"], _percent(each["accuracy"]), _percent(each["known_right"]))
+        for each in found["labels"]
+    ]
+    print_table([("LABEL", "SUPPORTS", "RANKED FIRST", "ACCEPTED TOO"), *labels])
+    click.echo()
+    supports = client.list_all(f"{path}/supports") if found["suspects"] else []
+    files = {each["id"]: each["file"] for each in supports}
+    for advice in found["recommendations"]:
+        _print_advice(advice["text"])
+        for support_id, label in zip(advice["support_ids"], advice["labels"], strict=False):
+            click.echo(plain(f"    {files.get(support_id) or support_id} (“{label}”)"))
 
 
 @episodes.command()
 @click.argument("episode")
-@click.option(
-    "--max-unknown-accepted",
-    type=SHARE,
-    metavar="SHARE",
-    help="Of strangers, that may get a label.",
-)
-@click.option(
-    "--min-known-kept", type=SHARE, metavar="SHARE", help="Of known things, that must get a label."
-)
+@click.option("--max-unknown-accepted", type=SHARE, help="Of strangers, that may get a label.")
+@click.option("--min-known-kept", type=SHARE, help="Of known things, that must get a label.")
 @click.option(
     "--validation",
     type=click.Path(exists=True, path_type=Path),
@@ -127,7 +127,7 @@ def report(remote: Remote, episode: str, as_json: bool, **params: object) -> Non
 @_AS_JSON
 @_connected
 def tune(
-    remote: Remote, episode: str, validation: Path | None, as_json: bool, **params: object
+    client: Client, episode: str, validation: Path | None, as_json: bool, **params: object
 ) -> None:
     """Choose the threshold for an outcome.
 
@@ -136,9 +136,16 @@ def tune(
     """
     if (params["max_unknown_accepted"] is None) == (params["min_known_kept"] is None):
         raise click.UsageError("Give either --max-unknown-accepted or --min-known-kept.")
-    with _zipped(validation) as body:
-        found = remote.call("POST", f"{episode_path(episode)}/tuning", params=params, content=body)
-    (_print_json if as_json else print_tuning)(found)
+    with _zipped(validation) if validation else contextlib.nullcontext() as body:
+        found = client.call("POST", f"{episode_path(episode)}/tuning", params=params, content=body)
+    if as_json:
+        _print_json(found)
+    else:
+        if found["expectation"]:
+            _print_expectation(found["expectation"])
+            click.echo("Saved.\n" if found["applied"] else "Not saved: add --apply for that.\n")
+        for text in found["advice"]:
+            _print_advice(text)
     if found["threshold"] is None:
         raise click.ClickException("No threshold could be chosen.")
 
@@ -147,18 +154,17 @@ def tune(
 @click.argument("episode")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path), required=False)
 @_connected
-def export(remote: Remote, episode: str, file: Path | None) -> None:
+def export(client: Client, episode: str, file: Path | None) -> None:
     """Save an episode as a new zip, which `kenshot enrol` takes back.
 
     FILE is EPISODE.zip by default.
     """
-    with remote.stream("GET", f"{episode_path(episode)}/export") as response:
+    with client.stream("GET", f"{episode_path(episode)}/export") as response:
         file = file or Path(f"{episode}.zip")
         target = file.open("xb")
         try:
-            with target, progress("Saving", unit=" bytes") as bar:
-                for chunk in response.iter_bytes():
-                    bar.update(target.write(chunk))
+            with target:
+                target.writelines(progress("Saving", response.iter_bytes(1_000_000), unit="MB"))
         except BaseException:
             file.unlink()
             raise
@@ -169,32 +175,50 @@ def export(remote: Remote, episode: str, file: Path | None) -> None:
 @click.argument("episode")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 @_connected
-def delete(remote: Remote, episode: str, yes: bool) -> None:
+def delete(client: Client, episode: str, yes: bool) -> None:
     """Delete an episode and its supports."""
     path = episode_path(episode)
     if not yes:
-        size = counted(sum(remote.call("GET", path)["labels"].values()), "support")
+        size = counted(sum(client.call("GET", path)["labels"].values()), "support")
         click.confirm(f"Delete {episode} and its {size}?", abort=True, err=True)
-    remote.call("DELETE", path)
+    client.call("DELETE", path)
     remark(f"Deleted {episode}.")
 
 
-@contextlib.contextmanager
-def _zipped(source: Path | None) -> Iterator[IO[bytes] | None]:
+def _zipped(source: Path) -> IO[bytes]:
     """One request has to hold all the validation pictures, so a folder is packed on disk."""
-    if source is None:
-        yield None
-    elif source.is_file():
-        with source.open("rb") as file:
-            yield file
-    else:
-        with tempfile.TemporaryFile() as file:
-            with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
-                for name in find_pictures([source]):
-                    archive.write(name, as_unicode(str(Path(name).relative_to(source))))
-            file.seek(0)
-            yield file
+    if source.is_file():
+        return source.open("rb")
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
+        for name in find_pictures([source]):
+            archive.write(name, as_unicode(str(Path(name).relative_to(source))))
+    file.seek(0)
+    return file
+
+
+def _episode_row(episode: Json) -> tuple[object, ...]:
+    counts = len(episode["labels"].keys() - {"unknown"}), sum(episode["labels"].values())
+    return episode["id"], *counts, f"{episode['threshold']:.3g}", episode["expires_at"] or "never"
 
 
 def _print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
+
+
+def _print_expectation(expectation: Json) -> None:
+    click.echo(f"At a threshold of {expectation['threshold']:.3g}, expect:")
+    for name, words in _RATES.items():
+        if rate := expectation[name]:
+            span = f"{_percent(rate['low'])} to {_percent(rate['high'])}"
+            click.echo(f"  {_percent(rate['expected']):>4}  {words} ({span})")
+        else:
+            click.echo(f"     ?  {words} (none could be tried)")
+
+
+def _print_advice(text: str) -> None:
+    click.echo(textwrap.fill(plain(text), 100, initial_indent="- ", subsequent_indent="  "))
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.0%}"

@@ -1,22 +1,25 @@
-"""Finds the pictures to tag."""
+"""A user's photo library: finding its pictures, and sorting them into label folders."""
 
+import filecmp
+import itertools
 import os
+import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from kenshot.cli.terminal import progress
-from kenshot.images.labelled import is_picture_file, walk
+from kenshot.images.labelled import folder_names, is_picture_file, walk
 from kenshot.images.picture import Picture
+
+_MAX_STEM_BYTES = 200  # Leaves room for a number within a file system's 255.
 
 
 def find_pictures(paths: Sequence[Path], leave_out: Path | None = None) -> list[str]:
     """Each once. What cannot be looked into is listed too, so that reading it tells the cause."""
     found: dict[str, str] = {}
-    with progress("Looking") as bar:
-        for path in paths:
-            for file in _below(path, leave_out) if path.is_dir() else [path]:
-                found.setdefault(identity(str(file)), str(file))
-                bar.update()
+    files = (file for p in paths for file in (_below(p, leave_out) if p.is_dir() else [p]))
+    for name in progress("Looking", map(str, files)):
+        found.setdefault(identity(name), name)
     return list(found.values())
 
 
@@ -39,12 +42,48 @@ def picture_at(name: str) -> Picture:
     return Picture(name, size, path.read_bytes)
 
 
+class LabelFolders:
+    """Holds copies of pictures, or links to them, in a folder per label. It replaces nothing."""
+
+    def __init__(self, root: Path, labels: Sequence[str], links: bool) -> None:
+        self._root = root
+        self._links = links
+        self._folders = folder_names(["unknown", *sorted(set(labels) - {"unknown"})])
+
+    def put(self, source: Path, label: str) -> None:
+        """Under its own name, or numbered if another file has that. It can be repeated."""
+        if label not in self._folders:  # The episode has gained it meanwhile.
+            self._folders = folder_names([*self._folders, label])
+        folder = self._root / self._folders[label]
+        folder.mkdir(parents=True, exist_ok=True)
+        stem = source.stem.encode(errors="replace")[:_MAX_STEM_BYTES].decode(errors="ignore")
+        numbered = (f"{stem} ({number}){source.suffix}" for number in itertools.count(2))
+        for target in map(folder.joinpath, itertools.chain([source.name], numbered)):
+            try:
+                return target.symlink_to(source.resolve()) if self._links else _copy(source, target)
+            except FileExistsError:
+                if self._stands_for(target, source):
+                    return None
+        return None
+
+    def _stands_for(self, target: Path, source: Path) -> bool:
+        if self._links:
+            return target.is_file() and target.samefile(source)
+        return target.is_file() and filecmp.cmp(source, target, shallow=False)
+
+
+def _copy(source: Path, target: Path) -> None:
+    target.touch(exist_ok=False)  # Claims the name, or fails.
+    try:
+        shutil.copy2(source, target)
+    except BaseException:
+        target.unlink()
+        raise
+
+
 def _below(folder: Path, leave_out: Path | None) -> Iterator[Path]:
     unlisted: list[Path] = []
-    inside = leave_out and leave_out.resolve().is_relative_to(folder.resolve())
-    ours = (
-        folder / leave_out.resolve().relative_to(folder.resolve()) if leave_out and inside else None
-    )
+    ours = leave_out and folder / os.path.relpath(leave_out.resolve(), folder.resolve())
     for file in walk(folder, lambda path, _: unlisted.append(path)):
         if not (ours and file.is_relative_to(ours)) and _may_be_picture(file):
             yield file

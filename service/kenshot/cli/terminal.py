@@ -1,18 +1,30 @@
-"""What the commands show to a person. Remarks and progress go to standard error."""
+"""What a person types and is shown. Remarks and progress go to standard error."""
 
+import math
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NoReturn
+from typing import Any, TypeVar
 
 import click
+from tqdm import tqdm
 
-if TYPE_CHECKING:
-    from tqdm import tqdm
-
+T = TypeVar("T")
 SOME_FILES_FAILED = 3
 
 _NOT_TEXT = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class _Share(click.FloatRange):
+    name = "share"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(share := super().convert(value, param, ctx)):
+            self.fail("Give a number from 0 to 1.", param, ctx)
+        return share
+
+
+SHARE = _Share(0, 1)
 
 
 def plain(text: str, keep: str = "") -> str:
@@ -30,11 +42,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def progress(title: str, total: int | None = None, unit: str = " files") -> "tqdm[NoReturn]":
+def progress(
+    title: str, items: Iterable[T], total: int | None = None, unit: str = "files"
+) -> "tqdm[T]":
     """Shown only on a terminal, and cleared when it is done."""
-    from tqdm import tqdm
-
-    return tqdm(desc=title, total=total, unit=unit, leave=False, disable=None, smoothing=0.05)
+    return tqdm(items, title, total, leave=False, unit=f" {unit}", disable=None, smoothing=0.05)
 
 
 def print_table(rows: Iterable[Sequence[object]]) -> None:
@@ -44,10 +56,10 @@ def print_table(rows: Iterable[Sequence[object]]) -> None:
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def exit_if_any_failed(faults: Sequence[tuple[str, str]]) -> None:
+def exit_if_any_failed(failures: Sequence[tuple[str, str]]) -> None:
     """Lists each file with its cause."""
-    if faults:
-        remark(f"{counted(len(faults), 'file')} could not be used:")
-        for name, cause in faults:
+    if failures:
+        remark(f"{counted(len(failures), 'file')} could not be used:")
+        for name, cause in failures:
             remark(f"  {name}: {cause}")
         sys.exit(SOME_FILES_FAILED)

@@ -1,11 +1,12 @@
-"""A running service. Whatever goes wrong with it becomes a `KenshotError`."""
+"""The client of a running service, and the options that say where that is."""
 
 import contextlib
 import re
 import time
-from collections.abc import Iterator
-from typing import Any, Self
+from collections.abc import Callable, Iterator
+from typing import Any
 
+import click
 import httpx
 
 from kenshot.errors import InvalidError, KenshotError, UnavailableError
@@ -15,7 +16,7 @@ Json = dict[str, Any]
 
 _TIMEOUT = httpx.Timeout(3600, connect=10)  # An export's pictures are all encoded in one request.
 _PAUSES_SECONDS = (0.5, 1, 2, 4, 8, 15)
-_PASSING_STATUSES = (502, 503, 504)
+_TRANSIENT_STATUSES = (502, 503, 504)
 _KEY_ADVICE = "The service needs a valid key. Set KENSHOT_API_KEY, or pass --api-key."
 
 
@@ -28,7 +29,9 @@ class RefusedError(KenshotError):
         self.files: list[Json] = problem.get("files", [])
 
 
-class Remote:
+class Client:
+    """Open until the command ends. Whatever goes wrong becomes a `KenshotError`."""
+
     def __init__(self, url: str, api_key: str | None) -> None:
         headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
         try:
@@ -36,13 +39,8 @@ class Remote:
         except httpx.InvalidURL as error:
             raise InvalidError("invalid_url", f"--url is not an address: {error}.") from error
         self._shown_url = base.copy_with(userinfo=b"")
-        self._client = httpx.Client(base_url=base, headers=headers, timeout=_TIMEOUT)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._client.close()
+        self._http = httpx.Client(base_url=base, headers=headers, timeout=_TIMEOUT)
+        click.get_current_context().call_on_close(self._http.close)
 
     def call(self, method: str, path: str, **request: Any) -> Json:
         """Takes httpx's arguments, and leaves out the `params` that are None."""
@@ -51,17 +49,17 @@ class Remote:
         if response.status_code == 204:
             return {}
         if response.headers.get("content-type") != "application/json":
-            raise self._foreign(response)
+            raise self._not_kenshot(response)
         answer: Json = response.json()
         return answer
 
-    def insist(self, method: str, path: str, **request: Any) -> Json:
+    def call_with_retries(self, method: str, path: str, **request: Any) -> Json:
         """For what is harmless to repeat: it outlasts a busy moment or a restart."""
         for pause in _PAUSES_SECONDS:
             try:
                 return self.call(method, path, **request)
             except KenshotError as error:
-                if error.status not in _PASSING_STATUSES:
+                if error.status not in _TRANSIENT_STATUSES:
                     raise
             time.sleep(pause)
         return self.call(method, path, **request)
@@ -78,12 +76,14 @@ class Remote:
         self, method: str, path: str, params: Json | None = None, **request: Any
     ) -> Iterator[httpx.Response]:
         try:
-            with self._client.stream(method, path, params=given(params), **request) as response:
+            with self._http.stream(
+                method, path, params=without_none(params), **request
+            ) as response:
                 if not response.is_success:
                     response.read()
                     if response.headers.get("content-type") == "application/problem+json":
                         raise RefusedError(response.status_code, response.json())
-                    raise self._foreign(response)
+                    raise self._not_kenshot(response)
                 yield response
         except httpx.RequestError as error:
             raise UnavailableError(
@@ -92,7 +92,7 @@ class Remote:
                 "address with --url or KENSHOT_URL.",
             ) from error
 
-    def _foreign(self, response: httpx.Response) -> RefusedError:
+    def _not_kenshot(self, response: httpx.Response) -> RefusedError:
         detail = (
             f"Something other than Kenshot answered at {self._shown_url}, with "
             f"{response.status_code} {response.reason_phrase}. Check the address and any proxy."
@@ -109,5 +109,32 @@ def episode_path(episode_id: str) -> str:
     return f"v1/episodes/{episode_id}"
 
 
-def given(values: Json | None) -> Json:
+def without_none(values: Json | None) -> Json:
     return {name: value for name, value in (values or {}).items() if value is not None}
+
+
+def server_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives the command `url` and `api_key`."""
+    url = click.option(
+        "--url",
+        envvar="KENSHOT_URL",
+        show_envvar=True,
+        default="http://127.0.0.1:8000",
+        metavar="URL",
+        help="Where the service is.",
+    )
+    key = click.option(
+        "--api-key",
+        envvar="KENSHOT_API_KEY",
+        show_envvar=True,
+        metavar="KEY",
+        callback=_checked_key,
+        help="If the service has keys. The variable keeps it out of the list of processes.",
+    )
+    return url(key(command))
+
+
+def _checked_key(_: click.Context, __: click.Parameter, key: str | None) -> str | None:
+    if key and not re.fullmatch(r"[!-~]+", key := key.strip()):
+        raise click.BadParameter("A key is printable ASCII, without spaces.")
+    return key

@@ -1,0 +1,150 @@
+"""How `kenshot tag` writes its results, and reads them back to resume."""
+
+import codecs
+import contextlib
+import csv
+import io
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from kenshot.cli.library import identity
+from kenshot.cli.terminal import plain
+from kenshot.errors import InvalidError
+
+Row = dict[str, Any]
+"""A result as the API gives it, with `file` in place of `id`."""
+
+_MAX_LABEL_WIDTH = 32
+_FORMULA = r"\s*[=+\-@＝＋－＠]|[\t\r\n']"
+# Such as 007, 1-2 and 3E5, which a spreadsheet would turn into 7, a date and 300000.
+_MISREAD_NUMBER = r"(?![1-9]\d{0,10}\Z|0\Z)\d[\d.,:/eE+% -]*\Z"
+
+
+class Table:
+    def __init__(self, labels: Sequence[str]) -> None:
+        widest = max(len(plain(label)) for label in [*labels, "unknown", "(error)"])
+        self._width = min(widest, _MAX_LABEL_WIDTH)
+        self.header = self._line("LABEL", "SCORE", "BEST", "FILE")
+
+    def line(self, row: Row) -> str:
+        score = "" if row.get("error") else f"{row['unknown_score']:.2f}"
+        return self._line(row["label"] or "(error)", score, _best(row), row["file"])
+
+    def _line(self, label: str, score: str, best: str, file: str) -> str:
+        width = self._width
+        return f"{plain(label):{width}}  {score:>5}  {plain(best):{width}}  {plain(file)}\n"
+
+
+class Csv:
+    _COLUMNS = "file", "label", "unknown_score", "reason", "best", "error"
+    header = ",".join(_COLUMNS) + "\r\n"
+    line_start = '"'
+
+    def line(self, row: Row) -> str:
+        score, error = row.get("unknown_score"), row.get("error") or {}
+        cells = row["file"], row["label"], score, row.get("reason"), _best(row), error.get("detail")
+        line = io.StringIO()
+        csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(map(_cell, cells))
+        return line.getvalue()
+
+    def read(self, lines: Iterable[str]) -> Iterator[tuple[str, bool]]:
+        """Each row's file, and whether it was tagged."""
+        rows = csv.reader(lines, strict=True)
+        if tuple(next(rows, self._COLUMNS)) != self._COLUMNS:
+            raise ValueError
+        for file, label, _, _, _, _ in filter(any, rows):
+            yield file.removeprefix("'"), bool(label)
+
+
+class JsonLines:
+    header = ""
+    line_start = '{"file": '
+
+    def line(self, row: Row) -> str:
+        return json.dumps(row, ensure_ascii=False) + "\n"
+
+    def read(self, lines: Iterable[str]) -> Iterator[tuple[str, bool]]:
+        for row in map(json.loads, filter(str.strip, lines)):
+            yield str(row["file"]), row["label"] is not None
+
+
+@dataclass
+class EarlierRun:
+    tagged: dict[str, bool] = field(default_factory=dict)
+    """For each file that has a row, by its identity: whether that row holds a label."""
+    size: int = 0
+    """The bytes that hold whole rows."""
+
+
+def read_earlier_run(path: Path, form: Csv | JsonLines) -> EarlierRun:
+    """A last row that a power cut or a full disk broke off does not count."""
+    earlier, line_number, position, rest = EarlierRun(), 0, 0, b""
+
+    def whole_lines() -> Iterator[str]:
+        nonlocal line_number, position, rest
+        for line in file:
+            line_number += 1
+            if not line.endswith(b"\n"):
+                rest = line.removeprefix(codecs.BOM_UTF8)
+                return
+            position += len(line)
+            yield line.decode("utf-8-sig")
+
+    with path.open("rb") as file:
+        try:
+            for name, is_tagged in form.read(whole_lines()):
+                earlier.tagged[identity(name)] = is_tagged
+            start = form.header if form.header and not position else form.line_start
+            if not _is_broken_off(rest, start):
+                raise ValueError
+        except (ValueError, KeyError, TypeError, csv.Error):
+            raise InvalidError(
+                "cannot_resume",
+                f"Cannot resume: line {line_number:,} of {path} is not as `kenshot tag` writes it "
+                "in this format. Was it saved by another program? Choose another --output.",
+            ) from None
+    earlier.size = position
+    return earlier
+
+
+def _is_broken_off(rest: bytes, start: str) -> bool:
+    """Whether these bytes can be the first part of a single line that we wrote."""
+    return start.encode().startswith(rest[: len(start)]) and b"\r" not in rest[:-1]
+
+
+@contextlib.contextmanager
+def writing(
+    path: Path | None, form: Table | Csv | JsonLines, earlier: EarlierRun | None
+) -> Iterator[Callable[[Row], None]]:
+    """To a new file, to the end of an earlier one, or to standard output."""
+    with contextlib.ExitStack() as stack:
+        file = (
+            stack.enter_context(path.open("ab" if earlier else "xb")) if path else sys.stdout.buffer
+        )
+
+        def write(text: str) -> None:
+            file.write(text.encode())
+            file.flush()
+
+        if earlier:
+            file.truncate(earlier.size)
+        if not (earlier and earlier.size):
+            # Without the mark, Excel takes a CSV file to be in the system's code page.
+            write(("\ufeff" if path and isinstance(form, Csv) else "") + form.header)
+        yield lambda row: write(form.line(row))
+
+
+def _best(row: Row) -> str:
+    return row["candidates"][0]["label"] if row["candidates"] else ""
+
+
+def _cell(value: str | float | None) -> str | float | None:
+    """An apostrophe keeps a spreadsheet from running or converting a text."""
+    if isinstance(value, str):
+        return f"'{value}" if re.match(f"{_FORMULA}|{_MISREAD_NUMBER}", value) else value
+    return value and round(value, 4)
