@@ -20,10 +20,10 @@ class Page(Generic[T]):
     next_cursor: str | None
 
 
+@dataclass
 class Catalogue:
-    def __init__(self, repository: Repository, model: Model) -> None:
-        self._repository = repository
-        self._model = model
+    _repository: Repository
+    _model: Model
 
     async def episode(self, key: Key) -> Episode:
         return await self._repository.episode(key)

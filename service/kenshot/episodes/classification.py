@@ -37,22 +37,17 @@ class _Query(NamedTuple):
     support_patches: dict[int, Floats]
 
 
+@dataclass
 class Classification:
-    def __init__(
-        self,
-        repository: Repository,
-        prepared: PreparedCache,
-        features: Features,
-        encoder: Encoder,
-        model: Model,
-    ) -> None:
-        self._repository = repository
-        self._prepared = prepared
-        self._features = features
-        self._encoder = encoder
-        self._model = model
+    _repository: Repository
+    _prepared: PreparedCache
+    _features: Features
+    _encoder: Encoder
+    _model: Model
+
+    def __post_init__(self) -> None:
         # Scoring a few costs as much as scoring one, and that time is taken from the workers.
-        self._scoring = Batcher(self._score_batch, _SCORED_AT_ONCE, encoder.while_backlogged)
+        self._scoring = Batcher(self._score_batch, _SCORED_AT_ONCE, self._encoder.while_backlogged)
 
     async def classify(
         self,

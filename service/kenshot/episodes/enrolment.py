@@ -50,20 +50,13 @@ class _Upload:
     """The copies that are in the store and belong to no episode yet."""
 
 
+@dataclass
 class Enrolment:
-    def __init__(
-        self,
-        repository: Repository,
-        features: Features,
-        encoder: Encoder,
-        model: Model,
-        max_supports: int,
-    ) -> None:
-        self._repository = repository
-        self._features = features
-        self._encoder = encoder
-        self._model = model
-        self._max_supports = max_supports
+    _repository: Repository
+    _features: Features
+    _encoder: Encoder
+    _model: Model
+    _max_supports: int
 
     async def create(
         self,

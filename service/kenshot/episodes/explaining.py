@@ -30,18 +30,12 @@ class Pairing:
     support_encoding: Encoding
 
 
+@dataclass
 class Explaining:
-    def __init__(
-        self,
-        repository: Repository,
-        classification: Classification,
-        features: Features,
-        encoder: Encoder,
-    ) -> None:
-        self._repository = repository
-        self._classification = classification
-        self._features = features
-        self._encoder = encoder
+    _repository: Repository
+    _classification: Classification
+    _features: Features
+    _encoder: Encoder
 
     async def pair(
         self,

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
@@ -27,16 +28,14 @@ _STORED_TYPE = "<f4"
 _PATCH_SHARE_OF_CACHE = 0.25
 
 
+@dataclass
 class Features:
     """Methods that take a snapshot or a support are for use within `Repository.with_snapshot`."""
 
-    def __init__(
-        self, repository: Repository, store: Store, cache: Cache, encoders: Sequence[Encoder]
-    ) -> None:
-        self._repository = repository
-        self._store = store
-        self._cache = cache
-        self._encoders = encoders
+    _repository: Repository
+    _store: Store
+    _cache: Cache
+    _encoders: Sequence[Encoder]
 
     async def examples(self, key: Key, snapshot: Snapshot) -> Examples:
         supports = snapshot.in_order()

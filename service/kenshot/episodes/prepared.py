@@ -5,6 +5,7 @@ import contextlib
 import importlib.metadata
 import logging
 import time
+from dataclasses import dataclass
 
 from kenshot.episodes.features import Features
 from kenshot.episodes.options import scorer_of
@@ -23,15 +24,13 @@ _MAX_SHARED_BYTES = 64 << 20
 _RELEASE = importlib.metadata.version("kenshot")
 
 
+@dataclass
 class PreparedCache:
-    def __init__(
-        self, repository: Repository, store: Store, cache: Cache, features: Features, model: Model
-    ) -> None:
-        self._repository = repository
-        self._store = store
-        self._cache = cache
-        self._features = features
-        self._model = model
+    _repository: Repository
+    _store: Store
+    _cache: Cache
+    _features: Features
+    _model: Model
 
     async def get(self, key: Key, episode: Episode, scorer: str) -> PreparedEpisode:
         """At the episode's version, or at a later one."""

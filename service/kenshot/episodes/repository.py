@@ -96,10 +96,10 @@ class Cache:
             self.byte_count -= self._kept.pop(key)[1]
 
 
+@dataclass
 class Repository:
-    def __init__(self, store: Store, cache: Cache) -> None:
-        self._store = store
-        self._cache = cache
+    _store: Store
+    _cache: Cache
 
     async def episode(self, key: Key) -> Episode:
         """As it is now: one small call to the store, if it has not changed."""

@@ -28,14 +28,14 @@ class Reviewed(Generic[T]):
     findings: T
 
 
+@dataclass
 class Review:
-    def __init__(
-        self, repository: Repository, features: Features, encoder: Encoder, model: Model
-    ) -> None:
-        self._repository = repository
-        self._features = features
-        self._encoder = encoder
-        self._model = model
+    _repository: Repository
+    _features: Features
+    _encoder: Encoder
+    _model: Model
+
+    def __post_init__(self) -> None:
         # Reviews take turns: each holds all of an episode's features, and queries need the cores.
         self._turn = asyncio.Lock()
         self._thread = ThreadPoolExecutor(1)

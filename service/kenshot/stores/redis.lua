@@ -67,6 +67,15 @@ function steps.update()
   return {record, found, ids}
 end
 
+function steps.episodes()
+  local records = {}
+  local listed = redis.call("ZRANGEBYLEX", index, "(" .. key, "(" .. ARGV[3], "LIMIT", 0, ARGV[4])
+  for _, other in ipairs(listed) do
+    records[#records + 1] = redis.call("HGET", "kenshot:{" .. other .. "}", "record") or nil
+  end
+  return records
+end
+
 function steps.commit()
   local change = cjson.decode(ARGV[3])
   if not is_at(change.previous) then

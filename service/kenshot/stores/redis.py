@@ -100,31 +100,16 @@ class RedisStore:
         if not (reply := await self._step("update", key, since or "")):
             return None
         record, supports, touched = reply
-        return Update(
-            Episode.from_json(record),
-            [Support.from_json(support) for support in supports],
-            None if touched is None else [support_id.decode() for support_id in touched],
-        )
+        ids = None if touched is None else [support_id.decode() for support_id in touched]
+        return Update(Episode.from_json(record), list(map(Support.from_json, supports)), ids)
 
     async def episodes(self, namespace: str, after: str, limit: int) -> list[Episode]:
-        bounds = f"({namespace}/{after}", f"({namespace}/~"
-        while True:
-            keys = await _explained(self._client.zrangebylex(_INDEX, *bounds, 0, limit))
-            pipeline = self._client.pipeline(transaction=False)
-            for key in keys:
-                pipeline.hget(_hash(Key.parse(key.decode())), "record")
-            records = [record for record in await _explained(pipeline.execute()) if record]
-            # A short page would pass for the last, so one that lost an episode is read again.
-            if len(records) == len(keys) or keys == await _explained(
-                self._client.zrangebylex(_INDEX, *bounds, 0, limit)
-            ):
-                return [Episode.from_json(record) for record in records]
+        records = await self._step("episodes", Key(namespace, after), f"{namespace}/~", limit)
+        return [Episode.from_json(record) for record in records]
 
     async def keys(self, expired_by: float | None = None) -> list[Key]:
-        if expired_by is None:
-            keys = await _explained(self._client.zrange(_INDEX, 0, -1))
-        else:
-            keys = await _explained(self._client.zrangebyscore(_EXPIRY, "-inf", expired_by))
+        index, last = (_INDEX, "+inf") if expired_by is None else (_EXPIRY, expired_by)
+        keys = await _explained(self._client.zrangebyscore(index, "-inf", last))
         return [Key.parse(key.decode()) for key in keys]
 
     async def commit(self, key: Key, change: Change) -> bool:
@@ -198,11 +183,11 @@ def _hash(key: Key) -> str:
 async def _explained(call: Awaitable[Any]) -> Any:
     try:
         return await call
+    except OutOfMemoryError as error:
+        raise StoreFullError(
+            "store_full",
+            "Redis has reached its maxmemory, so nothing was changed. "
+            "Raise that limit, or delete episodes or supports.",
+        ) from error
     except (RedisError, OSError) as error:
-        if isinstance(error, OutOfMemoryError):
-            raise StoreFullError(
-                "store_full",
-                "Redis has reached its maxmemory, so nothing was changed. "
-                "Raise that limit, or delete episodes or supports.",
-            ) from error
         raise UnavailableError("store_unavailable", f"Redis cannot be used: {error}") from error

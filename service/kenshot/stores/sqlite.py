@@ -68,9 +68,8 @@ class _Database:
         return await asyncio.wrap_future(self._readers.submit(self._transact, "BEGIN", work))
 
     async def write(self, work: Work[T]) -> T:
-        return await asyncio.wrap_future(
-            self._writer.submit(self._transact, "BEGIN IMMEDIATE", work)
-        )
+        done = self._writer.submit(self._transact, "BEGIN IMMEDIATE", work)
+        return await asyncio.wrap_future(done)
 
     def close(self) -> None:
         self._readers.shutdown()
