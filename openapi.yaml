@@ -107,8 +107,141 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '404':
           description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Queries'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/QueriesForm'
+            encoding: {}
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+  /v1/episodes/{episode_id}/explanations:
+    post:
+      tags:
+      - queries
+      summary: Explain
+      description: Say why a picture gets its label, by matching points in it with points in a support.
+      operationId: explain
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: threshold
+        in: query
+        description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+          and 1 never rejects.'
+        schema:
+          examples:
+          - 0.5
+          maximum: 1
+          minimum: 0
+          type: number
+      - name: scorer
+        in: query
+        description: One of the scorers that `/v1/models` lists.
+        schema:
+          examples:
+          - snatcher
+          type: string
+      - name: crop
+        in: query
+        description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+        schema:
+          examples:
+          - 0.25,0.25,0.5,0.5
+          type: string
+      - name: id
+        in: query
+        description: For a single picture. It comes back in the result.
+        schema:
+          maxLength: 4096
+          type: string
+      - name: support_id
+        in: query
+        description: The support to align with. By default, the nearest of the best candidate's.
+        schema:
+          examples:
+          - pets
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          type: string
+      - name: matches
+        in: query
+        description: The most matched points to give.
+        schema:
+          maximum: 50
+          minimum: 1
+          type: integer
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Explanation'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -131,15 +264,280 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
       requestBody:
         required: true
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/Queries'
+              $ref: '#/components/schemas/Question'
           multipart/form-data:
             schema:
-              $ref: '#/components/schemas/QueriesForm'
+              $ref: '#/components/schemas/QuestionForm'
+            encoding: {}
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+  /v1/episodes/{episode_id}/explanations/image:
+    post:
+      tags:
+      - queries
+      summary: Draw Explanation
+      description: Draw a picture beside a support, with their matched points or one point's match map.
+      operationId: draw_explanation
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: threshold
+        in: query
+        description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+          and 1 never rejects.'
+        schema:
+          examples:
+          - 0.5
+          maximum: 1
+          minimum: 0
+          type: number
+      - name: scorer
+        in: query
+        description: One of the scorers that `/v1/models` lists.
+        schema:
+          examples:
+          - snatcher
+          type: string
+      - name: crop
+        in: query
+        description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+        schema:
+          examples:
+          - 0.25,0.25,0.5,0.5
+          type: string
+      - name: id
+        in: query
+        description: For a single picture. It comes back in the result.
+        schema:
+          maxLength: 4096
+          type: string
+      - name: support_id
+        in: query
+        description: The support to align with. By default, the nearest of the best candidate's.
+        schema:
+          examples:
+          - pets
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          type: string
+      - name: matches
+        in: query
+        description: The most matched points to give.
+        schema:
+          maximum: 50
+          minimum: 1
+          type: integer
+      - name: point
+        in: query
+        description: '`x,y` in fractions of the query: draws where that one point may lie in the support.'
+        schema:
+          pattern: ^(0|1|0?\.\d+|1\.0+),(0|1|0?\.\d+|1\.0+)$
+          type: string
+          examples:
+          - 0.5,0.4
+      responses:
+        '200':
+          description: The query on the left and the support on the right.
+          content:
+            image/png:
+              schema:
+                type: string
+                format: binary
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DrawingQuestion'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/DrawingQuestionForm'
+            encoding: {}
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+  /v1/previews:
+    post:
+      tags:
+      - queries
+      summary: Preview
+      description: Show a picture as Kenshot sees it, in a format that any browser reads. Nothing is stored.
+      operationId: preview
+      security:
+      - apiKey: []
+      responses:
+        '200':
+          description: Small, upright and in sRGB.
+          content:
+            image/jpeg:
+              schema:
+                type: string
+                format: binary
+            image/png:
+              schema:
+                type: string
+                format: binary
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      parameters:
+      - name: crop
+        in: query
+        description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+        schema:
+          examples:
+          - 0.25,0.25,0.5,0.5
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Preview'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/PreviewForm'
             encoding: {}
           application/octet-stream:
             schema:
@@ -1263,309 +1661,6 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-  /v1/episodes/{episode_id}/explanations:
-    post:
-      tags:
-      - queries
-      summary: Explain
-      description: Say why a picture gets its label, by matching points in it with points in a support.
-      operationId: explain
-      security:
-      - apiKey: []
-      parameters:
-      - name: episode_id
-        in: path
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
-          examples:
-          - pets
-          title: Episode Id
-      - name: threshold
-        in: query
-        description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
-          and 1 never rejects.'
-        schema:
-          examples:
-          - 0.5
-          maximum: 1
-          minimum: 0
-          type: number
-      - name: scorer
-        in: query
-        description: One of the scorers that `/v1/models` lists.
-        schema:
-          examples:
-          - snatcher
-          type: string
-      - name: crop
-        in: query
-        description: 'A region: `x,y,width,height` in fractions of the upright picture.'
-        schema:
-          examples:
-          - 0.25,0.25,0.5,0.5
-          type: string
-      - name: id
-        in: query
-        description: For a single picture. It comes back in the result.
-        schema:
-          maxLength: 4096
-          type: string
-      - name: support_id
-        in: query
-        description: The support to align with. By default, the nearest of the best candidate's.
-        schema:
-          examples:
-          - pets
-          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
-          type: string
-      - name: matches
-        in: query
-        description: The most matched points to give.
-        schema:
-          maximum: 50
-          minimum: 1
-          type: integer
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Explanation'
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key, the Host or the Origin may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A parameter or a picture is not valid.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '500':
-          description: The stored episode is damaged, or Kenshot has a fault.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: There is no such episode, support or label.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '408':
-          description: The upload took too long.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: The id is taken, or the change conflicts with what is stored.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The request is past a limit, which `detail` names.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '507':
-          description: The store or the disk is full. Nothing was changed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/Question'
-          multipart/form-data:
-            schema:
-              $ref: '#/components/schemas/QuestionForm'
-            encoding: {}
-          application/octet-stream:
-            schema:
-              type: string
-              format: binary
-  /v1/episodes/{episode_id}/explanations/image:
-    post:
-      tags:
-      - queries
-      summary: Draw Explanation
-      description: Draw a picture beside a support, with their matched points or one point's match map.
-      operationId: draw_explanation
-      security:
-      - apiKey: []
-      parameters:
-      - name: episode_id
-        in: path
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
-          examples:
-          - pets
-          title: Episode Id
-      - name: threshold
-        in: query
-        description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
-          and 1 never rejects.'
-        schema:
-          examples:
-          - 0.5
-          maximum: 1
-          minimum: 0
-          type: number
-      - name: scorer
-        in: query
-        description: One of the scorers that `/v1/models` lists.
-        schema:
-          examples:
-          - snatcher
-          type: string
-      - name: crop
-        in: query
-        description: 'A region: `x,y,width,height` in fractions of the upright picture.'
-        schema:
-          examples:
-          - 0.25,0.25,0.5,0.5
-          type: string
-      - name: id
-        in: query
-        description: For a single picture. It comes back in the result.
-        schema:
-          maxLength: 4096
-          type: string
-      - name: support_id
-        in: query
-        description: The support to align with. By default, the nearest of the best candidate's.
-        schema:
-          examples:
-          - pets
-          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
-          type: string
-      - name: matches
-        in: query
-        description: The most matched points to give.
-        schema:
-          maximum: 50
-          minimum: 1
-          type: integer
-      - name: point
-        in: query
-        description: '`x,y` in fractions of the query: draws where that one point may lie in the support.'
-        schema:
-          pattern: ^(0|1|0?\.\d+|1\.0+),(0|1|0?\.\d+|1\.0+)$
-          type: string
-          examples:
-          - 0.5,0.4
-      responses:
-        '200':
-          description: The query on the left and the support on the right.
-          content:
-            image/png:
-              schema:
-                type: string
-                format: binary
-            application/octet-stream:
-              schema:
-                type: string
-                format: binary
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key, the Host or the Origin may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A parameter or a picture is not valid.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '500':
-          description: The stored episode is damaged, or Kenshot has a fault.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: There is no such episode, support or label.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '408':
-          description: The upload took too long.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: The id is taken, or the change conflicts with what is stored.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The request is past a limit, which `detail` names.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '507':
-          description: The store or the disk is full. Nothing was changed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/DrawingQuestion'
-          multipart/form-data:
-            schema:
-              $ref: '#/components/schemas/DrawingQuestionForm'
-            encoding: {}
-          application/octet-stream:
-            schema:
-              type: string
-              format: binary
   /v1/episodes/{episode_id}/report:
     get:
       tags:
@@ -1793,101 +1888,6 @@ paths:
               labels:
                 style: form
                 explode: true
-          application/octet-stream:
-            schema:
-              type: string
-              format: binary
-  /v1/previews:
-    post:
-      tags:
-      - queries
-      summary: Preview
-      description: Show a picture as Kenshot sees it, in a format that any browser reads. Nothing is stored.
-      operationId: preview
-      security:
-      - apiKey: []
-      responses:
-        '200':
-          description: Small, upright and in sRGB.
-          content:
-            image/jpeg:
-              schema:
-                type: string
-                format: binary
-            image/png:
-              schema:
-                type: string
-                format: binary
-            application/octet-stream:
-              schema:
-                type: string
-                format: binary
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key, the Host or the Origin may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A parameter or a picture is not valid.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '500':
-          description: The stored episode is damaged, or Kenshot has a fault.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '408':
-          description: The upload took too long.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The request is past a limit, which `detail` names.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '507':
-          description: The store or the disk is full. Nothing was changed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      parameters:
-      - name: crop
-        in: query
-        description: 'A region: `x,y,width,height` in fractions of the upright picture.'
-        schema:
-          examples:
-          - 0.25,0.25,0.5,0.5
-          type: string
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/Preview'
-          multipart/form-data:
-            schema:
-              $ref: '#/components/schemas/PreviewForm'
-            encoding: {}
           application/octet-stream:
             schema:
               type: string
@@ -2250,6 +2250,12 @@ components:
           default: null
           description: For a single picture. It comes back in the result.
           title: Id
+        images:
+          default: []
+          items:
+            $ref: '#/components/schemas/QueryPicture'
+          title: Images
+          type: array
         support_id:
           anyOf:
           - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
@@ -2278,17 +2284,11 @@ components:
           examples:
           - 0.5,0.4
           title: Point
-        images:
-          default: []
-          items:
-            $ref: '#/components/schemas/QueryPicture'
-          title: Images
-          type: array
       title: DrawingQuestion
       type: object
     DrawingQuestionForm:
       additionalProperties: false
-      description: One picture to explain with a drawing, as a file.
+      description: DrawingQuestion, with its pictures as files.
       properties:
         images:
           default: []
@@ -2562,6 +2562,16 @@ components:
       description: What to expect at one threshold. A rate is null where nothing could be tried.
     Explanation:
       properties:
+        matches:
+          items:
+            $ref: '#/components/schemas/Match'
+          type: array
+          title: Matches
+          description: The most similar first.
+        cost:
+          type: number
+          title: Cost
+          description: 'The mean of 1 − similarity over the query''s subject: 0 for the same picture.'
         threshold:
           type: number
           maximum: 1.0
@@ -2584,25 +2594,15 @@ components:
           $ref: '#/components/schemas/Result'
         support:
           $ref: '#/components/schemas/Support'
-        matches:
-          items:
-            $ref: '#/components/schemas/Match'
-          type: array
-          title: Matches
-          description: The most similar first.
-        cost:
-          type: number
-          title: Cost
-          description: 'The mean of 1 − similarity over the query''s subject: 0 for the same picture.'
       type: object
       required:
+      - matches
+      - cost
       - threshold
       - scorer
       - model
       - result
       - support
-      - matches
-      - cost
       title: Explanation
       description: A picture's answer, and the picture aligned point to point with a support.
     Health:
@@ -2877,7 +2877,7 @@ components:
       type: object
     NewEpisodeForm:
       additionalProperties: false
-      description: An episode to make, with its first supports as files.
+      description: NewEpisode, with its pictures as files.
       properties:
         images:
           default: []
@@ -2889,7 +2889,7 @@ components:
           type: array
         labels:
           default: []
-          description: One for each of `images`. In a zip, the label is the folder that holds the picture.
+          description: One for each of `images`. In a zip, the label is the picture's folder.
           items:
             description: Up to 200 characters of any text. `unknown` is a counter-example.
             examples:
@@ -3019,7 +3019,7 @@ components:
       type: object
     NewSupportsForm:
       additionalProperties: false
-      description: Supports to add, as files.
+      description: NewSupports, with its pictures as files.
       properties:
         images:
           default: []
@@ -3031,7 +3031,7 @@ components:
           type: array
         labels:
           default: []
-          description: One for each of `images`. In a zip, the label is the folder that holds the picture.
+          description: One for each of `images`. In a zip, the label is the picture's folder.
           items:
             description: Up to 200 characters of any text. `unknown` is a counter-example.
             examples:
@@ -3125,7 +3125,7 @@ components:
       type: object
     PreviewForm:
       additionalProperties: false
-      description: One picture to preview, as a file.
+      description: Preview, with its pictures as files.
       properties:
         images:
           default: []
@@ -3227,6 +3227,12 @@ components:
           default: null
           description: For a single picture. It comes back in the result.
           title: Id
+        images:
+          default: []
+          items:
+            $ref: '#/components/schemas/QueryPicture'
+          title: Images
+          type: array
         top_k:
           default: 3
           description: The most candidates to give for each picture.
@@ -3234,17 +3240,11 @@ components:
           minimum: 1
           title: Top K
           type: integer
-        images:
-          default: []
-          items:
-            $ref: '#/components/schemas/QueryPicture'
-          title: Images
-          type: array
       title: Queries
       type: object
     QueriesForm:
       additionalProperties: false
-      description: Pictures to label, as files.
+      description: Queries, with its pictures as files.
       properties:
         images:
           default: []
@@ -3375,6 +3375,12 @@ components:
           default: null
           description: For a single picture. It comes back in the result.
           title: Id
+        images:
+          default: []
+          items:
+            $ref: '#/components/schemas/QueryPicture'
+          title: Images
+          type: array
         support_id:
           anyOf:
           - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
@@ -3393,17 +3399,11 @@ components:
           minimum: 1
           title: Matches
           type: integer
-        images:
-          default: []
-          items:
-            $ref: '#/components/schemas/QueryPicture'
-          title: Images
-          type: array
       title: Question
       type: object
     QuestionForm:
       additionalProperties: false
-      description: One picture to explain, as a file.
+      description: Question, with its pictures as files.
       properties:
         images:
           default: []
@@ -3932,7 +3932,7 @@ components:
       type: object
     TuningTargetForm:
       additionalProperties: false
-      description: An outcome to choose the threshold for, with validation pictures as files.
+      description: TuningTarget, with its pictures as files.
       properties:
         images:
           default: []
@@ -3944,7 +3944,7 @@ components:
           type: array
         labels:
           default: []
-          description: One for each of `images`. In a zip, the label is the folder that holds the picture.
+          description: One for each of `images`. In a zip, the label is the picture's folder.
           items:
             description: Up to 200 characters of any text. `unknown` is a counter-example.
             examples:

@@ -36,21 +36,21 @@ def test_matches_follow_the_subject_and_ignore_the_background():
 def test_points_of_a_cropped_query_are_in_the_whole_picture():
     for match in explain(scene(1, 2), scene(1, 2), crop=RIGHT_HALF).matches:
         assert match.query.x == pytest.approx(0.5 + match.support.x / 2, abs=1e-3)
-    found = match_map(scene(1, 2), scene(5, 3), Point(0.575, 0.25), RIGHT_HALF)
-    assert found.match.support == Point(0.55, 0.35)
+    found = match_map(scene(1, 2), scene(5, 3), Point(x=0.575, y=0.25), RIGHT_HALF)
+    assert found.match.support == Point(x=0.55, y=0.35)
     assert found.probabilities[3, 5] == pytest.approx(found.probabilities.sum(), abs=1e-3)
 
 
 @pytest.mark.parametrize("x", [0.2, 1.1, float("nan")])
 def test_a_point_outside_the_crop_is_refused(x):
     with pytest.raises(InvalidError, match="outside the crop"):
-        match_map(scene(1, 2), scene(1, 2), Point(x, 0.5), RIGHT_HALF)
+        match_map(scene(1, 2), scene(1, 2), Point(x=x, y=0.5), RIGHT_HALF)
 
 
 def test_blank_pictures_are_explained_in_finite_numbers():
     blank = Encoding(np.zeros(4, np.float32), np.zeros((25, 8), np.float32))
     assert explain(blank, blank).cost == 1
-    assert np.allclose(match_map(blank, blank, Point(1, 1)).probabilities, 1 / 25)
+    assert np.allclose(match_map(blank, blank, Point(x=1, y=1)).probabilities, 1 / 25)
 
 
 def test_an_encoder_without_patches_says_so():
@@ -64,7 +64,7 @@ def test_drawings_mark_the_points_and_stay_bounded():
     query, support = scene(1, 2), scene(5, 3)
     sheet = Image.open(io.BytesIO(draw_matches(square, strip, explain(query, support))))
     assert sheet.size == (HEIGHT + GAP + MAX_WIDTH, HEIGHT)
-    found = match_map(query, support, Point(0.15, 0.25))
+    found = match_map(query, support, Point(x=0.15, y=0.25))
     sheet = Image.open(io.BytesIO(draw_match_map(square, square, found)))
     assert sheet.getpixel((0.15 * HEIGHT, 0.25 * HEIGHT)) == MARK
     assert sheet.getpixel((1.55 * HEIGHT + GAP, 0.35 * HEIGHT)) == MARK

@@ -1,20 +1,21 @@
 """The ASGI application."""
 
 from importlib.metadata import version
+from pathlib import Path
 
-from fastapi import Depends, FastAPI
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
+from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
 
 from kenshot import metrics
+from kenshot.api.access import Guard, Keys
 from kenshot.api.dependencies import identify_caller, refuse_undocumented_parameters
-from kenshot.api.guard import Guard
-from kenshot.api.keys import Keys
-from kenshot.api.observer import Observer
-from kenshot.api.openapi import complete_document, errors
+from kenshot.api.logs import Observer
+from kenshot.api.openapi import complete_document, describe_bodies, errors
 from kenshot.api.problems import handle_problems
-from kenshot.api.routes import episodes, explanations, previews, queries, review, status, supports
-from kenshot.api.routes.console import mount_console
+from kenshot.api.routes import episodes, queries, review, status, supports
 from kenshot.settings import Settings
 
 _DESCRIPTION = """\
@@ -24,6 +25,12 @@ send **queries**: each gets one of the labels, or `unknown`.
 Pictures can be sent as JSON, as a multipart form, or one at a time as the bare body. Options can
 be in the body or in the address. Responses may gain fields.
 """
+_CONSOLE_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self' blob:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'; require-trusted-types-for 'script'",
+    "Cache-Control": "no-cache",  # Or an upgrade would leave a browser with a mix of modules.
+}
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -44,12 +51,13 @@ def create_app(settings: Settings) -> FastAPI:
 
     strict = [Depends(refuse_undocumented_parameters)]
     keyed = [Depends(identify_caller), *strict]
-    for resource in (queries, episodes, supports, explanations, review, previews):
+    for resource in (queries, episodes, supports, review):
+        describe_bodies(resource.router)
         app.include_router(
             resource.router, dependencies=keyed, responses=errors(401, 403, 422, 500, 503)
         )
     app.include_router(status.router, dependencies=strict, responses=errors(422))
-    mount_console(app)
+    _mount_console(app)
     handle_problems(app)
     complete_document(app)
 
@@ -64,3 +72,21 @@ def create_app(settings: Settings) -> FastAPI:
     app.add_middleware(Guard, settings=settings)
     app.add_middleware(Observer)
     return app
+
+
+class _ConsoleFiles(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(_CONSOLE_HEADERS)
+        return response
+
+
+def _mount_console(app: FastAPI) -> None:
+    """Its files need no key: the page asks for one, and calls the public API."""
+    files = _ConsoleFiles(directory=Path(__file__).parents[1] / "console")
+
+    @app.get("/", include_in_schema=False)
+    async def console(request: Request) -> Response:
+        return await files.get_response("index.html", request.scope)
+
+    app.mount("/console", files, "console")

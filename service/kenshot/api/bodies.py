@@ -2,30 +2,19 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterator
-from typing import Any, Generic, TypeVar
+from collections.abc import AsyncIterator
+from typing import Any
 
 from fastapi import Request
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
 from kenshot.api.openapi import reference
-from kenshot.api.problems import invalid
-from kenshot.errors import KenshotError, TooLargeError, TooSlowError
-
-Body = TypeVar("Body", bound=BaseModel)
+from kenshot.api.problems import validating
+from kenshot.errors import TooLargeError, TooSlowError
 
 _SMALL_BODY_BYTES = 1 << 16
 _STALL_SECONDS = 60
-
-
-class ClientGoneError(KenshotError):
-    """No one will read this, but the log and the metrics show it."""
-
-    status = 408
-
-    def __init__(self) -> None:
-        super().__init__("client_gone", "The client went away before the answer was ready.")
 
 
 async def chunks(request: Request, limit: int, setting: str) -> AsyncIterator[bytes]:
@@ -42,7 +31,7 @@ async def chunks(request: Request, limit: int, setting: str) -> AsyncIterator[by
             async with asyncio.timeout_at(min(deadline, clock() + _STALL_SECONDS)):
                 chunk = await anext(stream, None)
         except ClientDisconnect:
-            raise ClientGoneError from None
+            raise _client_gone() from None
         except TimeoutError:
             raise TooSlowError(
                 "upload_too_slow",
@@ -73,26 +62,23 @@ async def while_connected(request: Request) -> AsyncIterator[None]:
             finally:
                 watcher.cancel()
     except TimeoutError:
-        raise ClientGoneError from None
+        raise _client_gone() from None
 
 
-@contextlib.contextmanager
-def validating() -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as error:
-        raise invalid(error.errors(include_input=False)) from None
+def _client_gone() -> TooSlowError:
+    """No one will read this, but the log and the metrics show it."""
+    return TooSlowError("client_gone", "The client went away before the answer was ready.")
 
 
-class JsonBody(Generic[Body]):
+class JsonBody:
     """A dependency that reads a small JSON body, whatever its content type claims."""
 
-    def __init__(self, schema: type[Body]) -> None:
+    def __init__(self, schema: type[BaseModel]) -> None:
         self._schema = schema
         content = {"application/json": {"schema": reference(schema)}}
         self.openapi: dict[str, Any] = {"requestBody": {"required": True, "content": content}}
 
-    async def __call__(self, request: Request) -> Body:
+    async def __call__(self, request: Request) -> BaseModel:
         parts = [part async for part in chunks(request, _SMALL_BODY_BYTES, "for this route")]
         with validating():
             return self._schema.model_validate_json(b"".join(parts))

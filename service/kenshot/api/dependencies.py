@@ -6,10 +6,9 @@ from urllib.parse import unquote_to_bytes
 from fastapi import Depends, Path, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from kenshot.api.keys import Caller, Keys
-from kenshot.api.problems import unknown_parameter
+from kenshot.api.access import Caller
+from kenshot.api.problems import invalid_parameter, unknown_parameter
 from kenshot.episodes import service
-from kenshot.errors import InvalidError
 from kenshot.stores.store import ID_PATTERN, Key
 
 _BEARER = HTTPBearer(
@@ -32,8 +31,8 @@ async def _service(request: Request) -> service.Service:
 async def identify_caller(
     request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 ) -> Caller:
-    keys: Keys = request.app.state.keys
-    return keys.identify(bearer.credentials if bearer else None)
+    caller: Caller = request.app.state.keys.identify(bearer.credentials if bearer else None)
+    return caller
 
 
 Service = Annotated[service.Service, Depends(_service)]
@@ -68,7 +67,7 @@ async def refuse_undocumented_parameters(request: Request) -> None:
     try:  # Starlette would put a placeholder in a label for each byte that it cannot read.
         unquote_to_bytes(request.scope["query_string"]).decode()
     except UnicodeDecodeError:
-        raise InvalidError("invalid_parameter", "The address is not encoded in UTF-8.") from None
+        raise invalid_parameter("The address is not encoded in UTF-8.") from None
     route = request.scope["route"]
     operation = request.app.openapi()["paths"][route.path][request.method.lower()]
     known = {entry["name"] for entry in operation.get("parameters", ()) if entry["in"] == "query"}
@@ -76,4 +75,4 @@ async def refuse_undocumented_parameters(request: Request) -> None:
         if name not in known:
             raise unknown_parameter(name)
         if len(request.query_params.getlist(name)) > 1:
-            raise InvalidError("invalid_parameter", f"`{name}` was given more than once.")
+            raise invalid_parameter(f"`{name}` was given more than once.")

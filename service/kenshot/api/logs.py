@@ -1,11 +1,24 @@
-"""The service's log: plain lines for a terminal, JSON lines for anything else."""
+"""Each request's id, its line in the log (text for a terminal, else JSON) and its metrics."""
 
 import json
 import logging
+import re
+import secrets
 import sys
+import time
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from kenshot import metrics
+from kenshot.api.problems import problem
+from kenshot.errors import KenshotError
+
+log = logging.getLogger(__name__)
+
+_ROUTINE = {"health", "readiness", "metrics"}
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 
@@ -35,3 +48,44 @@ def configure_logs(log_format: str) -> None:
     handler.setFormatter(_TextLines() if is_text else _JsonLines())
     logging.basicConfig(handlers=[handler], force=True)
     logging.getLogger("kenshot").setLevel(logging.INFO)
+
+
+class Observer:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        given = Headers(scope=scope).get("x-request-id", "")
+        identity = given if re.fullmatch(r"[A-Za-z0-9._-]{1,64}", given) else secrets.token_hex(8)
+        request_id.set(identity)
+        start, status = time.perf_counter(), None
+
+        async def send_marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                headers = MutableHeaders(scope=message)
+                headers.append("x-request-id", identity)
+                headers.append("x-content-type-options", "nosniff")
+            await send(message)
+
+        try:
+            await self._app(scope, receive, send_marked)
+        except Exception:
+            log.exception("The request failed.")
+            if status is None:
+                detail = f"This is a fault in Kenshot. Its log tells more, under {identity}."
+                await problem(KenshotError("internal_error", detail))(scope, receive, send_marked)
+        finally:
+            _record(scope, status, time.perf_counter() - start)
+
+
+def _record(scope: Scope, status: int | None, seconds: float) -> None:
+    operation = getattr(scope.get("route"), "name", None) or "other"
+    metrics.REQUESTS.labels(operation, status).inc()
+    metrics.REQUEST_SECONDS.labels(operation).observe(seconds)
+    if operation not in _ROUTINE or status != 200:
+        # The path as it was sent, still quoted, and without the query, where labels are.
+        path, milliseconds = scope["raw_path"].decode("ascii"), round(seconds * 1000, 1)
+        facts = {"method": scope["method"], "path": path, "status": status, "ms": milliseconds}
+        log.info("%s %s %s %s ms", *facts.values(), extra={"facts": facts})

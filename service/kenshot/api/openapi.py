@@ -1,16 +1,20 @@
 """What openapi.yaml needs beyond what FastAPI sees: the bodies that we read, and the errors."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import yaml
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
+from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from kenshot.api.problems import MEDIA_TYPE, Problem
-from kenshot.api.schemas.uploads import BINARY
 
 Schema = dict[str, Any]
+
+# Generators and Swagger UI know a file by this format, and not by `contentMediaType`.
+BINARY = {"type": "string", "format": "binary"}
 
 _REFERENCE = "#/components/schemas/{model}"
 _MEANINGS = {
@@ -45,17 +49,26 @@ def file_response(description: str, *media_types: str) -> dict[int | str, Schema
     return {200: {"description": description, "content": content}}
 
 
-def query_parameters(options: type[BaseModel]) -> list[Schema]:
-    parameters = []
-    for name, field in options.model_json_schema()["properties"].items():
+def query_parameters(body: type[BaseModel], names: Iterable[str]) -> list[Schema]:
+    """For the fields of a body that can also be given in the address."""
+    parameters, fields = [], body.model_json_schema()["properties"]
+    for name in names:
         # An address cannot say null, and a default here would contradict the body's value.
-        schema = field.get("anyOf", [{}])[0] | field
+        schema = fields[name].get("anyOf", [{}])[0] | fields[name]
         schema = {k: v for k, v in schema.items() if k not in ("anyOf", "default", "title")}
         description = schema.pop("description", "")
         parameters.append(
             {"name": name, "in": "query", "description": description, "schema": schema}
         )
     return parameters
+
+
+def describe_bodies(router: APIRouter) -> None:
+    """A dependency that reads a body says in its `openapi` what it takes."""
+    for route in router.routes:
+        assert isinstance(route, APIRoute)
+        for dependency in route.dependant.dependencies:
+            route.openapi_extra = getattr(dependency.call, "openapi", route.openapi_extra)
 
 
 def complete_document(app: FastAPI) -> None:

@@ -1,21 +1,23 @@
 """Every failure as an RFC 9457 problem document."""
 
-from collections.abc import Iterable, Mapping
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping
 from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from pydantic import Field
+from pydantic import Field, ValidationError
 from starlette.exceptions import HTTPException
-from starlette.responses import Response as HttpResponse
+from starlette.responses import Response
 
-from kenshot.api.schemas.fields import ID_RULE, Response
-from kenshot.api.schemas.queries import PictureFault
-from kenshot.errors import BadPicturesError, InvalidError, KenshotError
+from kenshot.errors import BadPicturesError, InvalidError, KenshotError, TooLargeError
+from kenshot.schema import Output
 from kenshot.stores.store import ID_PATTERN
+from kenshot.tagging.answers import PictureFault
 
 MEDIA_TYPE = "application/problem+json"
+ID_RULE = "Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit."
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 _FAULTS_NAMED = 5
@@ -27,7 +29,7 @@ class BadFile(PictureFault):
     file: str
 
 
-class Problem(Response):
+class Problem(Output):
     """Why a request failed."""
 
     type: str
@@ -43,7 +45,7 @@ class Problem(Response):
 
 def problem(
     error: KenshotError, status: int | None = None, headers: Mapping[str, str] | None = None
-) -> HttpResponse:
+) -> Response:
     status = status or error.status
     title = HTTPStatus(status).phrase
     body = Problem(
@@ -52,10 +54,10 @@ def problem(
     if isinstance(error, BadPicturesError):
         body.files = [BadFile(file=name, code=e.code, detail=e.detail) for name, e in error.faults]
     headers = headers or _HEADERS.get(status)
-    return HttpResponse(body.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
+    return Response(body.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
 
 
-def invalid(faults: Iterable[Mapping[str, Any]]) -> InvalidError:
+def _invalid(faults: Iterable[Mapping[str, Any]]) -> InvalidError:
     """From pydantic's account of what is wrong with a request."""
     faults = list(faults)[:_FAULTS_NAMED]
     if unknown := [_place(fault) for fault in faults if fault["type"] == "extra_forbidden"]:
@@ -63,7 +65,26 @@ def invalid(faults: Iterable[Mapping[str, Any]]) -> InvalidError:
     if faults[0]["type"] == "json_invalid":
         return InvalidError("invalid_json", f"{faults[0]['msg']}.")
     lines = (f"`{_place(fault) or 'body'}`: {_complaint(fault)}" for fault in faults)
-    return InvalidError("invalid_parameter", " ".join(lines))
+    return invalid_parameter(" ".join(lines))
+
+
+@contextlib.contextmanager
+def validating() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise _invalid(error.errors(include_input=False)) from None
+
+
+def invalid_parameter(detail: str) -> InvalidError:
+    return InvalidError("invalid_parameter", detail)
+
+
+def too_many_files(limit: int) -> TooLargeError:
+    return TooLargeError(
+        "too_many_files",
+        f"The request holds over {limit:,} files (KENSHOT_MAX_FILES). Send fewer at a time.",
+    )
 
 
 def unknown_parameter(name: str) -> InvalidError:
@@ -74,15 +95,15 @@ def unknown_parameter(name: str) -> InvalidError:
 
 def handle_problems(app: FastAPI) -> None:
     @app.exception_handler(KenshotError)
-    async def refused(request: Request, error: KenshotError) -> HttpResponse:
+    async def refused(request: Request, error: KenshotError) -> Response:
         return problem(error)
 
     @app.exception_handler(RequestValidationError)
-    async def malformed(request: Request, error: RequestValidationError) -> HttpResponse:
-        return problem(invalid({**fault, "loc": fault["loc"][1:]} for fault in error.errors()))
+    async def malformed(request: Request, error: RequestValidationError) -> Response:
+        return problem(_invalid({**fault, "loc": fault["loc"][1:]} for fault in error.errors()))
 
     @app.exception_handler(HTTPException)
-    async def unrouted(request: Request, error: HTTPException) -> HttpResponse:
+    async def unrouted(request: Request, error: HTTPException) -> Response:
         detail = f"There is no route {request.method} {request.scope['path']!r}. /docs lists them."
         code = HTTPStatus(error.status_code).name.lower()
         return problem(KenshotError(code, detail), error.status_code, error.headers)

@@ -9,8 +9,8 @@ import torch
 import uvicorn
 import uvloop
 
+from kenshot.api.access import is_loopback
 from kenshot.api.app import create_app
-from kenshot.api.guard import is_loopback
 from kenshot.episodes.service import Service
 from kenshot.errors import SetupError
 from kenshot.settings import Settings

@@ -16,20 +16,11 @@ from kenshot.runtime.batching import Batcher
 from kenshot.runtime.encoder import Encoder
 from kenshot.runtime.encoding import Encoding, Floats
 from kenshot.stores.store import Key, Snapshot
-from kenshot.tagging.answers import DEFAULT_TOP_K, UNKNOWN, Answer
+from kenshot.tagging.answers import DEFAULT_TOP_K, UNKNOWN, Answer, Answers, Result
 from kenshot.tagging.model import Model, PreparedEpisode
 
 _SCORED_AT_ONCE = 128
 _LOOKUP, _ENCODE, _SCORE = map(metrics.STAGE_SECONDS.labels, ("lookup", "encode", "score"))
-
-
-@dataclass(frozen=True)
-class Classified:
-    threshold: float
-    scorer: str
-    model: str
-    answers: list[Answer | BadPictureError]
-    """In the order of the pictures."""
 
 
 class _Query(NamedTuple):
@@ -56,7 +47,7 @@ class Classification:
         threshold: float | None = None,
         scorer: str | None = None,
         top_k: int = DEFAULT_TOP_K,
-    ) -> Classified:
+    ) -> Answers:
         """A bad picture spoils only its own answer."""
         with _LOOKUP.time():
             episode = await self._repository.episode(key)
@@ -80,7 +71,12 @@ class Classification:
             return answer
 
         answers = await self._encoder.map(answer, pictures)
-        return Classified(eta, scorer, self._model.manifest.name, answers)
+        results = [
+            Result.of(_result_id(picture, position), answers[position], eta)
+            for position, picture in enumerate(pictures)
+        ]
+        model = self._model.manifest.name
+        return Answers(threshold=eta, scorer=scorer, model=model, results=results, skipped=[])
 
     async def _score(
         self, key: Key, prepared: PreparedEpisode, encoding: Encoding, top_k: int
@@ -106,3 +102,7 @@ class Classification:
         prepared, top_k = kind
         patches = {row: found for query in batch for row, found in query.support_patches.items()}
         return self._model.answer(prepared, [query.encoding for query in batch], top_k, patches)
+
+
+def _result_id(picture: Picture, position: int) -> str:
+    return picture.id if picture.id is not None else picture.file_name or str(position)

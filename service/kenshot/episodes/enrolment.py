@@ -8,9 +8,10 @@ import secrets
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from kenshot import metrics
+from kenshot.episodes import results
 from kenshot.episodes.exports import ExportedPicture, Index
 from kenshot.episodes.features import COPIES_AT_ONCE, Features, pieces
 from kenshot.episodes.options import EpisodeOptions, settings_for, stored_crop, with_crop
@@ -33,12 +34,6 @@ from kenshot.tagging.model import Model
 T = TypeVar("T")
 
 _COPY, _STAGE, _COMMIT = map(metrics.STAGE_SECONDS.labels, ("copy", "enrol", "commit"))
-
-
-class Enrolled(NamedTuple):
-    episode: Episode
-    supports: list[tuple[Support, bool]]
-    """In the order sent, each with whether this request stored it."""
 
 
 @dataclass
@@ -65,7 +60,7 @@ class Enrolment:
         options: EpisodeOptions,
         pictures: Sequence[Picture],
         export: Index | None = None,
-    ) -> Enrolled:
+    ) -> results.CreatedEpisode:
         """An export gives the settings that are not stated, and its id if that is free."""
         if export:
             options = export.options(self._model.scorers) | options
@@ -84,19 +79,20 @@ class Enrolment:
                 await self._commit(key, replace(change, episode=episode), upload)
             except OutdatedError:
                 raise _taken(key) from None
-            return Enrolled(episode, supports)
+            shown = results.Episode.of(episode, self._model)
+            return results.CreatedEpisode(**dict(shown), **dict(_added(supports)))
 
-    async def add(self, key: Key, pictures: Sequence[Picture]) -> Enrolled:
+    async def add(self, key: Key, pictures: Sequence[Picture]) -> results.AddedSupports:
         episode = await self._repository.episode(key)
 
-        async def attempt(snapshot: Snapshot) -> Enrolled:
+        async def attempt(snapshot: Snapshot) -> results.AddedSupports:
             if snapshot.episode.crop != episode.crop:
                 raise ConflictError("crop_changed", "The crop changed meanwhile. Send it again.")
             holds = snapshot.episode.version == planned[0].previous
             change, supports = planned if holds else await self._stage(key, snapshot, upload)
             if change.put:
                 await self._commit(key, change, upload)
-            return Enrolled(change.episode, supports)
+            return _added(supports)
 
         async with self._upload(key, episode, pictures) as upload:
             # The slow part comes first, so that the episode's other writers do not wait for it.
@@ -169,11 +165,11 @@ async def all_or_none(
         except BadPictureError as error:
             return error.with_traceback(None)
 
-    results = await encoder.map(attempt, pictures)
-    named = zip(pictures, results, strict=True)
+    done = await encoder.map(attempt, pictures)
+    named = zip(pictures, done, strict=True)
     if faults := [(p.name, error) for p, error in named if isinstance(error, BadPictureError)]:
         raise BadPicturesError(faults)
-    return [result for result in results if not isinstance(result, BadPictureError)]
+    return [result for result in done if not isinstance(result, BadPictureError)]
 
 
 def label_of(picture: Picture) -> str:
@@ -239,6 +235,11 @@ def _resolve(upload: _Upload, snapshot: Snapshot) -> list[tuple[Support, bool]]:
 
 def _content(support: Support) -> tuple[str, str | None, str]:
     return support.label, support.crop, support.sha256
+
+
+def _added(supports: list[tuple[Support, bool]]) -> results.AddedSupports:
+    shown = [results.EnrolledSupport.of(support, is_new) for support, is_new in supports]
+    return results.AddedSupports(supports=shown, skipped=[])
 
 
 def _taken(key: Key) -> ConflictError:

@@ -3,7 +3,8 @@
 import asyncio
 from dataclasses import dataclass, replace
 
-from kenshot.episodes.classification import Classification, Classified
+from kenshot.episodes import results
+from kenshot.episodes.classification import Classification
 from kenshot.episodes.features import Features
 from kenshot.episodes.options import with_crop
 from kenshot.episodes.repository import OutdatedError, Repository
@@ -13,16 +14,28 @@ from kenshot.images.decoding import decode
 from kenshot.images.picture import WHOLE, Picture
 from kenshot.runtime.encoder import Encoder
 from kenshot.runtime.encoding import Encoding
+from kenshot.schema import ScorerName, Threshold
 from kenshot.stores.store import Key, Snapshot, Support
+from kenshot.tagging.answers import Answers, Result
 from kenshot.tagging.drawing import draw_match_map, draw_matches
-from kenshot.tagging.explanations import Explanation, Point, explain, match_map
+from kenshot.tagging.explanations import Alignment, Point, explain, match_map
+
+
+class Explanation(Alignment):
+    """A picture's answer, and the picture aligned point to point with a support."""
+
+    threshold: Threshold
+    scorer: ScorerName
+    model: str
+    result: Result
+    support: results.Support
 
 
 @dataclass(frozen=True)
 class Pairing:
     """A query and the support that it is aligned with."""
 
-    classified: Classified
+    answers: Answers
     picture: Picture
     encoding: Encoding
     support: Support
@@ -49,14 +62,14 @@ class Explaining:
 
         async def attempt(snapshot: Snapshot) -> Pairing:
             query = with_crop(picture, snapshot.episode)
-            classified, encoding = await asyncio.gather(
+            answers, encoding = await asyncio.gather(
                 self._classification.classify(key, [query], threshold, scorer),
                 self._encoder.encode(query, patches=True),
             )
-            support = snapshot.support(support_id) if support_id else _nearest(classified, snapshot)
+            support = snapshot.support(support_id) if support_id else _nearest(answers, snapshot)
             (copy,) = await self._repository.copies(key, [support])
             support_encoding = await self._features.encode_with_patches(copy)
-            return Pairing(classified, query, encoding, support, copy, support_encoding)
+            return Pairing(answers, query, encoding, support, copy, support_encoding)
 
         return await self._repository.with_snapshot(key, attempt)
 
@@ -64,9 +77,18 @@ class Explaining:
         """The picture as it would be stored."""
         return (await self._encoder.copy(picture, urgent=True)).data
 
-    async def matches(self, pairing: Pairing, count: int) -> Explanation:
-        encodings = pairing.encoding, pairing.support_encoding
-        return await asyncio.to_thread(explain, *encodings, count, pairing.picture.crop)
+    async def explanation(self, pairing: Pairing, count: int) -> Explanation:
+        answers, encodings = pairing.answers, (pairing.encoding, pairing.support_encoding)
+        alignment = await asyncio.to_thread(explain, *encodings, count, pairing.picture.crop)
+        return Explanation(
+            matches=alignment.matches,
+            cost=alignment.cost,
+            threshold=answers.threshold,
+            scorer=answers.scorer,
+            model=answers.model,
+            result=answers.results[0],
+            support=results.Support.model_validate(pairing.support),
+        )
 
     async def drawing(self, pairing: Pairing, count: int, point: Point | None) -> bytes:
         """A PNG of the matches, or of where one point of the query may lie."""
@@ -82,12 +104,12 @@ class Explaining:
         return await asyncio.to_thread(draw)
 
 
-def _nearest(classified: Classified, snapshot: Snapshot) -> Support:
-    (answer,) = classified.answers
-    if isinstance(answer, BadPictureError):
-        raise answer
-    if not answer.candidates:
+def _nearest(answers: Answers, snapshot: Snapshot) -> Support:
+    (result,) = answers.results
+    if result.error:
+        raise BadPictureError(result.error.code, result.error.detail)
+    if not result.candidates:
         raise ConflictError("no_labels", "The episode has no labelled support to compare with.")
-    if answer.candidates[0].support_id not in snapshot.supports:
+    if result.candidates[0].support_id not in snapshot.supports:
         raise OutdatedError
-    return snapshot.supports[answer.candidates[0].support_id]
+    return snapshot.supports[result.candidates[0].support_id]

@@ -1,13 +1,20 @@
 """An episode's own settings: as a user states them, and as they apply to a request."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
+
+from pydantic import Field
 
 from kenshot.errors import ConflictError
 from kenshot.images.picture import WHOLE, Crop, Picture
+from kenshot.schema import CropText, Input, ScorerName, Threshold
 from kenshot.stores.store import Episode
+from kenshot.tagging.answers import DEFAULT_TOP_K, MAX_TOP_K
 from kenshot.tagging.model import Model
+
+_CENTURY_SECONDS = 100 * 365 * 24 * 3600
 
 
 class EpisodeOptions(TypedDict, total=False):
@@ -17,6 +24,27 @@ class EpisodeOptions(TypedDict, total=False):
     scorer: str | None
     crop: str | None
     ttl_seconds: int
+
+
+class EpisodeSettings(Input):
+    """What is left out stays as it is. A null `scorer` or `crop` goes back to the default."""
+
+    threshold: Threshold | None = None
+    scorer: ScorerName | None = None
+    crop: CropText | None = None
+    ttl_seconds: int | None = Field(None, ge=0, le=_CENTURY_SECONDS)
+    """The episode is deleted this long from now. 0, the default, keeps it for ever."""
+
+    def stated(self) -> EpisodeOptions:
+        stated = self.model_dump(include=set(EpisodeSettings.model_fields), exclude_unset=True)
+        kept = {k: v for k, v in stated.items() if v is not None or k in ("scorer", "crop")}
+        return cast(EpisodeOptions, kept)
+
+
+class QueryOptions(Input):
+    top_k: int = Field(DEFAULT_TOP_K, ge=1, le=MAX_TOP_K)
+    """The most candidates to give for each picture."""
+    threshold: Threshold | None = None
 
 
 def settings_for(episode: Episode, options: EpisodeOptions, model: Model) -> dict[str, Any]:
@@ -48,6 +76,15 @@ def with_crop(picture: Picture, episode: Episode) -> Picture:
     if picture.crop or not episode.crop:
         return picture
     return replace(picture, crop=parse_crop(episode.crop))
+
+
+def completed(pictures: Iterable[Picture], label: str | None, crop: str | None) -> list[Picture]:
+    """With what was said once for them all. A picture keeps its own crop, but not its label."""
+    region = parse_crop(crop)
+    return [
+        replace(each, label=each.label if label is None else label, crop=each.crop or region)
+        for each in pictures
+    ]
 
 
 def parse_crop(text: str | None) -> Crop | None:

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from kenshot.episodes.enrolment import all_or_none, label_of
 from kenshot.episodes.features import Features
@@ -21,13 +21,6 @@ from kenshot.tagging.tuning import Target, Tuning, Validation, tune
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Reviewed(Generic[T]):
-    scorer: str
-    model: str
-    findings: T
-
-
 @dataclass
 class Review:
     _repository: Repository
@@ -40,15 +33,13 @@ class Review:
         self._turn = asyncio.Lock()
         self._thread = ThreadPoolExecutor(1)
 
-    async def report(
-        self, key: Key, threshold: float | None, scorer: str | None
-    ) -> Reviewed[Report]:
+    async def report(self, key: Key, threshold: float | None, scorer: str | None) -> Report:
         eta = (await self._repository.episode(key)).threshold if threshold is None else threshold
         return await self._study(key, scorer, functools.partial(report, threshold=eta))
 
     async def tune(
-        self, key: Key, target: Target, pictures: Sequence[Picture], scorer: str | None
-    ) -> Reviewed[Tuning]:
+        self, key: Key, target: Target, pictures: Sequence[Picture], scorer: str | None, apply: bool
+    ) -> Tuning:
         """From the labelled pictures, or from the supports alone if there are none."""
         episode = await self._repository.episode(key)
         labels = [label_of(picture) for picture in pictures]
@@ -56,31 +47,28 @@ class Review:
         pictures = [with_crop(picture, episode) for picture in pictures]
         queries = await all_or_none(self._encoder, encode, pictures)
         study = functools.partial(tune, target=target, validation=Validation(labels, queries))
-        return await self._study(key, scorer, study)
-
-    async def apply(self, key: Key, tuned: Reviewed[Tuning]) -> bool:
-        """Saves the threshold, if one was found, with the scorer that it was chosen for."""
-        if tuned.findings.expectation is None:
-            return False
-        threshold = tuned.findings.expectation.threshold
+        tuning = await self._study(key, scorer, study)
 
         def plan(snapshot: Snapshot) -> Change:
-            is_same = scorer_of(snapshot.episode, self._model) == tuned.scorer
-            scorer = snapshot.episode.scorer if is_same else tuned.scorer
-            return snapshot.change(threshold=threshold, scorer=scorer)
+            """Saves the threshold with the scorer that it was chosen for."""
+            is_same = scorer_of(snapshot.episode, self._model) == tuning.scorer
+            scorer = snapshot.episode.scorer if is_same else tuning.scorer
+            return snapshot.change(threshold=tuning.threshold, scorer=scorer)
 
-        await self._repository.edit(key, plan)
-        return True
+        if apply and tuning.threshold is not None:
+            await self._repository.edit(key, plan)
+            tuning.applied = True
+        return tuning
 
     async def _study(
         self, key: Key, scorer: str | None, study: Callable[[Model, str, Examples], T]
-    ) -> Reviewed[T]:
-        async def attempt(snapshot: Snapshot) -> Reviewed[T]:
+    ) -> T:
+        async def attempt(snapshot: Snapshot) -> T:
             name = scorer_of(snapshot.episode, self._model) if scorer is None else scorer
             self._model.scorer(name)
             examples = await self._features.examples(key, snapshot)
             work = self._thread.submit(study, self._model, name, examples)
-            return Reviewed(name, self._model.manifest.name, await asyncio.wrap_future(work))
+            return await asyncio.wrap_future(work)
 
         async with self._turn:
             return await self._repository.with_snapshot(key, attempt)

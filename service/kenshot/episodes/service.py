@@ -35,7 +35,7 @@ _SWEEP_SECONDS = 5
 
 class Service:
     def __init__(self, settings: Settings, store: Store, encoder: Encoder, model: Model) -> None:
-        self.model, self.manifest = model, model.manifest
+        self.manifest = model.manifest
         self._encoder = encoder
         self._store = store
         self._cache = cache = Cache(settings.memory_cache_bytes)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from kenshot.tagging.explanations import Explanation, MatchMap, Point
+from kenshot.tagging.explanations import Alignment, MatchMap, Point
 
 HEIGHT = 448
 MAX_WIDTH = 2 * HEIGHT
@@ -20,11 +20,11 @@ _FINE = 2
 Colour = tuple[int, ...]
 
 
-def draw_matches(query: Image.Image, support: Image.Image, explanation: Explanation) -> bytes:
+def draw_matches(query: Image.Image, support: Image.Image, alignment: Alignment) -> bytes:
     """The query on the left and the support on the right, with a line for each match."""
     sheet = _Sheet([query, support])
-    for number, match in enumerate(explanation.matches):
-        shares = colorsys.hsv_to_rgb(number / len(explanation.matches), 0.9, 1.0)
+    for number, match in enumerate(alignment.matches):
+        shares = colorsys.hsv_to_rgb(number / len(alignment.matches), 0.9, 1.0)
         colour = tuple(round(255 * share) for share in shares)
         ends = sheet.position(0, match.query), sheet.position(1, match.support)
         sheet.pen.line(ends, colour, 2 * _FINE)

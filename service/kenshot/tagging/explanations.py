@@ -14,6 +14,7 @@ from torch.nn import functional
 from kenshot.errors import InvalidError
 from kenshot.images.picture import WHOLE, Crop
 from kenshot.runtime.encoding import Encoding, Floats
+from kenshot.schema import Output
 from kenshot.scorers.alignment import alignment_cost, salience, unit
 
 DEFAULT_MATCHES = 10
@@ -23,23 +24,26 @@ SUBJECT_SHARE = 0.5
 SHARPNESS = 3.0
 
 
-@dataclass(frozen=True)
-class Point:
+class Point(Output):
+    """In fractions of an upright picture, from its top left corner."""
+
     x: float
     y: float
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(Output):
+    """A place in the whole query, and the place like it in the support's stored copy."""
+
     query: Point
     support: Point
     similarity: float
-    """The cosine of the two patches."""
+    """A cosine: 1 for the very same."""
 
 
-@dataclass(frozen=True)
-class Explanation:
-    matches: tuple[Match, ...]
+class Alignment(Output):
+    """A query aligned point to point with a support."""
+
+    matches: list[Match]
     """The most similar first."""
     cost: float
     """The mean of 1 − similarity over the query's subject: 0 for the same picture."""
@@ -54,7 +58,7 @@ class MatchMap:
 
 def explain(
     query: Encoding, support: Encoding, count: int = DEFAULT_MATCHES, crop: Crop | None = None
-) -> Explanation:
+) -> Alignment:
     """Up to `count` good matches, spread over the subject. `crop` is the query's."""
     points, places = _patches(query), _patches(support)
     cosines = points @ places.T
@@ -67,7 +71,7 @@ def explain(
     centres = _centres(len(points))
     matches = (_match(_uncropped(centres[point], crop), cosines[point]) for point in chosen)
     cost = alignment_cost(points[None, on_subject], places).clamp(min=0)
-    return Explanation(tuple(matches), float(cost))
+    return Alignment(matches=list(matches), cost=float(cost))
 
 
 def match_map(
@@ -124,7 +128,7 @@ def _match(point: Point, cosines: Tensor) -> Match:
     is_near = (centres - centres[best]).norm(dim=1) < 1.5 / math.isqrt(len(cosines))
     weights = _probabilities(cosines) * is_near
     place = _uncropped(weights @ centres / weights.sum(), None)
-    return Match(point, place, min(float(cosines[best]), 1.0))
+    return Match(query=point, support=place, similarity=min(float(cosines[best]), 1.0))
 
 
 def _probabilities(cosines: Tensor) -> Tensor:
@@ -141,4 +145,4 @@ def _centres(count: int) -> Tensor:
 
 def _uncropped(position: Tensor, crop: Crop | None) -> Point:
     (x, y), area = position.tolist(), crop or WHOLE
-    return Point(round(area.x + x * area.width, 4), round(area.y + y * area.height, 4))
+    return Point(x=round(area.x + x * area.width, 4), y=round(area.y + y * area.height, 4))

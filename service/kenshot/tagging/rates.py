@@ -71,8 +71,8 @@ def _rate(attempts: Sequence[Attempt], hits: Sequence[bool], correlation: float)
     share = sum(weight for weight, hit in zip(weights, hits, strict=True) if hit) / sum(weights)
     count, tail = evidence(attempts, correlation), (1 - CONFIDENCE) / 2
     yes, no = share * count, (1 - share) * count
-    low = betaincinv(yes, no + 1, tail) if any(hits) else 0
-    high = betaincinv(yes + 1, no, 1 - tail) if not all(hits) else 1
+    low = float(betaincinv(yes, no + 1, tail)) if any(hits) else 0
+    high = float(betaincinv(yes + 1, no, 1 - tail)) if not all(hits) else 1
     # Widened to whole percents: a finer bound would claim to tell 0.1% from none.
     low, high = math.floor(low * 100) / 100, math.ceil(high * 100) / 100
     return Rate(expected=share, low=low, high=high, pictures=len(attempts))

@@ -18,40 +18,37 @@ from kenshot.api.dependencies import (
     Service,
 )
 from kenshot.api.openapi import errors, file_response
-from kenshot.api.schemas.episodes import (
-    CreatedEpisode,
-    EnrolledSupport,
-    Episode,
-    EpisodePage,
-    EpisodeSettings,
-    NewEpisode,
-    NewEpisodeForm,
-    NewEpisodeOptions,
-)
-from kenshot.api.uploads import Upload, Uploads
+from kenshot.api.parsers import Id, LabelledPicture
+from kenshot.api.uploads import Upload, uploaded
+from kenshot.episodes.options import EpisodeSettings, completed
+from kenshot.episodes.results import CreatedEpisode, Episode, EpisodePage
+from kenshot.schema import Label
 
 router = APIRouter(prefix="/v1/episodes", tags=["episodes"])
 
-_NEW = Uploads(NewEpisodeOptions, NewEpisode, NewEpisodeForm)
-_SETTINGS = JsonBody(EpisodeSettings)
+
+class NewEpisode(EpisodeSettings):
+    """An episode to make, with its first supports."""
+
+    id: Id | None = None
+    """By default an export keeps its own id if that is free, and otherwise one is made up."""
+    label: Label | None = None
+    """For every picture sent."""
+    supports: list[LabelledPicture] = []
 
 
-@router.post("", status_code=201, openapi_extra=_NEW.openapi, responses=errors(408, 409, 413, 507))
+@router.post("", status_code=201, responses=errors(408, 409, 413, 507))
 async def create_episode(
-    caller: Owner,
-    upload: Annotated[Upload[NewEpisodeOptions], Depends(_NEW, scope="function")],
-    service: Service,
+    caller: Owner, upload: Annotated[Upload[NewEpisode], uploaded(NewEpisode)], service: Service
 ) -> CreatedEpisode:
     """Make an episode: empty, from labelled pictures, or from an export."""
     options = upload.options
-    pictures = upload.pictures(label=options.label)
-    enrolled = await service.enrolment.create(
+    pictures = completed(upload.received, options.label, None)
+    created = await service.enrolment.create(
         caller.namespace, options.id, options.stated(), pictures, upload.export
     )
-    supports = EnrolledSupport.all_of(enrolled)
-    return CreatedEpisode.of(
-        enrolled.episode, service.model, supports=supports, skipped=upload.skipped
-    )
+    created.skipped = upload.skipped
+    return created
 
 
 @router.get("")
@@ -59,25 +56,23 @@ async def list_episodes(
     caller: Anyone, service: Service, limit: Limit = 100, cursor: Cursor = ""
 ) -> EpisodePage:
     """List the episodes that the key can see."""
-    page = await service.catalogue.episodes(caller.namespace, cursor, limit)
-    items = [Episode.of(episode, service.model) for episode in page.items]
-    return EpisodePage(items=items, next_cursor=page.next_cursor)
+    return await service.catalogue.episodes(caller.namespace, cursor, limit)
 
 
 @router.get("/{episode_id}", responses=errors(404))
 async def get_episode(key: EpisodeKey, service: Service) -> Episode:
     """Show an episode's labels and settings."""
-    return Episode.of(await service.catalogue.episode(key), service.model)
+    return await service.catalogue.episode(key)
 
 
-@router.patch(
-    "/{episode_id}", openapi_extra=_SETTINGS.openapi, responses=errors(404, 408, 409, 413, 507)
-)
+@router.patch("/{episode_id}", responses=errors(404, 408, 409, 413, 507))
 async def update_episode(
-    key: OwnEpisodeKey, settings: Annotated[EpisodeSettings, Depends(_SETTINGS)], service: Service
+    key: OwnEpisodeKey,
+    settings: Annotated[EpisodeSettings, Depends(JsonBody(EpisodeSettings))],
+    service: Service,
 ) -> Episode:
     """Change an episode's settings. Its crop can change only while it has no supports."""
-    return Episode.of(await service.catalogue.update(key, settings.stated()), service.model)
+    return await service.catalogue.update(key, settings.stated())
 
 
 @router.delete("/{episode_id}", status_code=204, responses=errors(404, 507))

@@ -1,35 +1,134 @@
-"""Queries."""
+"""Queries, their explanations, and previews."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Response
+from pydantic import Field
 
-from kenshot.api.dependencies import EpisodeKey, Service
-from kenshot.api.openapi import errors
-from kenshot.api.schemas.queries import Answers, Queries, QueriesForm, QueryOptions
-from kenshot.api.uploads import Upload, Uploads
+from kenshot.api.dependencies import EpisodeKey, OwnEpisodeKey, Service
+from kenshot.api.openapi import errors, file_response
+from kenshot.api.parsers import FileName, Id, QueryPicture
+from kenshot.api.uploads import Upload, uploaded
+from kenshot.episodes.explaining import Explanation, Pairing
+from kenshot.episodes.options import QueryOptions
 from kenshot.errors import BadPictureError
+from kenshot.images.copies import copy_format
+from kenshot.schema import CropText, Input, ScorerName, Threshold
+from kenshot.stores.store import Key
+from kenshot.tagging.answers import Answers
+from kenshot.tagging.explanations import DEFAULT_MATCHES, Point
 
-router = APIRouter(
-    prefix="/v1/episodes/{episode_id}", tags=["queries"], responses=errors(404, 408, 413, 507)
+router = APIRouter(prefix="/v1", tags=["queries"], responses=errors(408, 413, 507))
+
+_FRACTION = r"(0|1|0?\.\d+|1\.0+)"
+
+
+class _Pictures(Input):
+    threshold: Threshold | None = None
+    scorer: ScorerName | None = None
+    crop: CropText | None = None
+    id: FileName | None = None
+    """For a single picture. It comes back in the result."""
+    images: list[QueryPicture] = []
+
+
+class Queries(QueryOptions, _Pictures):
+    """Pictures to label. The threshold, scorer and crop are the episode's unless given."""
+
+
+class Question(_Pictures):
+    """One picture to explain."""
+
+    support_id: Id | None = None
+    """The support to align with. By default, the nearest of the best candidate's."""
+    matches: int = Field(DEFAULT_MATCHES, ge=1, le=50)
+    """The most matched points to give."""
+
+
+class DrawingQuestion(Question):
+    """One picture to explain with a drawing."""
+
+    point: str | None = Field(None, pattern=f"^{_FRACTION},{_FRACTION}$", examples=["0.5,0.4"])
+    """`x,y` in fractions of the query: draws where that one point may lie in the support."""
+
+    def chosen_point(self) -> Point | None:
+        x, _, y = (self.point or "").partition(",")
+        return Point(x=float(x), y=float(y)) if self.point else None
+
+
+class Preview(Input):
+    """One picture to preview."""
+
+    crop: CropText | None = None
+    images: list[QueryPicture] = []
+
+
+@router.post(
+    "/episodes/{episode_id}/queries", responses=errors(404), response_model_exclude_unset=True
 )
-
-_QUERIES = Uploads(QueryOptions, Queries, QueriesForm)
-
-
-@router.post("/queries", openapi_extra=_QUERIES.openapi, response_model_exclude_unset=True)
 async def classify(
-    key: EpisodeKey,
-    upload: Annotated[Upload[QueryOptions], Depends(_QUERIES, scope="function")],
-    service: Service,
+    key: EpisodeKey, upload: Annotated[Upload[Queries], uploaded(Queries)], service: Service
 ) -> Answers:
     """Label each picture, or call it unknown. A bad picture spoils only its own result."""
-    upload.require_pictures()
     options = upload.options
     pictures = upload.pictures(options.crop, options.id)
-    classified = await service.classification.classify(
+    answers = await service.classification.classify(
         key, pictures, options.threshold, options.scorer, options.top_k
     )
-    if upload.is_bare and isinstance(classified.answers[0], BadPictureError):
-        raise classified.answers[0]
-    return Answers.of(classified, pictures, upload.skipped)
+    if upload.is_bare and (fault := answers.results[0].error):
+        raise BadPictureError(fault.code, fault.detail)
+    answers.skipped = upload.skipped
+    return answers
+
+
+@router.post(
+    "/episodes/{episode_id}/explanations",
+    responses=errors(404, 409),
+    response_model_exclude_unset=True,
+)
+async def explain(
+    key: EpisodeKey, upload: Annotated[Upload[Question], uploaded(Question)], service: Service
+) -> Explanation:
+    """Say why a picture gets its label, by matching points in it with points in a support."""
+    pairing = await _pair(key, upload, service)
+    return await service.explaining.explanation(pairing, upload.options.matches)
+
+
+@router.post(
+    "/episodes/{episode_id}/explanations/image",
+    response_class=Response,
+    responses=errors(404, 409)
+    | file_response("The query on the left and the support on the right.", "image/png"),
+)
+async def draw_explanation(
+    key: OwnEpisodeKey,
+    upload: Annotated[Upload[DrawingQuestion], uploaded(DrawingQuestion)],
+    service: Service,
+) -> Response:
+    """Draw a picture beside a support, with their matched points or one point's match map."""
+    pairing, options = await _pair(key, upload, service), upload.options
+    png = await service.explaining.drawing(pairing, options.matches, options.chosen_point())
+    return Response(png, media_type="image/png")
+
+
+@router.post(
+    "/previews",
+    response_class=Response,
+    responses=file_response("Small, upright and in sRGB.", "image/jpeg", "image/png"),
+)
+async def preview(
+    upload: Annotated[Upload[Preview], uploaded(Preview)], service: Service
+) -> Response:
+    """Show a picture as Kenshot sees it, in a format that any browser reads. Nothing is stored."""
+    copy = await service.explaining.preview(upload.only_picture(upload.options.crop))
+    return Response(copy, media_type=f"image/{copy_format(copy)}")
+
+
+async def _pair(
+    key: Key, upload: Upload[Question] | Upload[DrawingQuestion], service: Service
+) -> Pairing:
+    options = upload.options
+    picture = upload.only_picture(options.crop, options.id)
+    return await service.explaining.pair(
+        key, picture, options.threshold, options.scorer, options.support_id
+    )

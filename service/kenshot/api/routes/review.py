@@ -2,19 +2,39 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import APIRouter, Query, Request
+from pydantic import Field
 
 from kenshot.api.bodies import while_connected
 from kenshot.api.dependencies import Anyone, EpisodeKey, Service
 from kenshot.api.openapi import errors
-from kenshot.api.schemas.fields import ScorerName, Threshold
-from kenshot.api.schemas.review import Report, Tuning, TuningOptions, TuningTarget, TuningTargetForm
-from kenshot.api.uploads import Upload, Uploads
-from kenshot.tagging.tuning import Target
+from kenshot.api.parsers import LabelledPicture
+from kenshot.api.uploads import Upload, uploaded
+from kenshot.episodes.options import completed
+from kenshot.schema import CropText, Input, Label, ScorerName, Threshold
+from kenshot.tagging.report import Report
+from kenshot.tagging.tuning import Target, Tuning
 
 router = APIRouter(prefix="/v1/episodes/{episode_id}", tags=["tuning"], responses=errors(404))
 
-_TARGET = Uploads(TuningOptions, TuningTarget, TuningTargetForm)
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class TuningTarget(Input):
+    """An outcome to choose the threshold for."""
+
+    max_unknown_accepted: Share | None = Field(None, examples=[0.05])
+    """The share of strangers that may get a label. Give this or `min_known_kept`."""
+    min_known_kept: Share | None = None
+    """The share of pictures of the labels that must get a label."""
+    apply: bool = False
+    """Whether to save the threshold in the episode, with the scorer that it is for."""
+    scorer: ScorerName | None = None
+    label: Label | None = None
+    """For every validation picture sent."""
+    crop: CropText | None = None
+    images: list[LabelledPicture] = []
+    """Validation pictures, which are not stored. A label that the episode lacks is a stranger's."""
 
 
 @router.get("/report")
@@ -27,14 +47,14 @@ async def get_report(
 ) -> Report:
     """Estimate from the supports alone how well the episode works, and what would improve it."""
     async with while_connected(request):
-        return Report.of(await service.review.report(key, threshold, scorer))
+        return await service.review.report(key, threshold, scorer)
 
 
-@router.post("/tuning", openapi_extra=_TARGET.openapi, responses=errors(408, 413, 507))
+@router.post("/tuning", responses=errors(408, 413, 507))
 async def tune(
     caller: Anyone,
     key: EpisodeKey,
-    upload: Annotated[Upload[TuningOptions], Depends(_TARGET, scope="function")],
+    upload: Annotated[Upload[TuningTarget], uploaded(TuningTarget)],
     service: Service,
 ) -> Tuning:
     """Choose the threshold for an outcome, from the supports or from validation pictures."""
@@ -42,7 +62,7 @@ async def tune(
     if options.apply:
         caller.require_full_access()
     target = Target(options.max_unknown_accepted, options.min_known_kept)
-    pictures = upload.pictures(options.crop, label=options.label)
-    tuned = await service.review.tune(key, target, pictures, options.scorer)
-    applied = options.apply and await service.review.apply(key, tuned)
-    return Tuning.of(tuned, applied, upload.skipped)
+    pictures = completed(upload.received, options.label, options.crop)
+    tuning = await service.review.tune(key, target, pictures, options.scorer, options.apply)
+    tuning.skipped = upload.skipped
+    return tuning

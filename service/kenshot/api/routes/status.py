@@ -2,13 +2,58 @@
 
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import Field
 
 from kenshot.api.dependencies import Anyone, Service
 from kenshot.api.openapi import errors
-from kenshot.api.schemas.status import Health, ModelInfo, Models, Readiness, ScorerInfo
+from kenshot.schema import Output
 from kenshot.tagging.manifest import Manifest, shipped_models
 
 router = APIRouter(tags=["service"])
+
+
+class ScorerInfo(Output):
+    """A way to compare queries with an episode."""
+
+    name: str = Field(examples=["snatcher"])
+    description: str
+
+
+class ModelInfo(Output):
+    """An encoder with its scorers."""
+
+    name: str = Field(examples=["dinov2-small"])
+    description: str
+    scorers: list[ScorerInfo]
+    """The first is the default."""
+
+
+class Models(Output):
+    """What is serving, and what could be."""
+
+    model: str
+    """The one in use, which is chosen when the service starts."""
+    device: str = Field(examples=["cpu", "cuda"])
+    runtime: str = Field(examples=["onnxruntime", "torch"])
+    precision: str = Field(examples=["int8", "fp16"])
+    store: str = Field(examples=["sqlite", "redis"])
+    scorers: list[ScorerInfo]
+    """Of the model in use. The first is the default."""
+    models: list[ModelInfo]
+    """The one in use, then the others that ship with Kenshot."""
+
+
+class Health(Output):
+    """That all is well."""
+
+    status: str = Field(examples=["ok"])
+
+
+class Readiness(Health):
+    """That the service can answer."""
+
+    warnings: list[str]
+    """The ways in which the store, as it is set up, could lose episodes."""
 
 
 @router.get("/v1/models", responses=errors(401, 403))
@@ -32,17 +77,10 @@ async def readiness(service: Service) -> Readiness:
     return Readiness(status="ok", warnings=await service.check())
 
 
-@router.get(
-    "/metrics",
-    response_class=Response,
-    responses=errors(401, 403)
-    | {
-        200: {
-            "description": "The metrics.",
-            "content": {"text/plain": {"schema": {"type": "string"}}},
-        }
-    },
-)
+_TEXT = {"description": "The metrics.", "content": {"text/plain": {"schema": {"type": "string"}}}}
+
+
+@router.get("/metrics", response_class=Response, responses=errors(401, 403) | {200: _TEXT})
 async def metrics(_: Anyone) -> Response:
     """Give the metrics in Prometheus's text format."""
     return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)

@@ -7,44 +7,49 @@ from fastapi import APIRouter, Depends, Query, Response
 from kenshot.api.bodies import JsonBody
 from kenshot.api.dependencies import Cursor, EpisodeKey, Limit, OwnEpisodeKey, Service, SupportId
 from kenshot.api.openapi import errors, file_response
-from kenshot.api.schemas.episodes import (
-    AddedSupports,
-    EnrolledSupport,
-    Episode,
-    NewLabel,
-    NewSupports,
-    NewSupportsForm,
-    NewSupportsOptions,
-    Support,
-    SupportPage,
-)
-from kenshot.api.uploads import Upload, Uploads
+from kenshot.api.parsers import Id, LabelledPicture
+from kenshot.api.uploads import Upload, uploaded
+from kenshot.episodes.results import AddedSupports, Episode, Support, SupportPage
 from kenshot.images.copies import copy_format
+from kenshot.schema import CropText, Input, Label
 
 router = APIRouter(prefix="/v1/episodes/{episode_id}", tags=["supports"], responses=errors(404))
 
-_NEW = Uploads(NewSupportsOptions, NewSupports, NewSupportsForm)
-_LABEL = JsonBody(NewLabel)
 
-LabelBody = Annotated[NewLabel, Depends(_LABEL)]
+class NewSupports(Input):
+    """Supports to add."""
+
+    label: Label | None = None
+    """For every picture sent."""
+    id: Id | None = None
+    """For a single picture. It replaces any support of this id."""
+    crop: CropText | None = None
+    """In place of the episode's."""
+    supports: list[LabelledPicture] = []
+
+
+class NewLabel(Input):
+    """The label to give."""
+
+    label: Label
+
+
+LabelBody = Annotated[NewLabel, Depends(JsonBody(NewLabel))]
 PresentLabel = Annotated[str, Query(description="One of the episode's labels.", examples=["cat"])]
 
 
-@router.post(
-    "/supports", status_code=201, openapi_extra=_NEW.openapi, responses=errors(408, 409, 413, 507)
-)
+@router.post("/supports", status_code=201, responses=errors(408, 409, 413, 507))
 async def add_supports(
     key: OwnEpisodeKey,
-    upload: Annotated[Upload[NewSupportsOptions], Depends(_NEW, scope="function")],
+    upload: Annotated[Upload[NewSupports], uploaded(NewSupports)],
     service: Service,
 ) -> AddedSupports:
     """Add labelled pictures: all of them, or none if any is bad. Repeating this is harmless."""
     options = upload.options
-    upload.require_pictures()
-    enrolled = await service.enrolment.add(
-        key, upload.pictures(options.crop, options.id, options.label)
-    )
-    return AddedSupports(supports=EnrolledSupport.all_of(enrolled), skipped=upload.skipped)
+    pictures = upload.pictures(options.crop, options.id, options.label)
+    added = await service.enrolment.add(key, pictures)
+    added.skipped = upload.skipped
+    return added
 
 
 @router.get("/supports")
@@ -56,17 +61,15 @@ async def list_supports(
     cursor: Cursor = "",
 ) -> SupportPage:
     """List an episode's supports."""
-    return SupportPage.model_validate(await service.catalogue.supports(key, label, cursor, limit))
+    return await service.catalogue.supports(key, label, cursor, limit)
 
 
-@router.patch(
-    "/supports/{support_id}", openapi_extra=_LABEL.openapi, responses=errors(408, 413, 507)
-)
+@router.patch("/supports/{support_id}", responses=errors(408, 413, 507))
 async def relabel_support(
     key: OwnEpisodeKey, support_id: SupportId, body: LabelBody, service: Service
 ) -> Support:
     """Give a support another label. It keeps its id."""
-    return Support.model_validate(await service.catalogue.relabel(key, support_id, body.label))
+    return await service.catalogue.relabel(key, support_id, body.label)
 
 
 @router.delete("/supports/{support_id}", status_code=204, responses=errors(507))
@@ -88,12 +91,12 @@ async def get_support_image(
     return Response(copy, media_type=f"image/{copy_format(copy)}")
 
 
-@router.patch("/labels", openapi_extra=_LABEL.openapi, responses=errors(408, 413, 507))
+@router.patch("/labels", responses=errors(408, 413, 507))
 async def rename_label(
     key: OwnEpisodeKey, label: PresentLabel, body: LabelBody, service: Service
 ) -> Episode:
     """Rename a label, or merge it into one that the episode has already."""
-    return Episode.of(await service.catalogue.rename_label(key, label, body.label), service.model)
+    return await service.catalogue.rename_label(key, label, body.label)
 
 
 @router.delete("/labels", status_code=204, responses=errors(507))

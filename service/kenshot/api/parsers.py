@@ -1,0 +1,216 @@
+"""The body parsers: pictures as JSON, as a multipart form, or one as the bare body."""
+
+import asyncio
+import base64
+import contextlib
+import re
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, Any
+
+from fastapi import Request
+from pydantic import BaseModel, Field
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import MultipartParser, parse_options_header
+
+from kenshot.api.bodies import chunks
+from kenshot.api.problems import ID_RULE, invalid_parameter, too_many_files, validating
+from kenshot.episodes.options import parse_crop
+from kenshot.errors import BadPictureError, InvalidError
+from kenshot.images.formats import HEAD_BYTES, is_zip, require_picture
+from kenshot.images.picture import Picture
+from kenshot.images.spool import Span, Spool
+from kenshot.schema import CropText, Input, Label
+from kenshot.settings import Settings
+from kenshot.stores.store import ID_PATTERN
+
+Id = Annotated[str, Field(pattern=ID_PATTERN, description=ID_RULE, examples=["pets"])]
+FileName = Annotated[str, Field(max_length=4096)]
+
+_INLINE_JSON_BYTES = 1 << 18
+_COMMAS_A_PICTURE = 16
+_JSON_THREAD = ThreadPoolExecutor(1)
+_MAX_TEXT_BYTES = 4096
+_OTHER_FIELDS = 32
+
+
+class SentPicture(Input):
+    image: str = Field(examples=["data:image/jpeg;base64,/9j/4AAQSkZJRg…"])
+    """The file in base64, or as a data URL."""
+    crop: CropText | None = None
+
+
+class QueryPicture(SentPicture):
+    id: FileName | None = Field(None, examples=["who.jpg"])
+    """Comes back in its result. By default, its position from 0."""
+
+
+class LabelledPicture(SentPicture):
+    label: Label | None = None
+    id: Id | None = None
+    """Replaces any support of this id. By default it follows from the label, crop and bytes."""
+    file: FileName | None = None
+    """A file name to remember it by."""
+
+
+class Parser:
+    """Reads a body into one spool, and says what it held."""
+
+    def __init__(self, request: Request, spool: Spool) -> None:
+        self.fields: dict[str, Any] = {}
+        self.files: list[tuple[Picture, Span]] = []
+        """Any of which may be a zip."""
+        self._request = request
+        self._spool = spool
+        self._settings: Settings = request.app.state.settings
+        self._limit = self._settings.max_request_bytes, "KENSHOT_MAX_REQUEST_BYTES"
+
+    async def parse(self) -> None:
+        async for chunk in chunks(self._request, *self._limit):
+            self._spool.append(chunk)
+
+
+class BareParser(Parser):
+    async def parse(self) -> None:
+        await super().parse()
+        body = self._spool.since(0)
+        if head := body.read(at_most=HEAD_BYTES):
+            if not is_zip(head):
+                require_picture(head)  # Ahead of any complaint that takes it for one.
+            self.files.append((Picture("The body", body.size, body.read, is_named=False), body))
+
+
+class JsonParser(Parser):
+    def __init__(self, request: Request, spool: Spool, schema: type[BaseModel], list_name: str):
+        super().__init__(request, spool)
+        self._schema = schema
+        self._list_name = list_name
+        self._limit = min((self._settings.max_json_bytes, "KENSHOT_MAX_JSON_BYTES"), self._limit)
+
+    async def parse(self) -> None:
+        await super().parse()
+        if self._spool.size <= _INLINE_JSON_BYTES:
+            self._decode()
+        else:  # JSON has to be whole in memory, so large bodies take turns in one thread.
+            await asyncio.wrap_future(_JSON_THREAD.submit(self._decode))
+
+    def _decode(self) -> None:
+        text = self._spool.since(0).read() or b"{}"
+        # Millions of tiny values would cost far more memory than their bytes.
+        if text.count(b",") > _COMMAS_A_PICTURE * max(self._settings.max_files, 1000):
+            raise too_many_files(self._settings.max_files)
+        with validating():
+            body = self._schema.model_validate_json(text.removeprefix(b"\xef\xbb\xbf"))
+        del text
+        for sent in getattr(body, self._list_name):
+            self._add(sent, f"{self._list_name}[{len(self.files)}]")
+        self.fields = body.model_dump(
+            exclude_none=True, exclude_unset=True, exclude={self._list_name}
+        )
+
+    def _add(self, sent: QueryPicture | LabelledPicture, place: str) -> None:
+        label, file = (sent.label, sent.file) if isinstance(sent, LabelledPicture) else (None, None)
+        data, crop = _from_base64(sent.image), parse_crop(sent.crop)
+        span = self._spool.append(data or b"")
+        picture = Picture(file or place, span.size, span.read, label, sent.id, crop, bool(file))
+        if data is None:
+            fault = "`image` is not base64 or a data URL. Kenshot fetches no URLs."
+            picture = picture.spoilt(BadPictureError("invalid_base64", fault))
+        self.files.append((picture, span))
+
+
+class FormParser(Parser):
+    """Starlette's would cost a descriptor or a megabyte a file."""
+
+    def __init__(self, request: Request, spool: Spool) -> None:
+        super().__init__(request, spool)
+        self._header, self._value = bytearray(), bytearray()
+        self._disposition: dict[bytes, bytes] = {}
+        self._start = self._texts = 0
+        self._is_complete = False
+
+    async def parse(self) -> None:
+        boundary = parse_options_header(self._request.headers["content-type"])[1].get(b"boundary")
+        if not boundary:
+            raise _malformed(
+                "its Content-Type names no boundary; let your HTTP client set that header"
+            )
+        try:
+            parser = MultipartParser(
+                boundary,
+                {
+                    "on_header_field": lambda data, a, b: self._header.extend(data[a:b]),
+                    "on_header_value": lambda data, a, b: self._value.extend(data[a:b]),
+                    "on_header_end": self._end_header,
+                    "on_part_data": self._add_to_part,
+                    "on_part_end": self._end_part,
+                    "on_end": self._end,
+                },
+            )
+            async for chunk in chunks(self._request, *self._limit):
+                parser.write(chunk)
+        except FormParserError as error:
+            raise _malformed(str(error)) from None
+        if not self._is_complete:
+            raise _malformed("it ends before its closing boundary")
+
+    def _end_header(self) -> None:
+        if self._header.lower() == b"content-disposition":
+            self._disposition = parse_options_header(bytes(self._value))[1]
+        self._header, self._value = bytearray(), bytearray()
+
+    def _add_to_part(self, data: bytes, start: int, end: int) -> None:
+        self._spool.append(memoryview(data)[start:end])
+
+    def _end_part(self) -> None:
+        name = self._disposition.get(b"name", b"").decode(errors="replace")
+        span = self._spool.since(self._start)
+        if name == "images":
+            file = _file_name(self._disposition)
+            place = f"images[{len(self.files)}]"
+            picture = Picture(file or place, span.size, span.read, is_named=bool(file))
+            self.files.append((picture, span))
+        else:
+            self._add_field(name, _text(name, span))
+        if max(len(self.files), self._texts - _OTHER_FIELDS) > self._settings.max_files:
+            raise too_many_files(self._settings.max_files)
+        self._disposition, self._start = {}, self._spool.size
+
+    def _add_field(self, name: str, text: str) -> None:
+        """An empty field is one that a form has left unfilled."""
+        self._texts += 1
+        if name == "labels":
+            self.fields.setdefault(name, []).append(text)
+        elif text and self.fields.setdefault(name, text) != text:
+            hint = " Use `labels` to give one for each picture." if name == "label" else ""
+            raise invalid_parameter(f"`{name[:80]}` was given more than once.{hint}")
+
+    def _end(self) -> None:
+        self._is_complete = True
+
+
+def _from_base64(text: str) -> bytes | None:
+    prefix = re.match(r"\s*data:[^,]*,", text)
+    with contextlib.suppress(ValueError):
+        letters = text[prefix.end() if prefix else 0 :].encode("ascii").translate(None, b" \t\r\n=")
+        return base64.b64decode(letters + b"=" * (-len(letters) % 4), b"-_", validate=True)
+    return None
+
+
+def _file_name(disposition: dict[bytes, bytes]) -> str:
+    """Undoes the three escapes that browsers and curl apply."""
+    name = disposition.get(b"filename", b"").decode(errors="replace")
+    return name.replace("%22", '"').replace("%0D", "\r").replace("%0A", "\n")
+
+
+def _text(name: str, content: Span) -> str:
+    if content.size <= _MAX_TEXT_BYTES:
+        with contextlib.suppress(UnicodeDecodeError):
+            return content.read().decode()
+    raise invalid_parameter(
+        f"The field {name[:80]!r} is not UTF-8 text of up to {_MAX_TEXT_BYTES} bytes. "
+        "Pictures go in the field `images`."
+    )
+
+
+def _malformed(fault: str) -> InvalidError:
+    return InvalidError("invalid_form", f"The form cannot be read: {fault}.")

@@ -1,1 +1,0 @@
-"""What requests and responses hold. Their names and descriptions become openapi.yaml."""

@@ -1,0 +1,210 @@
+"""Kenshot inside a program or a notebook: one episode, with the API's answers and no server."""
+
+import asyncio
+import contextlib
+import io
+import os
+import tempfile
+import threading
+import weakref
+from collections.abc import Coroutine, Iterable, Iterator
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, Literal, Self, TypeAlias, TypeVar
+
+from PIL import Image, ImageOps
+
+from kenshot.episodes.exports import Index
+from kenshot.episodes.options import EpisodeSettings, QueryOptions, completed
+from kenshot.episodes.results import Episode
+from kenshot.episodes.service import Service
+from kenshot.errors import SetupError
+from kenshot.images.labelled import open_zip, read_collection
+from kenshot.images.picture import Picture
+from kenshot.settings import Settings
+from kenshot.stores.store import Key
+from kenshot.tagging.answers import DEFAULT_TOP_K, Result
+from kenshot.tagging.report import Report
+from kenshot.tagging.tuning import Target, Tuning
+
+T = TypeVar("T")
+Source: TypeAlias = "str | os.PathLike[str] | bytes | Image.Image | Picture | Iterable[Source]"
+"""A picture file, a folder, a zip, a file's bytes, a Pillow image, or a list of those."""
+
+
+_KEY = Key("default", "tagger")
+
+
+class Tagger:
+    """Labels pictures from a few examples, in this process.
+
+    Its workers and its temporary folder go when it is closed or collected, or Python exits.
+    """
+
+    def __init__(
+        self,
+        examples: Source = (),
+        *,
+        threshold: float | None = None,
+        scorer: str | None = None,
+        crop: str | None = None,
+        model: str | None = None,
+        device: Literal["auto", "cpu", "cuda"] | None = None,
+        workers: int | None = None,
+    ) -> None:
+        """`examples` is a folder or a zip with a folder per label, or an export."""
+        given = {"threshold": threshold, "scorer": scorer, "crop": crop}
+        stated = EpisodeSettings.model_validate({k: v for k, v in given.items() if v is not None})
+        pictures, export = list(_pictures_in(examples)), _export_at(examples)
+        background = _BackgroundService(Settings.load(model=model, device=device, workers=workers))
+        self._close = weakref.finalize(self, background.close)
+        self._service, self._call = background.service, background.call
+        try:
+            self._call(self._service.enrolment.create(*_KEY, stated.stated(), pictures, export))
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def episode(self) -> Episode:
+        """Its labels and settings."""
+        return self._call(self._service.catalogue.episode(_KEY))
+
+    def enrol(self, *pictures: Source, label: str | None = None, crop: str | None = None) -> None:
+        """Adds examples, under `label` or else their folders' names: all, or none if any is bad."""
+        supports = completed(_pictures_in(pictures), label, crop)
+        self._call(self._service.enrolment.add(_KEY, supports))
+
+    def tag(
+        self,
+        *pictures: Source,
+        threshold: float | None = None,
+        crop: str | None = None,
+        top_k: int = DEFAULT_TOP_K,
+    ) -> list[Result]:
+        """A result for each picture, in order. A bad picture's has an `error` and no `label`."""
+        options = QueryOptions(threshold=threshold, top_k=top_k)
+        queries = completed(_pictures_in(pictures), None, crop)
+        classify = self._service.classification.classify
+        return self._call(classify(_KEY, queries, options.threshold, top_k=options.top_k)).results
+
+    def report(self) -> Report:
+        """How well it works, estimated from the examples, and what would improve it."""
+        return self._call(self._service.review.report(_KEY, None, None))
+
+    def tune(
+        self,
+        *validation: Source,
+        max_unknown_accepted: float | None = None,
+        min_known_kept: float | None = None,
+    ) -> Tuning:
+        """Sets the threshold for one of the two targets, from the examples or labelled pictures."""
+        target = Target(max_unknown_accepted, min_known_kept)
+        pictures = list(_pictures_in(validation))
+        return self._call(self._service.review.tune(_KEY, target, pictures, None, apply=True))
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Writes a new zip, which a `Tagger` or a server takes back."""
+        with Path(path).open("xb") as file:
+            self._call(self._service.catalogue.export(_KEY, file))
+
+    def close(self) -> None:
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _BackgroundService:
+    """On an event loop of its own, since the caller may be inside one already.
+
+    Its episodes are in a temporary folder, whatever store the settings name.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._opened: Future[Service] = Future()
+        self._closing: Future[None] = Future()
+        # A daemon, or Python would wait for it before running the exit handler that closes it.
+        self._thread = threading.Thread(target=self._run, args=[settings], daemon=True)
+        self._thread.start()
+        try:
+            self.service = self._opened.result()
+        except BaseException:
+            self._closing.set_result(None)
+            raise
+
+    def call(self, work: Coroutine[Any, Any, T]) -> T:
+        if self._closing.done():
+            work.close()
+            raise SetupError("closed", "This tagger has been closed. Make a new one.")
+        outcome = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return outcome.result()
+        finally:
+            outcome.cancel()  # After Ctrl-C, the work should stop too.
+
+    def close(self) -> None:
+        self._closing.set_result(None)
+        if threading.current_thread() is not self._thread:  # The collector runs in any thread.
+            self._thread.join()
+
+    def _run(self, settings: Settings) -> None:
+        asyncio.run(self._serve(settings))
+
+    async def _serve(self, settings: Settings) -> None:
+        self._loop = asyncio.get_running_loop()
+        async with contextlib.AsyncExitStack() as stack:
+            try:
+                folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="kenshot-"))
+                private = settings.model_copy(update={"data_dir": Path(folder), "redis_url": None})
+                self._opened.set_result(await stack.enter_async_context(Service.open(private)))
+            except Exception as error:
+                self._opened.set_exception(error)
+            else:
+                await asyncio.wrap_future(self._closing)
+
+
+def _pictures_in(source: Source) -> Iterator[Picture]:
+    if isinstance(source, str | os.PathLike):
+        yield from _at(Path(source).expanduser())
+    elif isinstance(source, Picture):
+        yield source
+    elif isinstance(source, bytes | Image.Image):
+        data = source if isinstance(source, bytes) else _as_file(source)
+        yield Picture("A picture", len(data), lambda: data, is_named=False)
+    elif isinstance(source, Iterable) and not hasattr(source, "shape"):
+        for part in source:
+            yield from _pictures_in(part)
+    else:
+        raise TypeError(
+            f"A picture is a path, bytes or a Pillow image, not {type(source).__name__}. "
+            "PIL.Image.fromarray takes an array."
+        )
+
+
+def _export_at(source: Source) -> Index | None:
+    if not (isinstance(source, str | os.PathLike) and _is_zip(path := Path(source).expanduser())):
+        return None
+    with open_zip(path, str(path)) as archive:
+        return Index.find(archive)
+
+
+def _at(path: Path) -> list[Picture]:
+    if not (path.is_dir() or _is_zip(path)):
+        return [Picture.of_file(path)]
+    export, pictures = _export_at(path), read_collection(path).pictures
+    return [export.restore(picture) if export else picture for picture in pictures]
+
+
+def _is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and path.is_file()
+
+
+def _as_file(image: Image.Image) -> bytes:
+    """TIFF holds every mode without loss, and the colour profile."""
+    file = io.BytesIO()
+    ImageOps.exif_transpose(image).save(file, "TIFF", compression="raw")
+    return file.getvalue()

@@ -1,1 +1,0 @@
-"""Kenshot inside a program or a notebook, with no server."""
