@@ -14,10 +14,10 @@ import numpy as np
 
 from benchmarks.peers import expert, usual
 from kenshot.episodes.features import pieces
-from kenshot.evaluation.baselines import best_threshold, yardstick_verdicts
-from kenshot.evaluation.datasets import encode_sets, read_sets
+from kenshot.evaluation.baselines import baseline_predictions, best_threshold
+from kenshot.evaluation.datasets import Pool, encode_all, read_sets
 from kenshot.evaluation.episodes import draw, pick_classes
-from kenshot.evaluation.evaluator import Tried
+from kenshot.evaluation.evaluator import Run
 from kenshot.evaluation.metrics import rates, summarise
 from kenshot.runtime.pool import usable_cores
 from kenshot.tagging.answers import DEFAULT_THRESHOLD
@@ -27,36 +27,31 @@ from kenshot.tagging.model import Model
 EPISODES, QUERIES = 300, 50
 
 
-def show(name, verdicts, threshold) -> None:
-    figures = summarise([[rates(episode, threshold) for episode in each] for each in verdicts])
+def show(name, predictions, threshold) -> None:
+    figures = summarise([[rates(episode, threshold) for episode in each] for each in predictions])
     shares = (f"{figures[figure].value:.1%}" for figure in ("accuracy", "auroc", "open_set_error"))
     print(f"| {name} | {' | '.join(shares)} |")
 
 
 def main(paths: list[Path], per_label: int) -> None:
     model, sets = Model.load(Manifest.find("dinov2-small")), read_sets(paths, per_label)
-    encoded, random = encode_sets(model.manifest.encoder, sets), np.random.default_rng(0)
-    draws = {
-        each.name: [
-            draw(random, pick_classes(random, each.rows_by_label, 5), [5] * 5, QUERIES)
-            for _ in range(EPISODES)
-        ]
-        for each in encoded
-    }
+    pool, random = Pool(sets), np.random.default_rng(0)
+    pictures = encode_all(model.manifest.encoders, pool.pictures)
+    draws = [
+        [draw(random, pick_classes(random, classes, 5), [5] * 5, QUERIES) for _ in range(EPISODES)]
+        for classes in pool.classes.values()
+    ]
     if not expert.GRAPH.exists():
         expert.export()
     print("| | accuracy | AUROC | open-set error |\n" + "| --- " * 4 + "|")
     for kind in usual.Usual, expert.Expert:
         (peer := kind(Path(), usable_cores())).load()
-        verdicts = []
-        for each in encoded:
-            files = [picture.read() for picture in sets[each.name]]
-            seen = replace(each, queries=np.concatenate([*map(peer.features, pieces(files, 8))]))
-            verdicts.append([yardstick_verdicts(seen, episode) for episode in draws[each.name]])
-        show(kind.__name__.lower(), verdicts, best_threshold(verdicts))
+        files = pieces([picture.read() for picture in pool.pictures], 8)
+        seen = replace(pictures, queries=np.concatenate([*map(peer.features, files)]))
+        predictions = [[baseline_predictions(seen, episode) for episode in each] for each in draws]
+        show(kind.__name__.lower(), predictions, best_threshold(predictions))
     ours = [
-        [Tried(model, model.default_scorer, each, episode).verdicts for episode in draws[each.name]]
-        for each in encoded
+        [Run(model, model.default_scorer, pictures, x).predictions for x in each] for each in draws
     ]
     show("Kenshot", ours, DEFAULT_THRESHOLD)
 

@@ -68,7 +68,7 @@ def set_up(data: Path, folder: Path) -> list[services.Service]:
 def main(data: Path, rounds: int, seconds: float) -> None:
     small = [form(photo) for photo in photos.small_photos(data)]
     large = [form(photo) for photo in photos.large_photos(data)]
-    spec, cores = Manifest.find("dinov2-small").encoder, usable_cores()
+    spec, cores = Manifest.find("dinov2-small").encoders[0], usable_cores()
     bare = (
         Graphs(spec, EncoderOptions().cache_dir).fastest_on_cpu()[1],
         spec.query_view.size,

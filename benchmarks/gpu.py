@@ -8,7 +8,6 @@ For a machine without a network, `--pack FOLDER` saves the model in 44 MB for `-
 
 import argparse
 import asyncio
-import dataclasses
 import io
 import itertools
 import shutil
@@ -26,12 +25,12 @@ from kenshot.images.picture import Picture
 from kenshot.runtime.batching import Batcher
 from kenshot.runtime.devices import Placement
 from kenshot.runtime.encoder import GPU_BATCH, Encoder, EncoderOptions
-from kenshot.runtime.spec import LocalWeights
 from kenshot.runtime.torch_runtime import TorchRuntime, load_backbone
 from kenshot.tagging.manifest import Manifest
 from kenshot.tagging.model import Examples, Model
 
 MANIFEST = Manifest.find("dinov2-small")
+(SPEC,) = MANIFEST.encoders
 WEIGHTS = "model.safetensors"
 REQUEST, CLIENTS, CHECKED = 32, 16, 128
 
@@ -42,9 +41,9 @@ def convert(source: Path, target: Path, dtype: torch.dtype) -> None:
 
 def pack(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    weights = MANIFEST.encoder.weights
+    weights = SPEC.weights
     for name in "config.json", "preprocessor_config.json":
-        shutil.copyfile(dataclasses.replace(weights, file=name).fetch(), folder / name)
+        shutil.copyfile(weights.model_copy(update={"file": name}).fetch(), folder / name)
     convert(weights.fetch(), folder / WEIGHTS, torch.float16)
 
 
@@ -53,12 +52,14 @@ async def ours(encoder, supports, photos, seconds):
     model = Model.load(MANIFEST, encoder.placement.device)
     labels = [label for label, _ in supports]
     async with encoder.running():
-        features = np.stack(await encoder.map(encoder.encode_support, [s for _, s in supports]))
+        features = np.stack([await encoder.encode_support(s, SPEC) for _, s in supports])
         episode = model.prepare(model.default_scorer, Examples(labels, labels, features))
         scoring = Batcher(model.answer, GPU_BATCH)
 
         async def answer(photo):
-            return await scoring.submit(episode, await encoder.encode(Picture.of_bytes("", photo)))
+            return await scoring.submit(
+                episode, await encoder.encode_query(Picture.of_bytes("", photo))
+            )
 
         async def client(until):
             count = 0
@@ -102,10 +103,14 @@ def main(photo_set: Path, source: Path, device: str, runtime: str, seconds: floa
     photos = [photo for _, photos in groups for photo in photos[5:]]
     with tempfile.TemporaryDirectory() as scratch:
         convert(source / WEIGHTS, Path(scratch, WEIGHTS), torch.float32)
-        spec = dataclasses.replace(MANIFEST.encoder, weights=LocalWeights(Path(scratch, WEIGHTS)))
-        exact = Placement("cpu", "torch", "fp32", TorchRuntime(load_backbone(spec)))
-        expected, _ = asyncio.run(ours(Encoder(spec, EncoderOptions(), exact), supports, photos, 0))
-        encoder = Encoder(spec, EncoderOptions(device, runtime))
+        spec = SPEC.model_copy(update={"weights": Path(scratch, WEIGHTS)})
+        exact = Placement(
+            "cpu", "torch", "fp32", runtimes={spec.name: TorchRuntime(load_backbone(spec))}
+        )
+        expected, _ = asyncio.run(
+            ours(Encoder([spec], EncoderOptions(), exact), supports, photos, 0)
+        )
+        encoder = Encoder([spec], EncoderOptions(device, runtime))
         answers, rate = asyncio.run(ours(encoder, supports, photos, seconds))
     peer = transformers_rate(source, device, supports, photos, seconds)
 

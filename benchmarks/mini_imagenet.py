@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.photos import by_label
-from kenshot.evaluation.metrics import Verdicts, rates, summarise
+from kenshot.evaluation.metrics import Predictions, rates, summarise
 from tests.pictures import zipped
 from tests.processes import Server
 
@@ -27,7 +27,7 @@ def episode(api, classes, chance, queries) -> dict[str, float]:
     truth = np.array([result["id"].partition("/")[0] for result in results])
     best = np.array([result["candidates"][0]["label"] for result in results])
     scores = np.array([result["unknown_score"] for result in results])
-    return rates(Verdicts(np.isin(truth, names[:WAYS]), best == truth, scores), 0.5)
+    return rates(Predictions(np.isin(truth, names[:WAYS]), best == truth, scores), 0.5)
 
 
 if __name__ == "__main__":

@@ -34,16 +34,20 @@ async def fill(settings: Settings, copy: bytes) -> None:
     def blank(name):
         return Snapshot(Episode(name, "", {}, 0.5, None, None, None), {})
 
-    spec, key = Manifest.find(settings.model).encoder, Key("default", "large")
+    specs, key = Manifest.find(settings.model).encoders, Key("default", "large")
     supports = [
         Support(f"s{n}", f"label {n // 3}", None, "0" * 64, None, secrets.token_hex(12))
         for n in range(9000)
     ]
-    random, shape = np.random.default_rng(0), (len(spec.support_views), spec.embed_dim)
+    random = np.random.default_rng(0)
+    shapes = {spec.fingerprint: (len(spec.support_views), spec.embed_dim) for spec in specs}
     async with open_store(settings) as store:
         for piece in pieces(supports, 200):
             features = (
-                {spec.fingerprint: random.standard_normal(shape, np.float32).tobytes()}
+                {
+                    name: random.standard_normal(shapes[name], np.float32).tobytes()
+                    for name in shapes
+                }
                 for _ in piece
             )
             staged = [Staged(s.copy_id, copy, f) for s, f in zip(piece, features, strict=True)]

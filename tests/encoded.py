@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from examples.draw import LABELS
-from kenshot.evaluation.datasets import encode_sets
+from kenshot.evaluation.datasets import encode_all
 from kenshot.images.picture import Picture
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.runtime.encoding import Encoding
@@ -21,8 +21,7 @@ DRAWINGS_OF_EACH = 8
 
 
 def encode(pictures):
-    (encoded,) = encode_sets(MANIFEST.encoder, {"": pictures}, EncoderOptions(workers=1))
-    return encoded.supports
+    return encode_all(MANIFEST.encoders, pictures, EncoderOptions(workers=1)).supports
 
 
 def drawing(thing, seed):
@@ -52,7 +51,7 @@ def examples(by_label):
 
 
 def as_queries(features):
-    return [Encoding(views[0], np.empty((0, 0), np.float32)) for views in features]
+    return [Encoding(views[0]) for views in features]
 
 
 def ask(by_label, features, top_k=3, scorer="snatcher"):

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from benchmarks.papers.tables import print_table
 from kenshot.evaluation.datasets import hold_out, read_sets
-from kenshot.scorers.alignment import Matcher, Openmax, greedy, hungarian
+from kenshot.scorers.abm import Matcher, Openmax, greedy, hungarian
 from kenshot.tagging.manifest import Manifest
 from kenshot.training.abm import GLYPHS, PHOTOS, AbmLearner, AbmRecipe, accuracy, train_abm
 from kenshot.training.augmentation import PixelSet
@@ -100,7 +100,7 @@ def omniglot_row(
 def shipped(data: Path) -> None:
     _, held_out, test = omniglot_sets(data)
     manifest, learner = Manifest.find("abm-glyphs"), AbmLearner(GLYPHS).eval()
-    learner.network.load_state_dict(load_file(manifest.encoder.weights.fetch()))
+    learner.network.load_state_dict(load_file(manifest.encoders[0].weights_file()))
     learner.openmax.log_scale.data = load_file(manifest.scorers["abm"].weights)["openmax.log_scale"]
     runs = [("abm-glyphs", 200, greedy), ("the same, Hungarian", 30, hungarian)]
     rows = ([name, *omniglot_row(learner, held_out, test, *run)] for name, *run in runs)

@@ -1,9 +1,10 @@
 """The tables of the SnaTCHer paper: python -m benchmarks.papers.snatcher DATA
 
-The encoder is the default one. Every transform is trained here, on miniImageNet's training
+The encoder is DINOv2-small. Every transform is trained here, on miniImageNet's training
 classes alone.
 """
 
+import collections
 import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,11 +14,10 @@ import numpy as np
 import torch
 
 from benchmarks.papers.tables import print_table
-from kenshot.evaluation.datasets import EncodedSet, encode_sets, read_sets
-from kenshot.evaluation.episodes import Trial, draw
-from kenshot.evaluation.metrics import Verdicts, auroc
-from kenshot.scorers.detectors import DETECTORS
-from kenshot.scorers.paper_snatcher import PaperSnatcher
+from kenshot.evaluation.datasets import Pool, encode_all, read_sets
+from kenshot.evaluation.episodes import Task, draw
+from kenshot.evaluation.metrics import Predictions, auroc
+from kenshot.scorers.paper_snatcher import DETECTORS, PaperSnatcher
 from kenshot.scorers.transforms import TRANSFORMS
 from kenshot.tagging.manifest import Manifest
 from kenshot.training.fitting import METHOD_RATES
@@ -35,38 +35,35 @@ MINI, BIRDS = "miniimagenet-test", "birds"
 
 class Experiment:
     def __init__(self, data: Path, episodes: int) -> None:
-        spec = Manifest.find("dinov2-small").encoder
-        sets = [
-            encode_sets(spec, read_sets([data / f"{name}.zip"], count))[0]
-            for name, count in PER_LABEL.items()
-        ]
-        self.episodes, self.pool = episodes, EncodedSet.pooled(sets)
-        remaining = iter(self.pool.rows_by_label)
-        self.classes = {each.name: [next(remaining) for _ in each.rows_by_label] for each in sets}
+        (spec,) = Manifest.find("dinov2-small").encoders
+        sets = (read_sets([data / f"{name}.zip"], count) for name, count in PER_LABEL.items())
+        pool = Pool(dict(collections.ChainMap(*sets)))
+        self.episodes, self.classes = episodes, pool.classes
+        self.pictures = encode_all([spec], pool.pictures)
         self.scorers = {name: self._trained(name, spec.embed_dim) for name in TRANSFORMS}
         self.figures = functools.cache(self._figures)
 
-    def trial(
+    def task(
         self, random: np.random.Generator, shots: int, known: str, unknown: str, strangers: int = 5
-    ) -> Trial:
+    ) -> Task:
         own, other = self.classes[known], self.classes[unknown]
         order = random.permutation(len(own))
         rest = order[WAYS:] if known == unknown else random.permutation(len(other))
         classes = [own[n] for n in order[:WAYS]] + [other[n] for n in rest[:strangers]]
-        return draw(random, classes, [shots] * WAYS, QUERIES).trial(self.pool)
+        return draw(random, classes, [shots] * WAYS, QUERIES).task(self.pictures)
 
-    def _trained(self, transform: str, width: int) -> PaperSnatcher:
+    def _trained(self, transform: str, embed_dim: int) -> PaperSnatcher:
         torch.manual_seed(0)
-        scorer = PaperSnatcher(width, transform)
+        scorer = PaperSnatcher(embed_dim, transform)
 
         def loss(random: np.random.Generator) -> torch.Tensor:
             base = "miniimagenet-train"
-            return scorer.loss(*self.trial(random, random.choice(SHOTS), base, base))
+            return scorer.loss(*self.task(random, random.choice(SHOTS), base, base))
 
         def validate() -> float:
             random, held_out = np.random.default_rng(0), "miniimagenet-val"
-            trials = (self.trial(random, shots, held_out, held_out) for shots in SHOTS * 25)
-            return -float(np.mean([scorer.loss(*trial) for trial in trials]))
+            tasks = (self.task(random, shots, held_out, held_out) for shots in SHOTS * 25)
+            return -float(np.mean([scorer.loss(*task) for task in tasks]))
 
         schedule = Schedule(STEPS, 1e-3, rate_factors=METHOD_RATES, validations=4)
         train(scorer, loss, schedule, validate, title=transform)
@@ -79,11 +76,13 @@ class Experiment:
         """Accuracy and each detector's AUROC, in percent, averaged over the episodes."""
         scorer, random, figures = self.scorers[transform], np.random.default_rng(1), []
         for _ in range(self.episodes):
-            supports, queries, truth = self.trial(random, shots, known, unknown, strangers)
-            seen = scorer.compare(scorer.summarise(supports)["prototypes"][None], queries.features)
+            supports, queries, truth = self.task(random, shots, known, unknown, strangers)
+            seen = scorer.compare(scorer.summarise(supports)[0][None], queries.features)
             is_known, is_right = (truth >= 0).numpy(), (seen.distances.argmin(1) == truth).numpy()
-            verdicts = (Verdicts(is_known, is_right, d(seen).numpy()) for d in DETECTORS.values())
-            figures.append([is_right[is_known].mean(), *map(auroc, verdicts)])
+            predictions = (
+                Predictions(is_known, is_right, d(seen).numpy()) for d in DETECTORS.values()
+            )
+            figures.append([is_right[is_known].mean(), *map(auroc, predictions)])
         return dict(zip(["accuracy", *DETECTORS], 100 * np.mean(figures, axis=0), strict=True))
 
     def cells(self, transform: str, detector: str, known: str, unknown: str) -> Iterator[str]:

@@ -43,7 +43,9 @@ def model_folder(tmp_path):
 
 
 def graph_of(folder):
-    return place(Manifest.find(str(folder)).encoder, "cpu", "torch", folder / "cache").engine
+    return place(Manifest.find(str(folder)).encoders, "cpu", "torch", folder / "cache").graphs[
+        "own"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -60,7 +62,9 @@ def test_pixels_are_standardised_and_any_kind_of_output_is_pooled(model_folder, 
 
 def test_another_reading_of_the_same_file_has_another_fingerprint(model_folder):
     changes = {}, {"mean": [0, 0, 0]}, {"output": "map"}
-    assert len({Manifest.find(str(model_folder(**x))).encoder.fingerprint for x in changes}) == 3
+    assert (
+        len({Manifest.find(str(model_folder(**x))).encoders[0].fingerprint for x in changes}) == 3
+    )
 
 
 @pytest.mark.parametrize(
@@ -72,6 +76,10 @@ def test_another_reading_of_the_same_file_has_another_fingerprint(model_folder):
         ({"weights": "lost.onnx"}, "is missing"),
         ({"weights": "manifest.json"}, "not an ONNX file"),
         ({"deviation": [1, 0, 1]}, "no deviation of 0"),
+        ({"std": [1, 1, 1]}, "encoder.std: Extra inputs"),
+        ({"size": "32"}, "encoder.size: Input should be a valid integer"),
+        ({"mean": [0, float("nan"), 0]}, "encoder.mean.1: Input should be a finite number"),
+        ({"support_views": [{"size": 32, "flip": True}]}, "support_views.0.flip"),
         ({"network": "vit", "stride": 16}, "not one of"),
     ],
 )

@@ -1,5 +1,4 @@
 import asyncio
-import dataclasses
 import subprocess
 import sys
 from textwrap import dedent
@@ -15,14 +14,14 @@ from kenshot.images.picture import Picture
 from kenshot.images.views import View
 from kenshot.runtime.devices import Placement, place
 from kenshot.runtime.encoder import Encoder, EncoderOptions
+from kenshot.runtime.encoding import agreement
 from kenshot.runtime.graphs import Graphs
 from kenshot.runtime.onnx_runtime import CUDA, OnnxRuntime
-from kenshot.runtime.probes import agreement
 from kenshot.runtime.torch_runtime import TorchRuntime, load_backbone
 from kenshot.tagging.manifest import Manifest
 from tests.pictures import saved
 
-SPEC = Manifest.find("dinov2-small").encoder
+SPEC = Manifest.find("dinov2-small").encoders[0]
 CACHE = EncoderOptions().cache_dir
 
 without_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
@@ -111,9 +110,13 @@ async def test_the_path_for_a_gpu_batches_callers_without_mixing_them(reference)
 
     images = [draw(thing, seed) for thing in LABELS for seed in range(3)]
     pictures = [Picture.of_bytes("drawn", saved(image, "PNG")) for image in images]
-    encoder = Encoder(SPEC, EncoderOptions(), Placement("cpu", "torch", "fp32", Counting()))
+    encoder = Encoder(
+        [SPEC],
+        EncoderOptions(),
+        Placement("cpu", "torch", "fp32", runtimes={SPEC.name: Counting()}),
+    )
     async with encoder.running():
-        together = await asyncio.gather(*map(encoder.encode, pictures))
+        together = await asyncio.gather(*map(encoder.encode_query, pictures))
     alone = [reference.encode([SPEC.query_view.of(image)], 0)[0] for image in images]
     assert np.abs(features(together) - features(alone)).max() < 1e-3
     assert sum(batches) == len(pictures) > len(batches)
@@ -121,13 +124,14 @@ async def test_the_path_for_a_gpu_batches_callers_without_mixing_them(reference)
 
 @without_gpu
 def test_auto_falls_back_to_the_cpu_and_cuda_says_why_it_cannot():
-    assert place(SPEC, "auto", "torch", CACHE).device == "cpu"
+    assert place([SPEC], "auto", "torch", CACHE).device == "cpu"
     with pytest.raises(SetupError, match=r"cuda does not work: \w+"):
-        place(SPEC, "cuda", "torch", CACHE)
+        place([SPEC], "cuda", "torch", CACHE)
     with pytest.raises(SetupError, match="onnxruntime-gpu"):
         OnnxRuntime(Graphs(SPEC, CACHE).graph("int8"), CUDA)
 
 
 def test_the_fingerprint_follows_the_pixels_but_not_the_precision():
-    assert dataclasses.replace(SPEC, full_precision=("x",)).fingerprint == SPEC.fingerprint
-    assert dataclasses.replace(SPEC, query_view=View(112)).fingerprint != SPEC.fingerprint
+    assert SPEC.fingerprint == "69efe8456b7130d4"  # What 0.1.0 stored is found by it.
+    assert SPEC.model_copy(update={"full_precision": ("x",)}).fingerprint == SPEC.fingerprint
+    assert SPEC.model_copy(update={"size": 112}).fingerprint != SPEC.fingerprint

@@ -4,19 +4,20 @@ import pytest
 import torch
 from torch.nn import functional
 
-from kenshot.scorers.abm import Abm
-from kenshot.scorers.alignment import Openmax, alignment_cost, hungarian, spread, unit
-from kenshot.scorers.detectors import DETECTORS
-from kenshot.scorers.paper_snatcher import PaperSnatcher
-from kenshot.scorers.scorer import COUNTER_EXAMPLE, Queries, Supports
+from kenshot.scorers.abm import Abm, Openmax, alignment_cost, evenly, hungarian, unit
+from kenshot.scorers.evidence import SOURCES
+from kenshot.scorers.method import Queries, Supports
+from kenshot.scorers.paper_snatcher import DETECTORS, PaperSnatcher
+from kenshot.scorers.scorer import Scorer
+from kenshot.scorers.statistics import COUNTER_EXAMPLE, SupportStatistics
 from kenshot.scorers.transforms import TRANSFORMS
 
-WIDTH = 16
+EMBED_DIM = 16
 SCORERS = {
-    **{name: lambda name=name: PaperSnatcher(WIDTH, name) for name in TRANSFORMS},
-    "abm": lambda: Abm(WIDTH),
-    "abm-hungarian": lambda: Abm(WIDTH, 4, matcher="hungarian"),
-    "abm-photos": lambda: Abm(WIDTH, 4, labels=3, supports=4, salient=True, blend=True),
+    **{name: lambda name=name: PaperSnatcher(EMBED_DIM, name) for name in TRANSFORMS},
+    "abm": lambda: Abm(EMBED_DIM),
+    "abm-hungarian": lambda: Abm(EMBED_DIM, 4, matcher="hungarian"),
+    "abm-photos": lambda: Abm(EMBED_DIM, 4, labels=3, supports=4, salient=True, blend=True),
 }
 
 
@@ -28,17 +29,21 @@ def seeded():
 def episode(labels, shots=2):
     """Features, patches and labels of supports, and a query near each of the first six."""
     numbers = torch.tensor([*range(labels), COUNTER_EXAMPLE]).repeat(shots)
-    features = torch.randn(labels + 1, WIDTH)[numbers] + 0.2 * torch.randn(len(numbers), WIDTH)
+    features = torch.randn(labels + 1, EMBED_DIM)[numbers] + 0.2 * torch.randn(
+        len(numbers), EMBED_DIM
+    )
     patches = torch.randn(labels + 1, 9, 8)[numbers] + 0.2 * torch.randn(len(numbers), 9, 8)
     queries = [part[:6] + 0.2 * torch.randn_like(part[:6]) for part in (features, patches)]
     return (features, patches, numbers), queries
 
 
 @torch.no_grad()
-def scores(scorer, supports, queries):
+def scores(method, supports, queries):
+    torch.manual_seed(0)
+    scorer = Scorer(method, {name: source() for name, source in SOURCES.items()})
     features, patches, labels = supports
     prepared = scorer.eval().prepare(Supports(features[:, None], labels))
-    rows = {row for query in queries[0] for row in scorer.shortlist(prepared, query)}
+    rows = {row for query in queries[0] for row in method.shortlist(prepared.statistics, query)}
     return scorer.score(prepared, Queries(*queries, {row: patches[row] for row in rows}), 3)
 
 
@@ -65,7 +70,9 @@ def test_blank_features_give_finite_scores(name):
 
 
 def test_with_the_identity_snatcher_is_the_distance_baseline():
-    seen = PaperSnatcher(WIDTH, "identity").compare(torch.randn(1, 5, WIDTH), torch.randn(9, WIDTH))
+    seen = PaperSnatcher(EMBED_DIM, "identity").compare(
+        torch.randn(1, 5, EMBED_DIM), torch.randn(9, EMBED_DIM)
+    )
     expected = torch.cdist(seen.queries, seen.prototypes[0]).square() / 64
     torch.testing.assert_close(DETECTORS["distance"](seen), expected.amin(1))
     torch.testing.assert_close(DETECTORS["snatcher"](seen), expected.amin(1))
@@ -73,8 +80,8 @@ def test_with_the_identity_snatcher_is_the_distance_baseline():
 
 
 def test_snatcher_follows_algorithm_1():
-    scorer = PaperSnatcher(WIDTH, "transformer").eval()
-    prototypes, query = torch.randn(5, WIDTH), torch.randn(WIDTH)
+    scorer = PaperSnatcher(EMBED_DIM, "transformer").eval()
+    prototypes, query = torch.randn(5, EMBED_DIM), torch.randn(EMBED_DIM)
     transformed, replaced = scorer.transform(prototypes), prototypes.clone()
     replaced[(transformed - query).norm(dim=1).argmin()] = query
     expected = (scorer.transform(replaced) - transformed).square().sum() / 64
@@ -84,7 +91,7 @@ def test_snatcher_follows_algorithm_1():
 
 
 def test_the_loss_is_equation_12_and_uses_no_stranger():
-    scorer, shots, queries = PaperSnatcher(WIDTH, "ltn"), *torch.randn(2, 4, WIDTH)
+    scorer, shots, queries = PaperSnatcher(EMBED_DIM, "ltn"), *torch.randn(2, 4, EMBED_DIM)
     truth, instances = torch.arange(4), scorer.transform(torch.cat([shots, queries]))
 
     def cross_entropy(points, centres, labels):
@@ -92,7 +99,7 @@ def test_the_loss_is_equation_12_and_uses_no_stranger():
 
     regulariser = cross_entropy(instances, (instances[:4] + instances[4:]) / 2, truth.repeat(2))
     expected = cross_entropy(queries, scorer.transform(shots), truth) + 0.1 * regulariser
-    asked = Queries(torch.cat([queries, torch.randn(1, WIDTH)]), torch.empty(5, 0, 0))
+    asked = Queries(torch.cat([queries, torch.randn(1, EMBED_DIM)]), torch.empty(5, 0, 0))
     loss = scorer.loss(Supports(shots[:, None], truth), asked, torch.tensor([0, 1, 2, 3, -1]))
     torch.testing.assert_close(loss, expected)
 
@@ -109,7 +116,7 @@ def test_alignment_costs_are_the_cheapest_matchings():
 
 def test_fixed_points_cover_the_grid():
     taken = torch.zeros(196)
-    taken[spread(torch.arange(196)[:, None], 78)[:, 0]] = 1
+    taken[evenly(torch.arange(196)[:, None], 78)[:, 0]] = 1
     assert taken.sum() == 78
     assert functional.max_pool2d(taken.reshape(1, 14, 14), 3, stride=1).all()
 
@@ -120,7 +127,7 @@ def test_tau_wins_only_when_every_cost_is_above_it():
 
 
 def test_abm_pools_all_shots_of_a_small_episode_by_log_mean_exp():
-    scorer, (supports, queries) = Abm(WIDTH), episode(3, shots=4)
+    scorer, (supports, queries) = Abm(EMBED_DIM), episode(3, shots=4)
     _, patches, labels = supports
     costs = torch.cat([alignment_cost(unit(queries[1][3:4]), unit(each)) for each in patches])
     weights = torch.stack([(-20 * costs[labels == label]).exp().mean() for label in range(3)])
@@ -132,7 +139,7 @@ def test_abm_pools_all_shots_of_a_small_episode_by_log_mean_exp():
 
 def test_abm_needs_the_patches_of_few_supports_in_a_large_episode():
     (features, _, labels), queries = episode(200, shots=5)
-    scorer = Abm(WIDTH, labels=5, supports=10)
-    rows = scorer.shortlist(scorer.prepare(Supports(features[:, None], labels)), queries[0][0])
+    scorer = Abm(EMBED_DIM, labels=5, supports=10)
+    rows = scorer.shortlist(SupportStatistics.of(features[:, None], labels), queries[0][0])
     assert len(rows) <= 15
     assert (labels[rows] == 0).sum() == 5

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from examples.draw import LABELS
 from kenshot.evaluation import synthetic
-from kenshot.scorers.scorer import Queries, Supports
-from kenshot.scorers.spread import kinship
-from kenshot.scorers.whitening import LEAST_SHRINKAGE, RELATIVE_SHRINKAGE, fit_whitener
+from kenshot.scorers.method import Queries, Supports
+from kenshot.scorers.statistics import LEAST_SHRINKAGE, RELATIVE_SHRINKAGE, fit_whitener, kinship
 from kenshot.tagging.model import PreparedEpisode
 from tests.encoded import (
     MODEL,
@@ -102,7 +101,7 @@ def test_a_burst_counts_as_one_photo():
 
 
 def test_empty_frames_are_unknown_unless_they_were_enrolled(three_labels):
-    frames = encode(synthetic.empty_frames(np.random.default_rng(7), 9))
+    frames = encode(synthetic.blank_frames(np.random.default_rng(7), 9))
     assert set(labels_of({"boat": three_labels["boat"][:1]}, frames)) == {"unknown"}
     assert labels_of(three_labels | {"dark": frames[:1]}, frames[:1]) == ["dark"]
 

@@ -71,7 +71,7 @@ def test_drawings_mark_the_points_and_stay_bounded():
 
 
 def test_a_bird_meets_its_mirror_image_part_for_part(shared_data):
-    spec = Manifest.find("dinov2-small").encoder
+    spec = Manifest.find("dinov2-small").encoders[0]
     with zipfile.ZipFile(shared_data / "birds.zip") as birds:
         bird = Image.open(birds.open(min(birds.namelist()))).convert("RGB")
     views = [spec.query_view.of(image) for image in (bird, ImageOps.mirror(bird))]

@@ -8,15 +8,16 @@ from click.testing import CliRunner
 from kenshot.cli.main import main
 from kenshot.evaluation import datasets, scenarios
 from kenshot.evaluation.baselines import best_threshold
-from kenshot.evaluation.datasets import EncodedSet, read_sets
+from kenshot.evaluation.datasets import Pool, read_sets
 from kenshot.evaluation.episodes import STRANGER, draw
 from kenshot.evaluation.evaluator import POOLED
-from kenshot.evaluation.metrics import Verdicts, calibration_error, rates, summarise
-from kenshot.evaluation.scenarios import Stage, Subject
+from kenshot.evaluation.metrics import Predictions, calibration_error, rates, summarise
+from kenshot.evaluation.scenarios import Subject
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.training import fitting
-from kenshot.training.fitting import Effort, fitted_scorer
-from tests.encoded import DRAWINGS_OF_EACH, MANIFEST, THINGS, clusters
+from kenshot.training.fitting import Effort, Fitter
+from kenshot.training.sampler import sample_tasks
+from tests.encoded import DRAWINGS_OF_EACH, MANIFEST, THINGS, drawing
 from tests.pictures import jpeg, zipped
 
 
@@ -32,12 +33,12 @@ def evaluate(*arguments):
     return CliRunner().invoke(main, ["evaluate", "--episodes=4", *map(str, arguments)])
 
 
-def verdicts(known, right, scores):
-    return Verdicts(np.array(known, bool), np.array(right, bool), np.array(scores))
+def predictions(known, right, scores):
+    return Predictions(np.array(known, bool), np.array(right, bool), np.array(scores))
 
 
 def test_the_figures_follow_their_definitions():
-    episode = verdicts([1, 1, 1, 1, 0, 0], [1, 1, 1, 0, 0, 0], [0.1, 0.2, 0.7, 0.3, 0.3, 0.9])
+    episode = predictions([1, 1, 1, 1, 0, 0], [1, 1, 1, 0, 0, 0], [0.1, 0.2, 0.7, 0.3, 0.3, 0.9])
     assert rates(episode, 0.5) == {
         "accuracy": 3 / 4,
         "auroc": 6.5 / 8,
@@ -48,7 +49,7 @@ def test_the_figures_follow_their_definitions():
 
 
 def test_calibration_error_gives_known_queries_and_strangers_half_each():
-    episode = verdicts([1, 1, 1, 0], [1, 1, 1, 0], [0.2, 0.2, 0.2, 0.6])
+    episode = predictions([1, 1, 1, 0], [1, 1, 1, 0], [0.2, 0.2, 0.2, 0.6])
     assert calibration_error([[episode]]).value == pytest.approx((0.2 + 0.4) / 2)
 
 
@@ -60,7 +61,7 @@ def test_sets_count_alike_and_the_interval_is_that_of_a_mean():
 
 
 def test_the_yardstick_gets_the_one_threshold_that_suits_all_sets_best():
-    tight, loose = (verdicts([1, 0], [1, 0], scores) for scores in ([0.1, 0.45], [0.4, 0.8]))
+    tight, loose = (predictions([1, 0], [1, 0], scores) for scores in ([0.1, 0.45], [0.4, 0.8]))
     assert 0.4 <= best_threshold([[tight], [loose]]) < 0.45
 
 
@@ -74,11 +75,11 @@ def test_no_picture_is_both_support_and_query_and_strangers_have_no_label():
 
 
 def test_a_burst_is_tried_on_the_same_episodes_as_its_one_photo(drawn):
-    stage = Stage(read_sets([drawn]))
+    pool = Pool(read_sets([drawn]))
     alone, burst = (
         next(
             scenarios.NAMED[row].episodes(
-                Subject(np.random.default_rng(0), stage, stage.classes["drawn"], [])
+                Subject(np.random.default_rng(0), pool, pool.classes["drawn"], [])
             )
         )
         for row in ("one-photo", "burst")
@@ -90,7 +91,7 @@ def test_a_burst_is_tried_on_the_same_episodes_as_its_one_photo(drawn):
 
 def test_a_second_run_encodes_nothing_and_gives_the_same_figures(drawn, monkeypatch):
     first = evaluate(drawn, "--json")
-    monkeypatch.delattr(datasets, "Encoder")
+    monkeypatch.delattr(datasets.Encoder, "running")
     assert evaluate(drawn, "--json").stdout == first.stdout
     (row,) = json.loads(first.stdout)["rows"]
     assert row["scorer"]["sets"]["drawn"]["accuracy"]["value"] > 0.95
@@ -123,23 +124,24 @@ def test_a_set_of_one_label_or_with_a_broken_picture_is_refused(tmp_path):
     assert "tree/1.jpg" in evaluate(path).stderr
 
 
-def made_up_set(name, seed):
-    supports = np.concatenate(list(clusters(12, 8, seed, spread=1.5).values()))
-    return EncodedSet(name, np.arange(96) // 8, supports[:, 0], supports, np.empty((96, 0, 0), "e"))
-
-
 def test_no_set_is_scored_by_weights_that_were_fitted_to_it(monkeypatch):
-    seen = {}
+    sets = {
+        name: [drawing(thing, 2 * number + n) for thing in THINGS for n in range(2)]
+        for number, name in enumerate("abcd")
+    }
+    names_by_row, seen = np.repeat(list(sets), 2 * len(THINGS)), []
 
-    def recording(manifest, name, sets, effort, options):
-        scorer = fitted_scorer(manifest, name, sets, effort, options=options)
-        seen[scorer] = {each.name for each in sets}
-        return scorer
+    def recording(subjects, *arguments):
+        seen.append("".join(names_by_row[classes[0][0]] for classes in subjects))
+        return sample_tasks(subjects, *arguments)
 
-    monkeypatch.setattr(fitting, "fitted_scorer", recording)
-    sets = [made_up_set(name, seed) for seed, name in enumerate("abcd")]
-    models = fitting.held_out_models(
-        MANIFEST, "cosine", list("abc"), sets, 2, Effort(2, 5, 2), EncoderOptions()
-    )
-    fitted_to = {name: seen[model.scorer("cosine")] for name, model in models.items()}
-    assert fitted_to == {"a": {"b", "d"}, "c": {"b", "d"}, "b": {"a", "c", "d"}, POOLED: {"d"}}
+    monkeypatch.setattr(fitting, "sample_tasks", recording)
+    fitter = Fitter(MANIFEST, "cosine", sets, Effort(2, 5, 2), EncoderOptions(workers=1))
+    models = fitter.held_out_models(list("abc"), 2)
+    fitted_to = dict(zip(dict.fromkeys(models.values()), seen, strict=True))
+    assert {name: fitted_to[model] for name, model in models.items()} == {
+        "a": "bd",
+        "c": "bd",
+        "b": "acd",
+        POOLED: "d",
+    }

@@ -45,7 +45,7 @@ def test_a_hypercolumn_is_the_chosen_layers_before_their_pools():
     taps = []
     network.blocks[3].register_forward_hook(lambda _, __, output: taps.append(output))
     features, patches = network(pixels, points)
-    assert (features.shape[1], patches.shape[2]) == (network.width(20), 32 + 64)
+    assert (features.shape[1], patches.shape[2]) == (network.embed_dim(20), 32 + 64)
     torch.testing.assert_close(patches[:, -1, 32:], taps[0][:, :, -1, -1])
     loaded = BACKBONES["hypercolumns"](network.state_dict(), [20]).eval()
     torch.testing.assert_close(loaded(pixels, points)[1], patches)
@@ -79,8 +79,8 @@ def test_resnet12_trains_in_two_stages_and_loads_again(alphabet, tmp_path, monke
     pictures = PixelSet.of(read_sets([alphabet]), 16)
     recipe = resnet.ResNetRecipe(size=16, steps=2, episode_steps=2)
     learner = resnet.train_resnet(recipe, pictures, PixelSet([]), "cpu", tmp_path / "run")
-    assert (learner.scorer.transform.gain != 1).any()
-    assert learner.scorer.log_scale.exp().item() == pytest.approx(1 / 64)
+    assert (learner.method.transform.gain != 1).any()
+    assert learner.method.log_scale.exp().item() == pytest.approx(1 / 64)
     loaded = BACKBONES["resnet12"](learner.network.state_dict(), [32]).eval()
     features, patches = loaded(torch.zeros((1, 32, 32, 3), dtype=torch.uint8), torch.arange(4))
     assert (features.shape, patches.shape) == ((1, 640), (1, 4, 640))
@@ -93,7 +93,7 @@ def test_only_the_named_scorer_is_fitted_anew(alphabet, tmp_path, caplog):
     assert "Held out, before: snatcher" in caplog.text
     mine, base = Manifest.find(str(tmp_path / "mine")), Manifest.find("abm-glyphs")
     assert Model.load(mine).manifest.name == "mine"
-    weights = [[s.weights.read_bytes() for s in model.scorers.values()] for model in (mine, base)]
+    weights = [[model.weights_of(x).read_bytes() for x in model.scorers] for model in (mine, base)]
     assert [ours == theirs for ours, theirs in zip(*weights, strict=True)] == [True, False]
 
 

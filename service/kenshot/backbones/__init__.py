@@ -2,7 +2,7 @@
 
 A network's `forward(pixels, points)` takes pixels (pictures, size, size, 3) as bytes, and points
 (points,), often none, that index its grid of patches row by row. It gives features
-(pictures, embed_dim) and the patches at those points (pictures, points, patch embed_dim).
+(pictures, embed_dim) and the patches at those points (pictures, points, patch_dim).
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +13,10 @@ from kenshot.backbones.dinov2 import Dinov2
 from kenshot.backbones.hypercolumns import Hypercolumns
 from kenshot.backbones.resnet12 import ResNet12
 
-BACKBONES: dict[str, Callable[[Mapping[str, Tensor], Sequence[int]], nn.Module]] = {
+Backbone = Callable[[Mapping[str, Tensor], Sequence[int]], nn.Module]
+"""Makes one from its weights, and the sizes of the pictures that it will see."""
+
+BACKBONES: dict[str, Backbone] = {
     "dinov2": Dinov2,
     "hypercolumns": Hypercolumns.from_weights,
     "resnet12": ResNet12.from_weights,

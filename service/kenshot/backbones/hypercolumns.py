@@ -37,7 +37,7 @@ class Hypercolumns(nn.Module):
         network.load_state_dict(weights)
         return network
 
-    def width(self, size: int) -> int:
+    def embed_dim(self, size: int) -> int:
         """Of the features of a picture of that size."""
         side: int = math.ceil(size / 2 ** len(self.blocks))
         return FILTERS * side * side

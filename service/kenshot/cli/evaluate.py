@@ -9,13 +9,13 @@ import click
 import torch
 
 from kenshot.evaluation import evaluator, plots, scenarios
-from kenshot.evaluation.datasets import encode_sets, read_sets
+from kenshot.evaluation.datasets import read_sets
 from kenshot.runtime.devices import Device
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.tagging.answers import DEFAULT_THRESHOLD
 from kenshot.tagging.manifest import Manifest
 from kenshot.tagging.model import Model
-from kenshot.training.fitting import Effort, held_out_models
+from kenshot.training.fitting import Effort, Fitter
 
 _SET = click.Path(exists=True, path_type=Path)
 _COUNT = click.IntRange(min=1)
@@ -94,14 +94,12 @@ def evaluate(
     plan = evaluator.Plan(names, episodes, threshold, seed, yardstick, options)
     loaded, sets = Model.load(Manifest.find(model)), read_sets(data, per_label, labels)
     scorer, manifest = scorer or loaded.default_scorer, loaded.manifest
-    aligns = loaded.scorer(scorer).aligns
+    loaded.scorer(scorer)
     models = dict.fromkeys([*sets, evaluator.POOLED], loaded)
     if refit_on:
-        pictures = read_sets(refit_on, per_label, labels)
-        fitted_on = encode_sets(manifest.encoder, pictures, options, aligns)
-        models = held_out_models(
-            manifest, scorer, list(sets), fitted_on, folds, Effort(seed=seed), options
-        )
+        fitted_on = read_sets(refit_on, per_label, labels)
+        fitter = Fitter(manifest, scorer, fitted_on, Effort(seed=seed), options)
+        models = fitter.held_out_models(list(sets), folds)
     results = evaluator.evaluate(models, scorer, sets, plan)
     if as_json:
         heading = {"model": manifest.name, "scorer": scorer, "episodes": episodes, "seed": seed}

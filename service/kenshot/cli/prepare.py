@@ -14,8 +14,9 @@ def prepare(**overrides: Any) -> None:
     from kenshot.tagging.manifest import Manifest
 
     settings = Settings.load(**overrides)
-    graphs = Graphs(Manifest.find(settings.model).encoder, settings.cache_dir)
-    graphs.fastest_on_cpu()
-    if settings.gpu_runtime == "onnxruntime":
-        graphs.graph("fp16")
+    for spec in Manifest.find(settings.model).encoders:
+        graphs = Graphs(spec, settings.cache_dir)
+        graphs.fastest_on_cpu()
+        if settings.gpu_runtime == "onnxruntime" and not spec.is_own_onnx:
+            graphs.graph("fp16")
     click.echo(f"{settings.model} is ready, in {settings.cache_dir}.")

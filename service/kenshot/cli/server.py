@@ -60,7 +60,7 @@ def prune(**overrides: Any) -> None:
     from kenshot.tagging.manifest import Manifest
 
     settings = Settings.load(**overrides)
-    keep = [Manifest.find(settings.model).encoder.fingerprint]
+    keep = [spec.fingerprint for spec in Manifest.find(settings.model).encoders]
 
     async def prune_all() -> int:
         async with open_store(settings) as store:

@@ -15,6 +15,7 @@ from kenshot.errors import KenshotError, NotFoundError, StoreFullError
 from kenshot.images.picture import Picture
 from kenshot.runtime.encoder import Encoder
 from kenshot.runtime.encoding import Encoding, Floats
+from kenshot.runtime.spec import EncoderSpec
 from kenshot.stores.store import Key, Snapshot, Store, Support
 from kenshot.tagging.model import Examples
 
@@ -35,11 +36,12 @@ class Features:
     _repository: Repository
     _store: Store
     _cache: Cache
-    _encoders: Sequence[Encoder]
+    _encoder: Encoder
 
     async def examples(self, key: Key, snapshot: Snapshot) -> Examples:
         supports = snapshot.in_order()
-        (features,) = [await self._stacked(key, encoder, supports) for encoder in self._encoders]
+        parts = [await self._stacked(key, spec, supports) for spec in self._encoder.specs]
+        features = await asyncio.to_thread(np.concatenate, parts, -1)
         return Examples([s.id for s in supports], [s.label for s in supports], features)
 
     async def patches(self, key: Key, support: Support) -> Floats:
@@ -54,20 +56,20 @@ class Features:
         return patches
 
     async def encode_with_patches(self, copy: bytes) -> Encoding:
-        return await self._encoders[0].encode(Picture.of_bytes("copy", copy), patches=True)
+        return await self._encoder.encode(Picture.of_bytes("copy", copy), patches=True)
 
     async def encode(self, copy: bytes) -> dict[str, bytes]:
         """A copy's features as they are stored, by fingerprint."""
-        return {each.spec.fingerprint: await _encode(each, copy) for each in self._encoders}
+        return {spec.fingerprint: await self._encode(spec, copy) for spec in self._encoder.specs}
 
     async def catch_up(self) -> None:
         """Encodes the supports that were enrolled under another model, ahead of their queries."""
 
         async def complete(key: Key, snapshot: Snapshot) -> None:
             for piece in pieces(snapshot.in_order(), _FEATURES_AT_ONCE):
-                for encoder in self._encoders:
+                for spec in self._encoder.specs:
                     async with self._cache.entry(key).encoding:
-                        await self._load(key, encoder, piece)
+                        await self._load(key, spec, piece)
 
         with contextlib.suppress(KenshotError):  # Then a query encodes what its episode lacks.
             for key in await self._store.keys():
@@ -77,13 +79,13 @@ class Features:
                 except KenshotError as error:
                     log.warning("The episode %s could not be encoded: %s", key, error)
 
-    async def _stacked(self, key: Key, encoder: Encoder, supports: Sequence[Support]) -> Floats:
+    async def _stacked(self, key: Key, spec: EncoderSpec, supports: Sequence[Support]) -> Floats:
         """result: (supports, views, embed_dim)"""
-        entry, spec = self._cache.entry(key), encoder.spec
+        entry = self._cache.entry(key)
         async with entry.encoding:
             known = entry.features.setdefault(spec.fingerprint, {})
             for piece in pieces([s for s in supports if s.copy_id not in known], _FEATURES_AT_ONCE):
-                known.update(await self._load(key, encoder, piece))
+                known.update(await self._load(key, spec, piece))
             rows = [known[support.copy_id] for support in supports]
             entry.features[spec.fingerprint] = {s.copy_id: known[s.copy_id] for s in supports}
         self._cache.keep(key, entry)
@@ -91,24 +93,23 @@ class Features:
         return stacked.reshape(len(supports), len(spec.support_views), spec.embed_dim)
 
     async def _load(
-        self, key: Key, encoder: Encoder, supports: Sequence[Support]
+        self, key: Key, spec: EncoderSpec, supports: Sequence[Support]
     ) -> dict[str, Floats]:
-        fingerprint, copy_ids = encoder.spec.fingerprint, [support.copy_id for support in supports]
+        fingerprint, copy_ids = spec.fingerprint, [support.copy_id for support in supports]
         stored = await self._store.features(key, fingerprint, copy_ids)
         found = {copy_id: data for copy_id, data in zip(copy_ids, stored, strict=True) if data}
         # Saved piece by piece, so that an interruption loses little.
         for piece in pieces([s for s in supports if s.copy_id not in found], COPIES_AT_ONCE):
             copies = await self._repository.copies(key, piece)
-            encoded = await encoder.map(functools.partial(_encode, encoder), copies)
+            encoded = await self._encoder.map(functools.partial(self._encode, spec), copies)
             added = {support.copy_id: data for support, data in zip(piece, encoded, strict=True)}
             with contextlib.suppress(StoreFullError):  # They are only a cache.
                 await self._store.add_features(key, fingerprint, added)
             found |= added
         return {copy_id: np.frombuffer(data, _STORED_TYPE) for copy_id, data in found.items()}
 
-
-async def _encode(encoder: Encoder, copy: bytes) -> bytes:
-    return (await encoder.encode_support(copy)).astype(_STORED_TYPE).tobytes()
+    async def _encode(self, spec: EncoderSpec, copy: bytes) -> bytes:
+        return (await self._encoder.encode_support(copy, spec)).astype(_STORED_TYPE).tobytes()
 
 
 def pieces(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:

@@ -43,7 +43,7 @@ class Review:
         """From the labelled pictures, or from the supports alone if there are none."""
         episode = await self._repository.episode(key)
         labels = [label_of(picture) for picture in pictures]
-        encode = functools.partial(self._encoder.encode, urgent=False)
+        encode = functools.partial(self._encoder.encode_query, urgent=False)
         pictures = [with_crop(picture, episode) for picture in pictures]
         queries = await all_or_none(self._encoder, encode, pictures)
         study = functools.partial(tune, target=target, validation=Validation(labels, queries))

@@ -8,8 +8,6 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import fields
 from typing import Self
 
-import numpy as np
-
 from kenshot import metrics
 from kenshot.episodes.catalogue import Catalogue
 from kenshot.episodes.classification import Classification
@@ -21,12 +19,11 @@ from kenshot.episodes.repository import Cache, Repository
 from kenshot.episodes.review import Review
 from kenshot.errors import KenshotError
 from kenshot.runtime.encoder import Encoder, EncoderOptions
-from kenshot.runtime.encoding import Encoding
 from kenshot.settings import Settings
 from kenshot.stores.sqlite import SqliteStore
 from kenshot.stores.store import Store
 from kenshot.tagging.manifest import Manifest
-from kenshot.tagging.model import Examples, Model
+from kenshot.tagging.model import Model
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +37,7 @@ class Service:
         self._store = store
         self._cache = cache = Cache(settings.memory_cache_bytes)
         self._repository = repository = Repository(store, cache)
-        self._features = features = Features(repository, store, cache, [encoder])
+        self._features = features = Features(repository, store, cache, encoder)
         self._prepared = prepared = PreparedCache(repository, store, cache, features, model)
         self.catalogue = Catalogue(repository, model)
         self.enrolment = Enrolment(repository, features, encoder, model, settings.max_supports)
@@ -115,19 +112,7 @@ def open_store(settings: Settings) -> AbstractAsyncContextManager[Store]:
 def load_model(settings: Settings) -> tuple[Encoder, Model]:
     manifest = Manifest.find(settings.model)
     options = {option.name: getattr(settings, option.name) for option in fields(EncoderOptions)}
-    encoder = Encoder(manifest.encoder, EncoderOptions(**options))
+    encoder = Encoder(manifest.encoders, EncoderOptions(**options))
     model = Model.load(manifest, encoder.placement.device)
-    _warm_up(model)
+    model.warm_up()
     return encoder, model
-
-
-def _warm_up(model: Model) -> None:
-    """Torch loads its CUDA solvers on first use, and fails if two threads come at once."""
-    spec = model.manifest.encoder
-    shape = 4, len(spec.support_views), spec.embed_dim
-    features = np.random.default_rng(0).standard_normal(shape, np.float32)
-    query = Encoding(features[0, 0], np.empty((0, 0), np.float32))
-    for name, scorer in model.scorers.items():
-        prepared = model.prepare(name, Examples(list("abcd"), list("aabb"), features))
-        if not scorer.aligns:
-            model.answer(prepared, [query])

@@ -5,11 +5,12 @@ import collections
 import contextlib
 import functools
 import hashlib
+import itertools
 import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,10 +37,16 @@ class Split(NamedTuple):
 
 def classes_of(pictures: Sequence[Picture]) -> list[list[Picture]]:
     """Neither counter-examples nor a label with one picture can show what a class has in common."""
-    by_label = collections.defaultdict(list)
+    groups = _by_label(pictures).items()
+    return [each for label, each in groups if len(each) > 1 and label.lower() != UNKNOWN]
+
+
+def _by_label(pictures: Sequence[Picture]) -> dict[str, list[Picture]]:
+    groups = collections.defaultdict(list)
     for picture in pictures:
-        by_label[str(picture.label)].append(picture)
-    return [each for label, each in by_label.items() if len(each) > 1 and label.lower() != UNKNOWN]
+        if picture.label is not None:
+            groups[picture.label].append(picture)
+    return groups
 
 
 def hold_out(sets: Sets, share: float, seed: int) -> Split:
@@ -93,36 +100,31 @@ class FeatureCache:
 Rows = NDArray[np.int64]
 
 
+class Pool:
+    """Pictures by row: those of some sets, and any that are made up from them."""
+
+    def __init__(self, sets: Sets) -> None:
+        self.pictures: list[Picture] = []
+        self.classes = {
+            name: [self.add(each) for each in _by_label(pictures).values()]
+            for name, pictures in sets.items()
+        }
+
+    def add(self, pictures: Sequence[Picture]) -> Rows:
+        self.pictures += pictures
+        return np.arange(len(self.pictures) - len(pictures), len(self.pictures))
+
+
 @dataclass(frozen=True)
-class EncodedSet:
-    name: str
-    labels: Rows
-    """(pictures,): every number below the count of labels occurs."""
+class Encoded:
+    """Pictures by row."""
+
     queries: Floats
-    """(pictures, embed_dim)"""
+    """(pictures, features)"""
     supports: Floats
-    """(pictures, views, embed_dim)"""
+    """(pictures, views, features)"""
     patches: NDArray[np.float16]
-    """(pictures, patches, patch embed_dim); without patches unless they were asked for."""
-
-    @functools.cached_property
-    def rows_by_label(self) -> list[Rows]:
-        order = self.labels.argsort(stable=True)
-        return np.split(order, np.bincount(self.labels).cumsum()[:-1])
-
-    @classmethod
-    def pooled(cls, sets: Sequence[Self]) -> Self:
-        """One set, with the pictures and labels of each in turn."""
-        firsts = np.cumsum([0, *(len(each.rows_by_label) for each in sets)])
-        return cls(
-            "pooled",
-            np.concatenate(
-                [each.labels + first for each, first in zip(sets, firsts, strict=False)]
-            ),
-            np.concatenate([each.queries for each in sets]),
-            np.concatenate([each.supports for each in sets]),
-            np.concatenate([each.patches for each in sets]),
-        )
+    """(pictures, patches, patch_dim); without patches unless they were asked for."""
 
 
 def read_sets(
@@ -134,10 +136,7 @@ def read_sets(
         name = path.resolve().stem
         if name in sets:
             raise InvalidError("invalid_set", f"Two sets are named {name}. Rename one.")
-        by_label = collections.defaultdict(list)
-        for picture in read_collection(path).pictures:
-            if picture.label is not None:
-                by_label[picture.label].append(picture)
+        by_label = _by_label(read_collection(path).pictures)
         if len(by_label) < 2:
             raise InvalidError(
                 "invalid_set",
@@ -149,68 +148,57 @@ def read_sets(
     return sets
 
 
-def encode_sets(
-    spec: EncoderSpec,
-    sets: Mapping[str, Sequence[Picture]],
+def encode_all(
+    specs: Sequence[EncoderSpec],
+    pictures: Sequence[Picture],
     options: EncoderOptions | None = None,
     patches: bool = False,
-) -> list[EncodedSet]:
-    """Encodes what the cache lacks. Patches are too large to cache, and are made each time."""
+) -> Encoded:
+    """As queries and as supports, by each encoder. Patches are the first encoder's."""
     options = options or EncoderOptions()
+    parts = [_encode(spec, pictures, options, patches and spec is specs[0]) for spec in specs]
+    return Encoded(
+        np.concatenate([part.queries for part in parts], axis=-1),
+        np.concatenate([part.supports for part in parts], axis=-1),
+        parts[0].patches,
+    )
+
+
+def _encode(
+    spec: EncoderSpec, pictures: Sequence[Picture], options: EncoderOptions, patches: bool
+) -> Encoded:
+    """Encodes what the cache lacks. Patches are too large to cache, and are made each time."""
     views = {view: spec.fingerprint_of(view) for view in (spec.query_view, *spec.support_views)}
-    pictures = {name: [(_digest(each), each) for each in sets[name]] for name in sets}
-    by_digest = {digest: picture for each in pictures.values() for digest, picture in each}
-    encodings: dict[tuple[str, View], Encoding] = {}
-    jobs = []
+    digests = [hashlib.sha256(picture.read()).hexdigest() for picture in pictures]
+    by_digest = dict(zip(digests, pictures, strict=True))
+    found: dict[tuple[str, View], Encoding] = {}
+
+    async def encode(encoder: Encoder, job: tuple[str, View]) -> None:
+        digest, view = job
+        try:
+            found[job] = await encoder.encode(
+                by_digest[digest], spec, view, patches and view == spec.query_view
+            )
+        except BadPictureError as error:
+            raise BadPictureError(error.code, f"{by_digest[digest].name}: {error}") from error
+        cache.put(views[view], digest, found[job].features)
+        progress.update()
+
+    async def encode_missing() -> None:
+        async with Encoder([spec], options).running() as encoder:
+            await encoder.map(functools.partial(encode, encoder), missing)
+
     with contextlib.closing(FeatureCache(options.cache_dir)) as cache:
-        for digest in by_digest:
-            for view, fingerprint in views.items():
-                with_patches = patches and view == spec.query_view
-                if with_patches or (features := cache.get(fingerprint, digest)) is None:
-                    jobs.append((digest, view, with_patches))
-                else:
-                    encodings[digest, view] = Encoding(features, np.empty((0, 0), np.float32))
-
-        async def encode_all() -> None:
-            async def encode(job: tuple[str, View, bool]) -> None:
-                digest, view, with_patches = job
-                try:
-                    encoding = await encoder.encode(by_digest[digest], view, with_patches)
-                except BadPictureError as error:
-                    detail = f"{by_digest[digest].name}: {error.detail}"
-                    raise BadPictureError(error.code, detail) from error
-                cache.put(views[view], digest, encoding.features)
-                encodings[digest, view] = encoding
-                progress.update()
-
-            async with Encoder(spec, options).running() as encoder:
-                with tqdm(desc="Encoding", total=len(jobs), disable=None, leave=False) as progress:
-                    await encoder.map(encode, jobs)
-
-        if jobs:
-            asyncio.run(encode_all())
-    return [_assembled(name, each, spec, encodings) for name, each in pictures.items()]
-
-
-def _digest(picture: Picture) -> str:
-    return hashlib.sha256(picture.read()).hexdigest()
-
-
-def _assembled(
-    name: str,
-    pictures: Sequence[tuple[str, Picture]],
-    spec: EncoderSpec,
-    encodings: Mapping[tuple[str, View], Encoding],
-) -> EncodedSet:
-    queries = [encodings[digest, spec.query_view] for digest, _ in pictures]
-    supports = [
-        [encodings[digest, view].features for view in spec.support_views] for digest, _ in pictures
-    ]
-    patches = [query.patches if query.patches.size else np.empty((0, 0)) for query in queries]
-    return EncodedSet(
-        name,
-        np.unique([str(picture.label) for _, picture in pictures], return_inverse=True)[1],
+        for digest, view in (jobs := list(itertools.product(by_digest, views))):
+            is_cached = not (patches and view == spec.query_view)
+            if is_cached and (features := cache.get(views[view], digest)) is not None:
+                found[digest, view] = Encoding(features)
+        if missing := [job for job in jobs if job not in found]:
+            with tqdm(desc="Encoding", total=len(missing), disable=None, leave=False) as progress:
+                asyncio.run(encode_missing())
+    queries = [found[digest, spec.query_view] for digest in digests]
+    return Encoded(
         np.array([query.features for query in queries]),
-        np.array(supports),
-        np.array(patches, np.float16),
+        np.array([[found[x, view].features for view in spec.support_views] for x in digests]),
+        np.array([x.patches if x.patches.size else np.empty((0, 0)) for x in queries], np.float16),
     )

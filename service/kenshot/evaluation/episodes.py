@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kenshot.evaluation.datasets import EncodedSet, Rows
-from kenshot.scorers.scorer import COUNTER_EXAMPLE, Queries, Supports
+from kenshot.evaluation.datasets import Encoded, Rows
+from kenshot.scorers.method import Queries, Supports
+from kenshot.scorers.statistics import COUNTER_EXAMPLE
 
 STRANGER = -1
 """The truth of a query that has none of the labels."""
@@ -17,7 +18,9 @@ COUNTERED = -2
 """The truth of a stranger of whose kind there are counter-examples."""
 
 
-class Trial(NamedTuple):
+class Task(NamedTuple):
+    """An episode as tensors."""
+
     supports: Supports
     queries: Queries
     truth: Tensor
@@ -41,12 +44,12 @@ class Draw:
         truths = np.append(self.truth, np.broadcast_to(truth, len(rows)))
         return replace(self, queries=np.append(self.queries, rows), truth=truths)
 
-    def trial(self, pictures: EncodedSet, device: str = "cpu") -> Trial:
+    def task(self, pictures: Encoded, device: str = "cpu") -> Task:
         def tensor(values: np.ndarray) -> Tensor:
             return torch.from_numpy(values).to(device)
 
         patches = tensor(pictures.patches[self.supports]).float()
-        return Trial(
+        return Task(
             Supports(tensor(pictures.supports[self.supports]), tensor(self.labels)),
             Queries(
                 tensor(pictures.queries[self.queries]),

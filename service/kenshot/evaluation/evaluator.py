@@ -10,32 +10,32 @@ from dataclasses import dataclass, field
 import numpy as np
 from tqdm import tqdm
 
-from kenshot.evaluation.baselines import best_threshold, yardstick_encoder, yardstick_verdicts
-from kenshot.evaluation.datasets import EncodedSet, encode_sets
+from kenshot.evaluation.baselines import baseline_encoder, baseline_predictions, best_threshold
+from kenshot.evaluation.datasets import Encoded, Pool, encode_all
 from kenshot.evaluation.episodes import COUNTERED, Draw
 from kenshot.evaluation.metrics import (
     Figures,
-    Verdicts,
+    Predictions,
     calibration_error,
     rates,
     summarise,
     trade_off,
 )
-from kenshot.evaluation.scenarios import Stage, Subject, scenario
+from kenshot.evaluation.scenarios import Subject, scenario
 from kenshot.images.picture import Picture
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.runtime.encoding import Encoding
-from kenshot.scorers.scorer import COUNTER_EXAMPLE
+from kenshot.scorers.statistics import COUNTER_EXAMPLE
 from kenshot.tagging.answers import DEFAULT_THRESHOLD, UNKNOWN, Answer
 from kenshot.tagging.model import Examples, Model
 from kenshot.tagging.report import report
 from kenshot.tagging.tuning import Target, tune
 
 
-class Tried:
+class Run:
     """One episode, and the answers to its queries."""
 
-    def __init__(self, model: Model, scorer: str, pictures: EncodedSet, episode: Draw) -> None:
+    def __init__(self, model: Model, scorer: str, pictures: Encoded, episode: Draw) -> None:
         self._model, self._scorer, self._pictures, self._episode = model, scorer, pictures, episode
         self._examples = Examples(
             [str(place) for place in range(len(episode.supports))],
@@ -45,7 +45,7 @@ class Tried:
         self._answers = self._answer()
         best = np.array([int(answer.candidates[0].label) for answer in self._answers])
         scores = np.array([answer.unknown_score for answer in self._answers])
-        self.verdicts = Verdicts(episode.truth >= 0, best == episode.truth, scores)
+        self.predictions = Predictions(episode.truth >= 0, best == episode.truth, scores)
 
     def reasons(self) -> dict[str, float]:
         """The share of rejected strangers whose reason is the true one."""
@@ -73,8 +73,8 @@ class Tried:
             expectation = tune(self._model, self._scorer, self._examples, target).expectation
             achieved = covered = np.nan
             if expectation:
-                scores = self.verdicts.unknown_score[
-                    self.verdicts.is_known != target.limits_strangers
+                scores = self.predictions.unknown_score[
+                    self.predictions.is_known != target.limits_strangers
                 ]
                 achieved, rate = _mean(scores <= expectation.threshold), getattr(expectation, name)
                 covered = float(rate.low <= achieved <= rate.high)
@@ -90,12 +90,12 @@ class Tried:
         return self._model.answer(prepared, queries, 1, support_patches)
 
 
-FURTHER_FIGURES: dict[str, Callable[[Tried], dict[str, float]]] = {
-    "5x5": Tried.reasons,
-    "counter-examples": Tried.reasons,
-    "empty-frames": Tried.reasons,
-    "wrong-label": Tried.suspects,
-    "tuning": Tried.tuned,
+FURTHER_FIGURES: dict[str, Callable[[Run], dict[str, float]]] = {
+    "5x5": Run.reasons,
+    "counter-examples": Run.reasons,
+    "empty-frames": Run.reasons,
+    "wrong-label": Run.suspects,
+    "tuning": Run.tuned,
 }
 """By the name of the row that they belong to."""
 
@@ -117,7 +117,7 @@ class Plan:
     """For each row and set."""
     threshold: float = DEFAULT_THRESHOLD
     seed: int = 0
-    with_yardstick: bool = True
+    with_baseline: bool = True
     encoder: EncoderOptions = field(default_factory=EncoderOptions)
 
     def __post_init__(self) -> None:
@@ -148,35 +148,35 @@ def evaluate(
     models: Mapping[str, Model], scorer: str, sets: Mapping[str, Sequence[Picture]], plan: Plan
 ) -> list[Row]:
     """models: the one for each set and, if any, for the sets `POOLED`; they share an encoder"""
-    stage = Stage(sets)
-    draws = {name: dict(_draws(stage, name, plan)) for name in plan.rows}
-    model, everything = next(iter(models.values())), {"stage": stage.pictures}
+    pool = Pool(sets)
+    draws = {name: dict(_draws(pool, name, plan)) for name in plan.rows}
+    model = next(iter(models.values()))
     aligns = model.scorer(scorer).aligns
-    (pictures,) = encode_sets(model.manifest.encoder, everything, plan.encoder, aligns)
+    pictures = encode_all(model.manifest.encoders, pool.pictures, plan.encoder, aligns)
     plain = (
-        encode_sets(yardstick_encoder(), everything, plan.encoder)[0]
-        if plan.with_yardstick
+        encode_all([baseline_encoder()], pool.pictures, plan.encoder)
+        if plan.with_baseline
         else None
     )
     rows = []
     for name, by_set in tqdm(draws.items(), "Evaluating", disable=None, leave=False):
         if by_set and by_set.keys() <= models.keys():
             standing = _of_scorer(models, scorer, pictures, name, by_set, plan.threshold)
-            rows.append(Row(name, standing, _of_yardstick(plain, by_set) if plain else None))
+            rows.append(Row(name, standing, _of_baseline(plain, by_set) if plain else None))
         else:
             log.warning("The row %s is left out: it needs more sets, labels or pictures.", name)
     return rows
 
 
-def _draws(stage: Stage, row: str, plan: Plan) -> Iterator[tuple[str, list[Draw]]]:
-    chosen, subjects = scenario(row), stage.classes
+def _draws(pool: Pool, row: str, plan: Plan) -> Iterator[tuple[str, list[Draw]]]:
+    chosen, subjects = scenario(row), pool.classes
     if chosen.is_pooled:
         subjects = {POOLED: list(itertools.chain(*subjects.values()))}
     for name, classes in subjects.items():
         # Seeded by names, so that a set's episodes do not depend on what else is evaluated.
         random = np.random.default_rng([plan.seed, zlib.crc32(f"{chosen.seed} {name}".encode())])
         elsewhere = [rows for other in subjects if other != name for rows in subjects[other]]
-        episodes = chosen.episodes(Subject(random, stage, classes, elsewhere))
+        episodes = chosen.episodes(Subject(random, pool, classes, elsewhere))
         if drawn := list(itertools.islice(episodes, math.ceil(plan.episodes / chosen.cost))):
             yield name, drawn
 
@@ -184,40 +184,42 @@ def _draws(stage: Stage, row: str, plan: Plan) -> Iterator[tuple[str, list[Draw]
 def _of_scorer(
     models: Mapping[str, Model],
     scorer: str,
-    pictures: EncodedSet,
+    pictures: Encoded,
     row: str,
     draws: Mapping[str, Sequence[Draw]],
     threshold: float,
 ) -> Standing:
-    verdicts: dict[str, list[Verdicts]] = {name: [] for name in draws}
+    predictions: dict[str, list[Predictions]] = {name: [] for name in draws}
     figures: dict[str, list[dict[str, float]]] = {name: [] for name in draws}
     for name, episodes in draws.items():
         for episode in episodes:
-            tried = Tried(models[name], scorer, pictures, episode)
-            further = FURTHER_FIGURES[row](tried) if row in FURTHER_FIGURES else {}
-            verdicts[name].append(tried.verdicts)
-            figures[name].append(rates(tried.verdicts, threshold) | further)
+            run = Run(models[name], scorer, pictures, episode)
+            further = FURTHER_FIGURES[row](run) if row in FURTHER_FIGURES else {}
+            predictions[name].append(run.predictions)
+            figures[name].append(rates(run.predictions, threshold) | further)
 
     def summary(*names: str) -> Figures:
         summed = summarise([figures[name] for name in names])
         if "auroc" in summed:  # It needs known queries and strangers too.
-            summed["calibration_error"] = calibration_error([verdicts[name] for name in names])
+            summed["calibration_error"] = calibration_error([predictions[name] for name in names])
         return summed
 
     by_set = {name: summary(name) for name in draws}
-    return Standing(threshold, summary(*draws), by_set, _curve(list(verdicts.values())))
+    return Standing(threshold, summary(*draws), by_set, _curve(list(predictions.values())))
 
 
-def _of_yardstick(pictures: EncodedSet, draws: Mapping[str, Sequence[Draw]]) -> Standing | None:
-    verdicts = [[yardstick_verdicts(pictures, each) for each in drawn] for drawn in draws.values()]
-    if not (curve := _curve(verdicts)):
+def _of_baseline(pictures: Encoded, draws: Mapping[str, Sequence[Draw]]) -> Standing | None:
+    predictions = [
+        [baseline_predictions(pictures, each) for each in drawn] for drawn in draws.values()
+    ]
+    if not (curve := _curve(predictions)):
         return None  # With one kind of query, hindsight would accept all or none.
-    threshold = best_threshold(verdicts)
-    figures = [[rates(each, threshold) for each in episodes] for episodes in verdicts]
+    threshold = best_threshold(predictions)
+    figures = [[rates(each, threshold) for each in episodes] for episodes in predictions]
     by_set = {name: summarise([each]) for name, each in zip(draws, figures, strict=True)}
     return Standing(threshold, summarise(figures), by_set, curve)
 
 
-def _curve(verdicts: Sequence[Sequence[Verdicts]]) -> list[tuple[float, float]]:
-    points = np.stack(trade_off(verdicts, _CURVE), axis=1)
+def _curve(predictions: Sequence[Sequence[Predictions]]) -> list[tuple[float, float]]:
+    points = np.stack(trade_off(predictions, _CURVE), axis=1)
     return [(x, y) for x, y in points.round(4).tolist()] if np.isfinite(points).all() else []

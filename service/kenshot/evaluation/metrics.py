@@ -15,7 +15,7 @@ Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class Predictions:
     """One episode's queries. Every field: (queries,)"""
 
     is_known: Flags
@@ -36,33 +36,33 @@ class Estimate:
 Figures = Mapping[str, Estimate]
 
 
-def auroc(verdicts: Verdicts) -> float:
+def auroc(predictions: Predictions) -> float:
     """The chance that a stranger scores above a known query; NaN without both."""
-    known = np.sort(verdicts.unknown_score[verdicts.is_known])
-    strangers = verdicts.unknown_score[~verdicts.is_known]
+    known = np.sort(predictions.unknown_score[predictions.is_known])
+    strangers = predictions.unknown_score[~predictions.is_known]
     below = known.searchsorted(strangers, "left") + known.searchsorted(strangers, "right")
     return float(_ratio(below.sum() / 2, len(known) * len(strangers)))
 
 
-def rates(verdicts: Verdicts, threshold: float) -> dict[str, float]:
+def rates(predictions: Predictions, threshold: float) -> dict[str, float]:
     """NaN for a rate whose kind of query the episode lacks."""
-    is_accepted, is_known = verdicts.unknown_score <= threshold, verdicts.is_known
+    is_accepted, is_known = predictions.unknown_score <= threshold, predictions.is_known
     known, strangers = is_known.sum(), (~is_known).sum()
-    right = float(_ratio((is_accepted & verdicts.is_right).sum(), known))
+    right = float(_ratio((is_accepted & predictions.is_right).sum(), known))
     accepted = float(_ratio((is_accepted & ~is_known).sum(), strangers))
     return {
-        "accuracy": float(_ratio(verdicts.is_right.sum(), known)),
-        "auroc": auroc(verdicts),
+        "accuracy": float(_ratio(predictions.is_right.sum(), known)),
+        "auroc": auroc(predictions),
         "open_set_error": (1 - right + accepted) / 2,
         "unknown_accepted": accepted,
         "known_right": right,
     }
 
 
-def trade_off(sets: Sequence[Sequence[Verdicts]], thresholds: Values) -> tuple[Values, Values]:
+def trade_off(sets: Sequence[Sequence[Predictions]], thresholds: Values) -> tuple[Values, Values]:
     """Strangers accepted and known queries labelled right at each threshold, over the sets."""
 
-    def share(episodes: Sequence[Verdicts], of_known: bool) -> Values:
+    def share(episodes: Sequence[Predictions], of_known: bool) -> Values:
         passing = [x.unknown_score[x.is_right if of_known else ~x.is_known] for x in episodes]
         total = sum((x.is_known == of_known).sum() for x in episodes)
         return _ratio(np.sort(np.concatenate(passing)).searchsorted(thresholds, "right"), total)
@@ -80,22 +80,22 @@ def summarise(sets: Sequence[Sequence[Mapping[str, float]]]) -> dict[str, Estima
     return {name: _estimate(values) for name, values in estimates if np.isfinite(values[0])}
 
 
-def calibration_error(sets: Sequence[Sequence[Verdicts]]) -> Estimate:
+def calibration_error(sets: Sequence[Sequence[Predictions]]) -> Estimate:
     """How far `unknown_score` is from the share of wrong best candidates, over ten bins.
 
     It is taken for each set alone and then averaged, so that sets cannot cancel each other out.
     """
-    tables = [np.array([_bin_gaps(verdicts) for verdicts in episodes]) for episodes in sets]
+    tables = [np.array([_bin_gaps(predictions) for predictions in episodes]) for episodes in sets]
     errors = [np.abs(_resampled_means(table, seed)).sum(1) for seed, table in enumerate(tables)]
     return _estimate(np.mean(errors, axis=0))
 
 
-def _bin_gaps(verdicts: Verdicts) -> Values:
+def _bin_gaps(predictions: Predictions) -> Values:
     """Weighted so that known queries and strangers each make up half. result: (bins,)"""
-    kinds = verdicts.is_known.astype(int)
+    kinds = predictions.is_known.astype(int)
     weights = 1 / (2 * np.bincount(kinds)[kinds])
-    bins = (verdicts.unknown_score * BINS).astype(int).clip(0, BINS - 1)
-    gaps = verdicts.unknown_score - ~verdicts.is_right
+    bins = (predictions.unknown_score * BINS).astype(int).clip(0, BINS - 1)
+    gaps = predictions.unknown_score - ~predictions.is_right
     return np.bincount(bins, gaps * weights, BINS).astype(np.float64)
 
 

@@ -15,7 +15,7 @@ COLUMNS = {
     "calibration_error": "calibration error",
 }
 _PANEL, _MARGIN, _PANELS_ACROSS = 240, 50, 4
-_SCORER_COLOUR, _YARDSTICK_COLOUR = "#0b63ce", "#8a8a8a"
+_SCORER_COLOUR, _BASELINE_COLOUR = "#0b63ce", "#8a8a8a"
 
 
 def table(rows: Sequence[Row], scorer: str, by_set: bool) -> str:
@@ -78,7 +78,7 @@ def _panel(row: Row, scorer: str) -> Iterator[str]:
     yield f'<text y="{side + 18}">unknowns accepted, 0 to 100%</text>'
     yield f'<text transform="translate(-8 {side}) rotate(-90)">known right, 0 to 100%</text>'
     if row.yardstick:
-        yield from _trace(row.yardstick, "yardstick", _YARDSTICK_COLOUR, side - 10)
+        yield from _trace(row.yardstick, "yardstick", _BASELINE_COLOUR, side - 10)
     yield from _trace(row.scorer, scorer, _SCORER_COLOUR, side - 26)
 
 

@@ -3,14 +3,14 @@
 import functools
 import itertools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kenshot.errors import InvalidError
 from kenshot.evaluation import synthetic
-from kenshot.evaluation.datasets import Rows
+from kenshot.evaluation.datasets import Pool, Rows
 from kenshot.evaluation.episodes import (
     COUNTERED,
     STRANGER,
@@ -29,28 +29,12 @@ MIN_STRANGER_CLASSES = 5
 _BURST_PHOTOS, _BURST_FRAMES = 10, 5
 
 
-class Stage:
-    """Every picture of an evaluation, by row: those of the sets, and those made up from them."""
-
-    def __init__(self, sets: Mapping[str, Sequence[Picture]]) -> None:
-        self.pictures: list[Picture] = []
-        self.classes: dict[str, list[Rows]] = {}
-        for name, pictures in sets.items():
-            rows = self.add(pictures)
-            labels = np.array([picture.label for picture in pictures], object)
-            self.classes[name] = [rows[labels == label] for label in dict.fromkeys(labels)]
-
-    def add(self, pictures: Sequence[Picture]) -> Rows:
-        self.pictures += pictures
-        return np.arange(len(self.pictures) - len(pictures), len(self.pictures))
-
-
 @dataclass(frozen=True)
 class Subject:
     """One set, as a scenario sees it."""
 
     random: np.random.Generator
-    stage: Stage
+    pool: Pool
     classes: Sequence[Rows]
     elsewhere: Sequence[Rows]
     """The classes of the other sets."""
@@ -80,7 +64,7 @@ class Scenario:
     is_pooled: bool = False
     """Whether the sets are taken together, as one."""
     cost: int = 1
-    """A row that rehearses every episode takes that many times fewer of them."""
+    """A row that leaves out each support takes that many times fewer of them."""
 
 
 def scenario(name: str) -> Scenario:
@@ -124,12 +108,12 @@ def _copies(
     subject: Subject, copy: Callable[[np.random.Generator, Picture], Picture] | None
 ) -> Iterator[Draw]:
     """Five labels, each of one photo, alone or with four copies."""
-    random, stage = subject.random, subject.stage
+    random, pool = subject.random, subject.pool
     classes = subject.with_room_for(1).classes
     classes = [classes[n] for n in random.permutation(len(classes))[:_BURST_PHOTOS]]
     (hand,) = random.spawn(1)  # So that making copies does not change which episodes are drawn.
     frames = {
-        rows[0]: stage.add([copy(hand, stage.pictures[rows[0]]) for _ in range(_BURST_FRAMES - 1)])
+        rows[0]: pool.add([copy(hand, pool.pictures[rows[0]]) for _ in range(_BURST_FRAMES - 1)])
         for rows in classes
         if copy
     }
@@ -146,14 +130,14 @@ def _copies(
 
 def _fixed_camera(subject: Subject) -> Iterator[Draw]:
     """`empty` and three things, five frames of each; strangers are three other things."""
-    random, stage = subject.random, subject.stage
+    random, pool = subject.random, subject.pool
     if len(subject.classes) < 7:
         return
-    sources = [stage.pictures[rows[0]] for rows in pick_classes(random, subject.classes, 2)]
+    sources = [pool.pictures[rows[0]] for rows in pick_classes(random, subject.classes, 2)]
     backdrop, *things = sources
     scenes = zip([None, *things], [19, 7, 7, 7, 3, 3, 3], strict=True)
     classes = [
-        stage.add([synthetic.camera_frame(random, backdrop, thing) for _ in range(count)])
+        pool.add([synthetic.camera_frame(random, backdrop, thing) for _ in range(count)])
         for thing, count in scenes
     ]
     while True:
@@ -194,7 +178,7 @@ def _sent_back(subject: Subject) -> Iterator[Draw]:
 
 def _empty_frames(subject: Subject) -> Iterator[Draw]:
     """Against one label and five, of one shot and five."""
-    frames = subject.stage.add(synthetic.empty_frames(np.random.default_rng(0), 12))
+    frames = subject.pool.add(synthetic.blank_frames(np.random.default_rng(0), 12))
     sizes = itertools.product((1, 5), (1, 5))
     for episodes in zip(*(_plain(subject, *size) for size in sizes), strict=False):
         for episode in episodes:

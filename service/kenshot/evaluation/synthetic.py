@@ -18,14 +18,14 @@ def burst_frame(random: np.random.Generator, picture: Picture) -> Picture:
     left, top = random.uniform(0, 0.05, 2) * image.size
     box = left, top, left + 0.95 * image.width, top + 0.95 * image.height
     moved = image.resize(image.size, Image.Resampling.BICUBIC, box)
-    return _saved(ImageEnhance.Brightness(moved).enhance(random.uniform(0.95, 1.05)), 92)
+    return as_picture(ImageEnhance.Brightness(moved).enhance(random.uniform(0.95, 1.05)), 92)
 
 
 def resaved(random: np.random.Generator, picture: Picture) -> Picture:
     """As a messenger passes it on: a little smaller, and compressed again."""
     image, scale = decode(picture.read(), SIDE), random.uniform(0.8, 1)
     size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
-    return _saved(image.resize(size, Image.Resampling.LANCZOS), int(random.integers(70, 96)))
+    return as_picture(image.resize(size, Image.Resampling.LANCZOS), int(random.integers(70, 96)))
 
 
 def camera_frame(random: np.random.Generator, backdrop: Picture, thing: Picture | None) -> Picture:
@@ -41,10 +41,10 @@ def camera_frame(random: np.random.Generator, backdrop: Picture, thing: Picture 
         image.paste(turned, (left, top), outline.filter(ImageFilter.GaussianBlur(1)))
     slope = np.linspace(-1, 1, SIDE)[:, None] * random.uniform(-0.25, 0.25)
     light = random.uniform(0.55, 1.25) * random.uniform(0.9, 1.1, 3) * (1 + slope)
-    return _of_values(np.asarray(image) * light + random.normal(0, 3, (SIDE, SIDE, 3)))
+    return as_picture(of_values(np.asarray(image) * light + random.normal(0, 3, (SIDE, SIDE, 3))))
 
 
-def empty_frames(random: np.random.Generator, count: int) -> list[Picture]:
+def blank_frames(random: np.random.Generator, count: int) -> list[Picture]:
     """Seven at least: black, white, grey, a covered lens, noise, and plain ones of any colour."""
     shape = SIDE, SIDE, 3
     plain = [
@@ -56,18 +56,18 @@ def empty_frames(random: np.random.Generator, count: int) -> list[Picture]:
     frames = [np.full(shape, colour) for colour in plain]
     frames += [random.normal(level, 4, shape) for level in (6, 128)]
     frames += [random.integers(256, size=shape), random.integers(256, size=(SIDE, SIDE, 1))]
-    return [_of_values(np.broadcast_to(frame, shape)) for frame in frames]
+    return [as_picture(of_values(np.broadcast_to(frame, shape))) for frame in frames]
 
 
 def _square(picture: Picture, side: int) -> Image.Image:
     return decode(picture.read(), SIDE).resize((side, side), Image.Resampling.BICUBIC)
 
 
-def _of_values(values: np.ndarray) -> Picture:
-    return _saved(Image.fromarray(values.clip(0, 255).astype(np.uint8)), 90)
+def of_values(values: np.ndarray) -> Image.Image:
+    return Image.fromarray(values.clip(0, 255).astype(np.uint8))
 
 
-def _saved(image: Image.Image, quality: int) -> Picture:
+def as_picture(image: Image.Image, quality: int = 90) -> Picture:
     file = io.BytesIO()
     image.save(file, "JPEG", quality=quality)
-    return Picture.of_bytes("staged", file.getvalue())
+    return Picture.of_bytes("synthetic", file.getvalue())

@@ -15,14 +15,14 @@ _PREFIX = "own/"
 def adapt(spec: EncoderSpec, target: Path) -> None:
     """The file takes floats, (pictures, 3, size, size). It has no patches to give.
 
-    Its output is (pictures, width); or tokens, (pictures, tokens, width), of which the first is
-    taken; or a map, (pictures, width, rows, columns), which is averaged.
+    Its output is (pictures, embed_dim); or tokens, (pictures, tokens, embed_dim), of which the
+    first is taken; or a map, (pictures, embed_dim, rows, columns), which is averaged.
     """
     model, pixels, output = _read(spec)
     graph = model.graph
     constants = {
         "mean": np.array(spec.mean, np.float32).reshape(1, 3, 1, 1) * 255,
-        "deviation": np.array(spec.deviation, np.float32).reshape(1, 3, 1, 1) * 255,
+        "std": np.array(spec.std, np.float32).reshape(1, 3, 1, 1) * 255,
         "first": np.array(0),
         "one_row": np.array([0, 1, -1]),
     }
@@ -32,7 +32,7 @@ def adapt(spec: EncoderSpec, target: Path) -> None:
         node("Transpose", ["pixels"], ["planes"], perm=[0, 3, 1, 2]),
         node("Cast", ["planes"], ["floats"], to=TensorProto.FLOAT),
         node("Sub", ["floats", "mean"], ["centred"]),
-        node("Div", ["centred", "deviation"], ["standard"]),
+        node("Div", ["centred", "std"], ["standard"]),
         node("Cast", ["standard"], [pixels.name], to=pixels.type.tensor_type.elem_type),
     ]
     pooling = {
@@ -61,7 +61,7 @@ def adapt(spec: EncoderSpec, target: Path) -> None:
 
 def _read(spec: EncoderSpec) -> tuple[onnx.ModelProto, onnx.ValueInfoProto, onnx.ValueInfoProto]:
     """The model, with names that cannot clash with ours, its input and the wanted output."""
-    path = spec.weights.fetch()
+    path = spec.weights_file()
     try:
         model = compose.add_prefix(onnx.load(path), _PREFIX)
     except Exception as error:  # Protobuf and ONNX each have errors of their own.

@@ -1,16 +1,16 @@
 """Chooses where and how the network runs."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 import torch
 
 from kenshot.errors import SetupError
-from kenshot.runtime.encoding import Runtime
-from kenshot.runtime.probes import MIN_AGREEMENT, agreement, probe_features
-from kenshot.runtime.spec import EncoderSpec
+from kenshot.runtime.encoding import MIN_AGREEMENT, Runtime, agreement, probe_features
+from kenshot.runtime.spec import AS_GIVEN, EncoderSpec
 from kenshot.runtime.torch_runtime import TorchRuntime, load_backbone
 
 log = logging.getLogger(__name__)
@@ -24,49 +24,55 @@ class Placement:
     device: str
     runtime: str
     precision: str
-    engine: Path | Runtime
-    """A graph that each worker runs, or a runtime here that takes their pixels in batches."""
+    graphs: Mapping[str, Path] = field(default_factory=dict)
+    """By encoder, on a CPU: the graph that each worker runs."""
+    runtimes: Mapping[str, Runtime] = field(default_factory=dict)
+    """By encoder, on a GPU: the runtime here that takes the workers' pixels in batches."""
 
 
-def place(spec: EncoderSpec, device: Device, gpu_runtime: GpuRuntime, cache_dir: Path) -> Placement:
+def place(
+    specs: Sequence[EncoderSpec], device: Device, gpu_runtime: GpuRuntime, cache_dir: Path
+) -> Placement:
     if device != "cpu":
         try:
-            return _on_gpu(spec, gpu_runtime, cache_dir)
+            runtimes = {spec.name: _on_gpu(spec, gpu_runtime, cache_dir) for spec in specs}
         except Exception as error:  # Drivers and their libraries fail in many ways.
             if device == "cuda":
                 raise SetupError("no_gpu", f"The device cuda does not work: {error}") from error
             log.info("Not using a GPU: %s", error)
+        else:
+            if any(spec.is_own_onnx for spec in specs):
+                return Placement("cuda", "onnxruntime", AS_GIVEN, runtimes=runtimes)
+            return Placement("cuda", gpu_runtime, "fp16", runtimes=runtimes)
     from kenshot.runtime.graphs import Graphs  # Needs ONNX Runtime, which a GPU does not.
 
-    if spec.is_own_onnx:
-        return Placement("cpu", "onnxruntime", "as given", Graphs(spec, cache_dir).own())
-    return Placement("cpu", "onnxruntime", *Graphs(spec, cache_dir).fastest_on_cpu())
+    chosen = {spec.name: Graphs(spec, cache_dir).fastest_on_cpu() for spec in specs}
+    precisions = ", ".join(dict.fromkeys(precision for precision, _ in chosen.values()))
+    return Placement("cpu", "onnxruntime", precisions, {name: x[1] for name, x in chosen.items()})
 
 
-def _on_gpu(spec: EncoderSpec, name: GpuRuntime, cache_dir: Path) -> Placement:
+def _on_gpu(spec: EncoderSpec, name: GpuRuntime, cache_dir: Path) -> Runtime:
     if torch.version.cuda is None:
         raise SetupError("no_gpu", "this is torch's CPU build.")
     torch.zeros(1, device="cuda")  # Raises with the driver's own reason.
     if spec.is_own_onnx:
-        return _own_on_gpu(spec, cache_dir)
-    network, size = load_backbone(spec), spec.query_view.size
-    reference = probe_features(TorchRuntime(network), size)
-    runtime: Runtime
-    if name == "torch":
-        runtime = TorchRuntime(network, "cuda", torch.float16)
-    else:
-        from kenshot.runtime.graphs import Graphs
-        from kenshot.runtime.onnx_runtime import CUDA, OnnxRuntime
-
-        runtime = OnnxRuntime(Graphs(spec, cache_dir).graph("fp16"), CUDA)
-    if (cosine := agreement(probe_features(runtime, size), reference)) < MIN_AGREEMENT:
+        return _in_onnx_runtime(spec, cache_dir)
+    backbone = load_backbone(spec)
+    reference = probe_features(TorchRuntime(backbone), spec.size)
+    is_torch = name == "torch"
+    runtime = (
+        TorchRuntime(backbone, "cuda", torch.float16)
+        if is_torch
+        else _in_onnx_runtime(spec, cache_dir)
+    )
+    if (cosine := agreement(probe_features(runtime, spec.size), reference)) < MIN_AGREEMENT:
         raise SetupError("no_gpu", f"its features have a cosine of {cosine:.3f} to the CPU's.")
-    return Placement("cuda", name, "fp16", runtime)
+    return runtime
 
 
-def _own_on_gpu(spec: EncoderSpec, cache_dir: Path) -> Placement:
+def _in_onnx_runtime(spec: EncoderSpec, cache_dir: Path) -> Runtime:
     from kenshot.runtime.graphs import Graphs
     from kenshot.runtime.onnx_runtime import CUDA, OnnxRuntime
 
-    runtime = OnnxRuntime(Graphs(spec, cache_dir).own(CUDA), CUDA)
-    return Placement("cuda", "onnxruntime", "as given", runtime)
+    graphs = Graphs(spec, cache_dir)
+    return OnnxRuntime(graphs.own(CUDA) if spec.is_own_onnx else graphs.graph("fp16"), CUDA)

@@ -1,4 +1,4 @@
-"""From picture files to features, on whichever device."""
+"""From picture files to features, by each of a model's encoders, on whichever device."""
 
 import asyncio
 import contextlib
@@ -42,25 +42,28 @@ class EncoderOptions:
 
 class Encoder:
     def __init__(
-        self, spec: EncoderSpec, options: EncoderOptions, placement: Placement | None = None
+        self,
+        specs: Sequence[EncoderSpec],
+        options: EncoderOptions,
+        placement: Placement | None = None,
     ) -> None:
-        """Fetches and prepares the network if this machine has not done so before."""
-        self.spec = spec
+        """Fetches and prepares the backbones if this machine has not done so before."""
+        self.specs = specs
         self.placement = placement or place(
-            spec, options.device, options.gpu_runtime, options.cache_dir
+            specs, options.device, options.gpu_runtime, options.cache_dir
         )
         self._options = options
-        engine, workers = self.placement.engine, options.workers or usable_cores()
-        self._batcher: Batcher[tuple[int, int], Pixels, Encoding] | None = None
-        if isinstance(engine, Path):
-            # A query that has the machine to itself is spread over several cores.
-            widths = 1, min(workers, usable_cores(), _CORES_FOR_A_LONE_QUERY)
-            self._sessions = [jobs.Session(engine, threads) for threads in widths]
-            self._window = 4 * workers
-        else:
-            self._batcher = Batcher(lambda kind, batch: engine.encode(batch, kind[1]), GPU_BATCH)
-            self._sessions, self._window = [], 2 * GPU_BATCH
-        warm_up = functools.partial(jobs.warm_up, sessions=self._sessions)
+        workers = options.workers or usable_cores()
+        # A query that has the machine to itself is spread over several cores.
+        threads = 1, min(workers, usable_cores(), _CORES_FOR_A_LONE_QUERY)
+        self._sessions = {
+            name: [jobs.Session(graph, count) for count in threads]
+            for name, graph in self.placement.graphs.items()
+        }
+        self._batcher = Batcher(self._encode_batch, GPU_BATCH) if self.placement.runtimes else None
+        self._window = 2 * GPU_BATCH if self._batcher else 4 * workers
+        sessions = [session for each in self._sessions.values() for session in each]
+        warm_up = functools.partial(jobs.warm_up, sessions=sessions)
         self.pool = WorkerPool(workers, options.picture_seconds, warm_up)
 
     @contextlib.asynccontextmanager
@@ -69,26 +72,44 @@ class Encoder:
             yield self
 
     async def encode(
-        self, picture: Picture, view: View | None = None, patches: bool = False, urgent: bool = True
+        self,
+        picture: Picture,
+        spec: EncoderSpec | None = None,
+        view: View | None = None,
+        patches: bool = False,
+        urgent: bool = True,
     ) -> Encoding:
-        """A picture in one view, by default that of a query."""
+        """By one encoder and in one view: by default the first encoder, and the view of a query."""
+        spec = spec or self.specs[0]
         self._check_size(picture)
-        view = view or self.spec.query_view
-        patch_count = self.spec.patch_count(view) if patches else 0
+        view = view or spec.query_view
+        patch_count = spec.patch_count(view) if patches else 0
         arguments = picture.crop, self._options.max_pixels, view
         if self._batcher:
             pixels = await self.pool.run(jobs.pixels, picture, urgent, *arguments)
-            return await self._batcher.submit((view.size, patch_count), pixels)
-        session = self._sessions[urgent and self.pool.is_idle]
+            return await self._batcher.submit((spec.name, view.size, patch_count), pixels)
+        session = self._sessions[spec.name][urgent and self.pool.is_idle]
         return await self.pool.run(jobs.encode, picture, urgent, *arguments, session, patch_count)
+
+    async def encode_query(self, picture: Picture, urgent: bool = True) -> Encoding:
+        """By every encoder."""
+        parts = [await self.encode(picture, spec, urgent=urgent) for spec in self.specs]
+        return Encoding(np.concatenate([part.features for part in parts]))
+
+    async def encode_support(self, copy: bytes, spec: EncoderSpec) -> Floats:
+        """result: (views, embed_dim)"""
+        picture = Picture.of_bytes("copy", copy)
+        # A job for each view, so that a query never waits long for a worker.
+        views = (self.encode(picture, spec, view, urgent=False) for view in spec.support_views)
+        return np.stack([encoding.features for encoding in await asyncio.gather(*views)])
 
     async def check(self) -> None:
         """Raises unless the workers and the device work. After a fault, a GPU may never again."""
         self.pool.check()
         if self._batcher:
-            size = self.spec.query_view.size
+            name, size = self.specs[0].name, self.specs[0].size
             try:
-                await self._batcher.submit((size, 0), np.zeros((size, size, 3), np.uint8))
+                await self._batcher.submit((name, size, 0), np.zeros((size, size, 3), np.uint8))
             except Exception as error:
                 raise UnavailableError("device_failed", f"The GPU fails: {error}") from error
 
@@ -103,13 +124,6 @@ class Encoder:
         return await self.pool.run(
             jobs.copy, picture, urgent, picture.crop, self._options.max_pixels
         )
-
-    async def encode_support(self, copy: bytes) -> Floats:
-        """result: (views, embed_dim)"""
-        picture = Picture.of_bytes("copy", copy)
-        # A job for each view, so that a query never waits long for a worker.
-        views = (self.encode(picture, view, urgent=False) for view in self.spec.support_views)
-        return np.stack([encoding.features for encoding in await asyncio.gather(*views)])
 
     async def map(
         self, work: Callable[[Item], Awaitable[Result]], items: Sequence[Item]
@@ -131,6 +145,10 @@ class Encoder:
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from errors.exceptions[0].__cause__
         return [results[position] for position in range(len(items))]
+
+    def _encode_batch(self, kind: tuple[str, int, int], batch: list[Pixels]) -> list[Encoding]:
+        name, _, patch_count = kind
+        return self.placement.runtimes[name].encode(batch, patch_count)
 
     def _check_size(self, picture: Picture) -> None:
         if picture.size > (limit := self._options.max_picture_bytes):

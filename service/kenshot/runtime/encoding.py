@@ -1,9 +1,10 @@
-"""What runs a network."""
+"""What runs a backbone, and the made-up pictures on which a fast runtime must agree with torch."""
 
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageDraw
 
 from kenshot.images.views import Pixels
 
@@ -15,10 +16,37 @@ class Encoding(NamedTuple):
 
     features: Floats
     """(embed_dim,)"""
-    patches: Floats
-    """(patches, patch embed_dim), row by row; without rows unless they were asked for."""
+    patches: Floats = np.empty((0, 0), np.float32)
+    """(patches, patch_dim), row by row; without rows unless they were asked for."""
 
 
 class Runtime(Protocol):
     def encode(self, pictures: list[Pixels], patch_count: int) -> list[Encoding]:
         """Encodes pictures of one size, with their first `patch_count` patches."""
+
+
+# A sound int8 graph keeps about 0.99 on these; a collapsed one falls far below.
+MIN_AGREEMENT = 0.975
+_PROBES = 3
+
+
+def probe_features(runtime: Runtime, size: int) -> Floats:
+    """result: (probes, embed_dim)"""
+    encodings = (runtime.encode([draw_probe(seed, size)], 0)[0] for seed in range(_PROBES))
+    return np.stack([encoding.features for encoding in encodings])
+
+
+def agreement(features: Floats, reference: Floats) -> float:
+    """The least cosine between matching rows; 0 if any is not a number."""
+    lengths = np.linalg.norm(features, axis=1) * np.linalg.norm(reference, axis=1)
+    return float(np.nan_to_num((features * reference).sum(axis=1) / lengths).min())
+
+
+def draw_probe(seed: int, size: int) -> Pixels:
+    """Flat shapes on a soft background, which rouse a network's outliers as photos do."""
+    random = np.random.default_rng(seed)
+    colours = random.integers(256, size=(4, 4, 3), dtype=np.uint8)
+    image = Image.fromarray(colours).resize((size, size), Image.Resampling.BICUBIC)
+    for corners in random.uniform(0, size, (4, 6)):
+        ImageDraw.Draw(image).polygon(corners.tolist(), tuple(random.integers(256, size=3)))
+    return np.asarray(image)

@@ -12,14 +12,12 @@ import numpy as np
 import onnxruntime
 from filelock import FileLock
 
-from kenshot.backbones import BACKBONES
 from kenshot.errors import SetupError
-from kenshot.runtime.encoding import Floats
+from kenshot.runtime.encoding import MIN_AGREEMENT, Floats, agreement, draw_probe, probe_features
 from kenshot.runtime.onnx_runtime import CPU, OnnxRuntime
 from kenshot.runtime.pool import python_module
-from kenshot.runtime.probes import MIN_AGREEMENT, agreement, draw_probe, probe_features
-from kenshot.runtime.spec import EncoderSpec
-from kenshot.runtime.torch_runtime import TorchRuntime, load_backbone
+from kenshot.runtime.spec import AS_GIVEN, EncoderSpec
+from kenshot.runtime.torch_runtime import TorchRuntime, backbone_of, load_backbone
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +35,8 @@ class Graphs:
 
     def fastest_on_cpu(self) -> tuple[str, Path]:
         """The first precision that agrees with torch on this processor, and its file."""
+        if self._spec.is_own_onnx:
+            return AS_GIVEN, self.own()
         for precision in CPU_PRECISIONS:
             graph = self._packed(precision)
             features = probe_features(OnnxRuntime(graph), self._spec.query_view.size)
@@ -85,7 +85,7 @@ class Graphs:
                 _run_tool("quantise", source, target, int(precision[3:]), self._spec.full_precision)
             else:
                 log.info("Fetching the encoder's weights. Only the first start does this.")
-                self._spec.weights.fetch()
+                self._spec.weights_file()
                 log.info("Exporting the encoder to ONNX, which takes about 20 seconds.")
                 _run_tool("export", self._spec, target, precision == "fp16")
 
@@ -131,4 +131,4 @@ def _source(spec: EncoderSpec) -> Path:
     """The code that the graphs are made from."""
     if spec.is_own_onnx:
         return Path(__file__).with_name("adapter.py")
-    return Path(inspect.getfile(BACKBONES[spec.network]))
+    return Path(inspect.getfile(backbone_of(spec)))

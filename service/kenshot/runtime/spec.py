@@ -1,28 +1,44 @@
-"""What a manifest says of its encoder."""
+"""What a manifest says of an encoder: a backbone, its weights, and how it sees a picture."""
 
 import functools
 import hashlib
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from kenshot.errors import SetupError
 from kenshot.images.views import IMAGENET_MEAN, IMAGENET_STD, PREPROCESSING_VERSION, View
 
 OWN_ONNX = "onnx"
 """The `network` of an encoder that comes as an ONNX file."""
+AS_GIVEN = "as given"
+"""The precision in which such a file runs."""
+
+Triple = tuple[float, float, float]
 
 
-@dataclass(frozen=True)
-class HubWeights:
+class Entry(BaseModel):
+    """A part of a manifest. A misspelt key, or a number in quotes, is an error."""
+
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False)
+
+
+class HubWeights(Entry):
     """A file on Hugging Face, at a pinned revision."""
 
     repository: str
     revision: str
     file: str
-
-    def identity(self) -> str:
-        return f"{self.repository}@{self.revision}/{self.file}"
 
     def fetch(self) -> Path:
         from huggingface_hub import hf_hub_download
@@ -37,67 +53,69 @@ class HubWeights:
             ) from error
 
 
-@dataclass(frozen=True)
-class LocalWeights:
-    path: Path
-
-    def identity(self) -> str:
-        with self.fetch().open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-
-    def fetch(self) -> Path:
-        if not self.path.is_file():
-            raise SetupError("invalid_manifest", f"The encoder's file {self.path} is missing.")
-        return self.path
+def _in_folder(path: Path, info: ValidationInfo) -> Path:
+    return Path(info.context or "") / path
 
 
-@dataclass(frozen=True)
-class EncoderSpec:
+class EncoderSpec(Entry):
+    name: str = "encoder"
     network: str
-    weights: HubWeights | LocalWeights
-    embed_dim: int
-    """Of a picture's features."""
-    stride: int | None
+    weights: HubWeights | Annotated[Path, AfterValidator(_in_folder)]
+    embed_dim: PositiveInt = Field(alias="width")
+    size: PositiveInt
+    """Of a query's square."""
+    stride: PositiveInt | None = None
     """The pixels from one patch to the next; None if it has no patches."""
-    query_view: View
-    support_views: tuple[View, ...]
+    views: tuple[View, ...] = Field((), alias="support_views")
     full_precision: tuple[str, ...] = ()
     """The linear layers that int8 would ruin."""
-    mean: tuple[float, ...] = IMAGENET_MEAN
-    deviation: tuple[float, ...] = IMAGENET_STD
+    mean: Triple = IMAGENET_MEAN
+    std: Triple = Field(IMAGENET_STD, alias="deviation")
     """For an ONNX file: how it wants red, green and blue, from 0 to 1, to be standardised."""
     output: str | None = None
     """For an ONNX file: the output that holds the features, if not the first."""
 
-    def __post_init__(self) -> None:
-        if len(self.mean) != 3 or len(self.deviation) != 3 or not all(self.deviation):
-            raise ValueError("mean and deviation need three numbers each, and no deviation of 0")
-
+    @field_validator("full_precision")
     @classmethod
-    def from_manifest(cls, entry: dict[str, Any], folder: Path) -> Self:
-        weights = entry["weights"]
-        return cls(
-            entry["network"],
-            LocalWeights(folder / weights) if isinstance(weights, str) else HubWeights(**weights),
-            entry["width"],
-            None if entry["network"] == OWN_ONNX else entry["stride"],
-            View(entry["size"]),
-            tuple(View(**view) for view in entry.get("support_views", [{"size": entry["size"]}])),
-            tuple(entry.get("full_precision", ())),
-            tuple(entry.get("mean", IMAGENET_MEAN)),
-            tuple(entry.get("deviation", IMAGENET_STD)),
-            entry.get("output"),
-        )
+    def _with_todays_names(cls, layers: tuple[str, ...]) -> tuple[str, ...]:
+        """The folders that 0.1.0's `kenshot train` wrote name an MLP's layers otherwise."""
+        return tuple(each.replace(".widen", ".fc1").replace(".narrow", ".fc2") for each in layers)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not all(self.std):
+            raise ValueError("it needs no deviation of 0")
+        if not (self.stride or self.is_own_onnx):
+            raise ValueError("it needs a stride")
+        return self
 
     @property
     def is_own_onnx(self) -> bool:
         return self.network == OWN_ONNX
 
     @property
+    def query_view(self) -> View:
+        return View(self.size)
+
+    @property
+    def support_views(self) -> tuple[View, ...]:
+        return self.views or (self.query_view,)
+
+    @property
     def sizes(self) -> list[int]:
         return sorted({view.size for view in (self.query_view, *self.support_views)})
 
-    @functools.cached_property
+    def patch_count(self, view: View) -> int:
+        return (view.size // self.stride) ** 2 if self.stride and not self.is_own_onnx else 0
+
+    def weights_file(self) -> Path:
+        if isinstance(self.weights, HubWeights):
+            return self.weights.fetch()
+        if not self.weights.is_file():
+            raise SetupError("invalid_manifest", f"The encoder's file {self.weights} is missing.")
+        return self.weights
+
+    @property
     def fingerprint(self) -> str:
         """Equal for encoders whose features can be mixed, whatever their runtime or precision."""
         return self.fingerprint_of(self.query_view, *self.support_views)
@@ -105,9 +123,13 @@ class EncoderSpec:
     def fingerprint_of(self, *views: View) -> str:
         """Equal for encoders that give the same features of these views."""
         shapes = [(view.size, float(view.zoom), view.mirrored) for view in views]
-        facts = self.network, self.weights.identity(), self.embed_dim, shapes, PREPROCESSING_VERSION
-        reading = (self.mean, self.deviation, self.output) if self.is_own_onnx else ()
+        facts = self.network, self._identity, self.embed_dim, shapes, PREPROCESSING_VERSION
+        reading = (self.mean, self.std, self.output) if self.is_own_onnx else ()
         return hashlib.sha256(repr(facts + reading).encode()).hexdigest()[:16]
 
-    def patch_count(self, view: View) -> int:
-        return (view.size // self.stride) ** 2 if self.stride else 0
+    @functools.cached_property
+    def _identity(self) -> str:
+        if isinstance(weights := self.weights, HubWeights):
+            return f"{weights.repository}@{weights.revision}/{weights.file}"
+        with self.weights_file().open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()

@@ -8,16 +8,26 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from kenshot.backbones import BACKBONES
+from kenshot.backbones import BACKBONES, Backbone
+from kenshot.errors import SetupError
 from kenshot.images.views import Pixels
 from kenshot.runtime.encoding import Encoding
-from kenshot.runtime.spec import EncoderSpec
+from kenshot.runtime.spec import OWN_ONNX, EncoderSpec
 
 Pass = Callable[[Tensor], tuple[Tensor, Tensor]]
 
 
+def backbone_of(spec: EncoderSpec) -> Backbone:
+    if spec.network not in BACKBONES:
+        raise SetupError(
+            "invalid_manifest",
+            f"The network {spec.network!r} is not one of {', '.join([*BACKBONES, OWN_ONNX])}.",
+        )
+    return BACKBONES[spec.network]
+
+
 def load_backbone(spec: EncoderSpec) -> nn.Module:
-    network = BACKBONES[spec.network](load_file(spec.weights.fetch()), spec.sizes)
+    network = backbone_of(spec)(load_file(spec.weights_file()), spec.sizes)
     return network.eval().requires_grad_(False)
 
 

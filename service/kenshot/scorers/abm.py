@@ -1,19 +1,102 @@
-"""ABM as a scorer: a label is as near as its supports align with the query."""
+"""ABM (Malalur and Jaakkola, 2019): a label is as near as its supports align with the query."""
+
+import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kenshot.scorers.alignment import MATCHERS, Openmax, alignment_cost, salience, spread, unit
-from kenshot.scorers.calibrated import CalibratedScorer
-from kenshot.scorers.clues import Judgement
-from kenshot.scorers.scorer import Prepared, Queries, Supports
-from kenshot.scorers.survey import Neighbourhood, compare
+from kenshot.scorers.method import Judgement, Method, Queries, Supports, Tensors
+from kenshot.scorers.neighbourhood import Neighbourhood, compare
+from kenshot.scorers.statistics import SupportStatistics
+
+GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+
+Matcher = Callable[[Tensor], Tensor]
+"""From cosines (..., points, places) to the cosine of each point's match (..., points)."""
+
+
+def unit(patches: Tensor) -> Tensor:
+    """Scaled to length 1. A patch of zeros stays so, and matches everything equally badly."""
+    squares: Tensor = torch.linalg.vecdot(patches, patches)
+    return patches * (squares[..., None] + 1e-12).rsqrt()
+
+
+def evenly(patches: Tensor, count: int) -> Tensor:
+    """A fixed sample that covers the grid evenly, so that an answer repeats.
+
+    patches: (..., patches, embed_dim); result: (..., at most `count`, embed_dim)
+    """
+    if patches.shape[-2] <= count:
+        return patches
+    phases = torch.arange(patches.shape[-2], device=patches.device) * GOLDEN_RATIO % 1
+    return patches.index_select(-2, phases.argsort(stable=True)[:count])
+
+
+def salience(patches: Tensor) -> Tensor:
+    """How unlike the picture's border each patch is, which tells the subject from its background.
+
+    patches: (..., a square grid's patches, embed_dim), `unit`; result: (..., patches)
+    """
+    side = math.isqrt(patches.shape[-2])
+    grid = torch.unflatten(patches, -2, (side, side))
+    edges = grid[..., 0, :, :] + grid[..., -1, :, :] + grid[..., 0, :] + grid[..., -1, :]
+    return -(patches @ edges.mean(dim=-2)[..., None])[..., 0] / 4
+
+
+def greedy(cosines: Tensor) -> Tensor:
+    """Each point takes its best place, even one that another point has."""
+    return cosines.max(dim=-1).values
+
+
+def hungarian(cosines: Tensor) -> Tensor:
+    """The best matching in which no place is used twice. It needs as many places as points."""
+    from scipy.optimize import linear_sum_assignment  # Slow to import, and seldom chosen.
+
+    pairs = cosines.detach().reshape(-1, *cosines.shape[-2:]).cpu().numpy()
+    places = [torch.from_numpy(linear_sum_assignment(pair, maximize=True)[1]) for pair in pairs]
+    chosen = torch.stack(places).to(cosines.device).reshape(*cosines.shape[:-1], 1)
+    return cosines.gather(-1, chosen)[..., 0]
+
+
+MATCHERS: dict[str, Matcher] = {"greedy": greedy, "hungarian": hungarian}
+
+
+def alignment_cost(queries: Tensor, support: Tensor, match: Matcher = greedy) -> Tensor:
+    """ζ(query, support) = mean over points i of min over places j of 1 − cos(i, j), in section 4.
+
+    queries: (..., queries, points, embed_dim) and support: (..., places, embed_dim), both `unit`;
+    result: (..., queries)
+    """
+    cosines = queries.flatten(-3, -2) @ support.mT
+    return torch.mean(1 - match(torch.unflatten(cosines, -2, queries.shape[-3:-1])), dim=-1)
+
+
+class Openmax(nn.Module):
+    """P(k) ∝ exp(−s·ζₖ) and P(unknown) ∝ exp(−s·τ), in section 4. Both s and τ are learned."""
+
+    def __init__(self, scale: float = 20.0, threshold: float = 0.2) -> None:
+        super().__init__()
+        self.log_scale = nn.Parameter(torch.tensor(math.log(scale)))
+        self.threshold = nn.Parameter(torch.tensor(threshold))
+
+    def forward(self, costs: Tensor) -> Tensor:
+        """costs: (..., labels); result: logits (..., labels + 1), with unknown last"""
+        threshold = self.threshold.expand(*costs.shape[:-1], 1)
+        return -self.log_scale.exp() * torch.cat([costs, threshold], dim=-1)
+
+    def pool(self, costs: Tensor, present: Tensor) -> Tensor:
+        """A label's cost from its shots', by log-mean-exp. costs, present: (..., shots)"""
+        scale = self.log_scale.exp()
+        logits = (-scale * costs).masked_fill(~present, -math.inf)
+        return (present.sum(dim=-1).log() - logits.logsumexp(dim=-1)) / scale
+
 
 WORST_COST = 2.0
 
 
-class Abm(CalibratedScorer):
+class Abm(Method):
     """Aligns the nearest support of each of `labels` labels, and the nearest `supports` of all.
 
     So a query's cost is bounded, whatever the episode's size. Its points are spread evenly, or
@@ -41,30 +124,29 @@ class Abm(CalibratedScorer):
         self.openmax = Openmax(threshold=0.4 if salient else 0.2)
         self.log_blend = nn.Parameter(torch.tensor([0.3, 0.3]).log()) if blend else None
 
-    def shortlist(self, prepared: Prepared, features: Tensor) -> list[int]:
+    def shortlist(self, statistics: SupportStatistics, features: Tensor) -> list[int]:
         queries = features[None]
-        return sorted(set(self._rows(prepared, queries, compare(prepared, queries))[0].tolist()))
+        return sorted(set(self._rows(queries, compare(statistics, queries))[0].tolist()))
 
-    def judge(self, prepared: Prepared, queries: Queries, near: Neighbourhood) -> Judgement:
-        logits = self._logits(prepared, queries, near)
+    def judge(self, summary: Tensors, queries: Queries, near: Neighbourhood) -> Judgement:
+        logits = self._logits(queries, near)
         odds = logits[:, -1] - logits[:, :-1].logsumexp(dim=1)
-        return Judgement(logits[:, :-1], functional.softplus(odds))
+        return Judgement(logits[:, :-1], lambda _: functional.softplus(odds))
 
     def loss(self, supports: Supports, queries: Queries, truth: Tensor) -> Tensor:
         """The cross-entropy of section 4.1, in which a stranger's class is τ's."""
-        prepared = self.prepare(supports)
-        near = compare(prepared, queries.features)
+        near = compare(SupportStatistics.of(supports.features, supports.labels), queries.features)
         is_true = torch.cat([near.labels == truth[:, None], truth[:, None] < 0], dim=1)
         is_true[:, self.labels : -1] = False  # A label that was not aligned has no say.
-        log_chances = self._logits(prepared, queries, near).log_softmax(dim=1)[is_true]
+        log_chances = self._logits(queries, near).log_softmax(dim=1)[is_true]
         return -log_chances.sum() / max(1, len(log_chances))
 
-    def _logits(self, prepared: Prepared, queries: Queries, near: Neighbourhood) -> Tensor:
+    def _logits(self, queries: Queries, near: Neighbourhood) -> Tensor:
         """result: (queries, the neighbourhood's labels and then τ)"""
-        rows = self._rows(prepared, queries.features, near).sort(dim=1).values
+        rows = self._rows(queries.features, near).sort(dim=1).values
         costs = self._costs(queries, rows)
         is_first = rows != functional.pad(rows, (1, -1), value=-1)
-        of_label = prepared["survey.groups"][rows][:, None] == near.labels[..., None]
+        of_label = near.statistics.groups[rows][:, None] == near.labels[..., None]
         present = of_label & (is_first & costs.isfinite())[:, None]
         # A label with no aligned support gets one stand-in, at the worst cost.
         costs = functional.pad(costs.nan_to_num(), (0, 1), value=WORST_COST)
@@ -77,13 +159,11 @@ class Abm(CalibratedScorer):
         logits: Tensor = self.openmax(by_label)
         return logits
 
-    def _rows(self, prepared: Prepared, features: Tensor, near: Neighbourhood) -> Tensor:
+    def _rows(self, features: Tensor, near: Neighbourhood) -> Tensor:
         """The supports to align, some of them twice. result: (queries, rows)"""
-        groups, nearest = prepared["survey.groups"], near.supports[:, : self.labels]
-        is_counter_example = groups == len(prepared["survey.prototypes"])
-        cosines = (features @ prepared["survey.points"].T).masked_fill(
-            is_counter_example, -torch.inf
-        )
+        groups, nearest = near.statistics.groups, near.supports[:, : self.labels]
+        is_counter_example = groups == len(near.statistics.prototypes)
+        cosines = (features @ near.statistics.points.T).masked_fill(is_counter_example, -torch.inf)
         count = min(self.supports, int((~is_counter_example).sum()))
         return torch.cat([nearest, cosines.topk(count).indices], dim=1)
 
@@ -95,7 +175,7 @@ class Abm(CalibratedScorer):
         points = self._points(unit(queries.patches))
         costs = torch.full_like(rows, torch.nan, dtype=points.dtype)
         for row in queries.support_patches.keys() & rows.flatten().tolist():
-            places = unit(spread(queries.support_patches[row], self.support_points))
+            places = unit(evenly(queries.support_patches[row], self.support_points))
             is_row = rows == row
             askers = is_row.any(dim=1)
             column = costs.new_zeros(len(rows))
@@ -105,6 +185,6 @@ class Abm(CalibratedScorer):
 
     def _points(self, patches: Tensor) -> Tensor:
         if not self.salient:
-            return spread(patches, self.query_points)
+            return evenly(patches, self.query_points)
         best = salience(patches).topk(min(self.query_points, patches.shape[1])).indices
         return patches.take_along_dim(best[..., None], dim=1)

@@ -1,49 +1,37 @@
-"""From a scorer's clues to the chance that its best candidate is right."""
-
-import enum
+"""The small network that weighs evidence."""
 
 import torch
 from torch import Tensor, nn
 
 HIDDEN = 64
-# A clue far outside what was seen in training counts as one at its edge.
-MAX_DEVIATIONS = 6.0
-
-
-class Outcome(enum.IntEnum):
-    """What a query turns out to be. All but the last are in the order of `REASONS`."""
-
-    STRANGER = 0
-    OTHER_LABEL = 1
-    COUNTER_EXAMPLE = 2
-    RIGHT = 3
+# A value far outside what was seen in fitting counts as one at its edge.
+MAX_STDS = 6.0
 
 
 class Calibrator(nn.Module):
-    """A small network, the same for every scorer, and fitted for each."""
+    """From (..., columns) of evidence to (..., outputs) of logits."""
 
     centre: Tensor
     scale: Tensor
 
-    def __init__(self, clue_count: int) -> None:
+    def __init__(self, columns: int, outputs: int) -> None:
         super().__init__()
-        self.register_buffer("centre", torch.zeros(clue_count))
-        self.register_buffer("scale", torch.ones(clue_count))
+        self.register_buffer("centre", torch.zeros(columns))
+        self.register_buffer("scale", torch.ones(columns))
         self.layers = nn.Sequential(
-            nn.Linear(clue_count, HIDDEN),
+            nn.Linear(columns, HIDDEN),
             nn.SiLU(),
             nn.Linear(HIDDEN, HIDDEN),
             nn.SiLU(),
-            nn.Linear(HIDDEN, len(Outcome)),
+            nn.Linear(HIDDEN, outputs),
         )
 
-    def standardise_to(self, clues: Tensor) -> None:
-        """clues: (queries, clues), the ones that it is about to be fitted to"""
-        self.centre.copy_(clues.mean(0))
-        self.scale.copy_(clues.std(0).clamp_min(1e-2))
+    def standardise_to(self, evidence: Tensor) -> None:
+        """evidence: (rows, columns), which it is about to be fitted to"""
+        self.centre.copy_(evidence.mean(0))
+        self.scale.copy_(evidence.std(0).clamp_min(1e-2))
 
-    def forward(self, clues: Tensor) -> Tensor:
-        """clues: (queries, clues); result: (queries, outcomes), logits"""
-        standard = ((clues - self.centre) / self.scale).nan_to_num()
-        logits: Tensor = self.layers(standard.clamp(-MAX_DEVIATIONS, MAX_DEVIATIONS))
+    def forward(self, evidence: Tensor) -> Tensor:
+        standard = ((evidence - self.centre) / self.scale).nan_to_num()
+        logits: Tensor = self.layers(standard.clamp(-MAX_STDS, MAX_STDS))
         return logits

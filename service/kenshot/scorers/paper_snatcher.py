@@ -1,23 +1,64 @@
 """SnaTCHer as its paper has it (Jeong, Choi and Kim, CVPR 2021), with any transform."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kenshot.scorers.calibrated import CalibratedScorer
-from kenshot.scorers.clues import Judgement
-from kenshot.scorers.detectors import DETECTORS, Comparison
-from kenshot.scorers.scorer import Prepared, Queries, Supports
-from kenshot.scorers.survey import Neighbourhood
+from kenshot.scorers.method import Judgement, Method, Queries, Supports, Tensors
+from kenshot.scorers.neighbourhood import Neighbourhood
+from kenshot.scorers.snatcher import inconsistency
 from kenshot.scorers.transforms import TRANSFORMS
 
 TEMPERATURE = 64
 REGULARISER_WEIGHT = 0.1
 
 
-class PaperSnatcher(CalibratedScorer):
+@dataclass(frozen=True)
+class Comparison:
+    """Queries beside their transformed prototypes."""
+
+    transform: nn.Module
+    scale: Tensor
+    """What a squared Euclidean distance is multiplied by."""
+    queries: Tensor
+    """(queries, embed_dim)"""
+    prototypes: Tensor
+    """(queries or 1, labels, embed_dim)"""
+    transformed: Tensor
+    """Like the prototypes."""
+    distances: Tensor
+    """(queries, labels), from each untransformed query to the transformed prototypes."""
+
+
+def _probability(seen: Comparison) -> Tensor:
+    """The probability that equation 10 leaves to all but the best label."""
+    # Summed, because 1 − the greatest rounds to 0 for most queries and could not rank them.
+    return (-seen.distances).softmax(dim=1).sort(dim=1).values[:, :-1].sum(dim=1)
+
+
+def _distance(seen: Comparison) -> Tensor:
+    return seen.distances.amin(dim=1)
+
+
+def _snatcher(seen: Comparison) -> Tensor:
+    nearest = seen.distances.argmin(dim=1)
+    moved = inconsistency(seen.transform, seen.prototypes, seen.transformed, seen.queries, nearest)
+    return seen.scale * moved
+
+
+DETECTORS: dict[str, Callable[[Comparison], Tensor]] = {
+    "probability": _probability,
+    "distance": _distance,
+    "snatcher": _snatcher,
+}
+"""The three ways to notice a stranger in section 4.3. Each gives (queries,), from 0 upward."""
+
+
+class PaperSnatcher(Method):
     """Works on features as the encoder gives them, neither normalised nor whitened."""
 
     def __init__(self, embed_dim: int, transform: str, detector: str = "snatcher") -> None:
@@ -26,12 +67,13 @@ class PaperSnatcher(CalibratedScorer):
         self.detect = DETECTORS[detector]
         self.log_scale = nn.Parameter(torch.tensor(-math.log(TEMPERATURE)))
 
-    def summarise(self, supports: Supports) -> Prepared:
-        return {"prototypes": _means(supports.features.mean(dim=1), supports.labels)}
+    def summarise(self, supports: Supports) -> Tensors:
+        return (_means(supports.features.mean(dim=1), supports.labels),)
 
-    def judge(self, prepared: Prepared, queries: Queries, near: Neighbourhood) -> Judgement:
-        seen = self.compare(prepared["prototypes"][near.labels], queries.features)
-        return Judgement(-seen.distances, self.detect(seen))
+    def judge(self, summary: Tensors, queries: Queries, near: Neighbourhood) -> Judgement:
+        (prototypes,) = summary
+        seen = self.compare(prototypes[near.labels], queries.features)
+        return Judgement(-seen.distances, lambda _: self.detect(seen))
 
     def compare(self, prototypes: Tensor, queries: Tensor) -> Comparison:
         """prototypes: (queries or 1, labels, embed_dim); queries: (queries, embed_dim)"""
@@ -47,7 +89,7 @@ class PaperSnatcher(CalibratedScorer):
         classifies each by the class centres of the result. No stranger is used.
         """
         known, truth = queries.features[truth >= 0], truth[truth >= 0]
-        seen = self.compare(self.summarise(supports)["prototypes"][None], known)
+        seen = self.compare(self.summarise(supports)[0][None], known)
         errors = functional.cross_entropy(-seen.distances, truth, reduction="sum")
         is_labelled = supports.labels >= 0
         labels = torch.cat([supports.labels[is_labelled], truth])

@@ -1,33 +1,36 @@
-"""The default scorer: SnaTCHer on features whitened by the episode."""
+"""The default method: SnaTCHer (Jeong, Choi and Kim, CVPR 2021) on whitened embeddings."""
 
 import math
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from kenshot.scorers.blanks import Blanks
-from kenshot.scorers.calibrated import CalibratedScorer
-from kenshot.scorers.calibrator import Outcome
-from kenshot.scorers.clues import Judgement
-from kenshot.scorers.consistency import inconsistency
-from kenshot.scorers.scorer import Prepared, Queries
-from kenshot.scorers.survey import Neighbourhood
+from kenshot.scorers.method import Judgement, Method, Queries, Tensors
+from kenshot.scorers.neighbourhood import Neighbourhood
 from kenshot.scorers.transforms import TRANSFORMS
 
+BLANK_COUNT = 32
+_BLANK_COSINE = 0.75
+# So that a label whose own supports are plain, such as an empty white shelf, keeps its queries.
+_BLANK_LEAD = 0.1
 
-class Snatcher(CalibratedScorer):
+
+class Snatcher(Method):
     """Ranks by the distance to the transformed prototypes (equation 10) and by the discriminant.
 
     The distance is Algorithm 1's, for the label that comes first.
     """
 
+    blanks: Tensor
+
     def __init__(self, embed_dim: int, transform: str = "ltn") -> None:
         super().__init__()
         self.transform = TRANSFORMS[transform](embed_dim)
         self.log_weights = nn.Parameter(torch.tensor([5.5, 7.0, 1.0]).log())
-        self.blanks = Blanks(embed_dim)
+        self.register_buffer("blanks", torch.zeros(BLANK_COUNT, embed_dim))
 
-    def judge(self, prepared: Prepared, queries: Queries, near: Neighbourhood) -> Judgement:
+    def judge(self, summary: Tensors, queries: Queries, near: Neighbourhood) -> Judgement:
         embed_dim = near.whitened_query.shape[1]
         # At this length the channels have a variance of 1, like the transform's output.
         query = near.whitened_query * math.sqrt(embed_dim)
@@ -35,13 +38,33 @@ class Snatcher(CalibratedScorer):
         transformed = self.transform(prototypes)
         distances = (transformed - query[:, None]).square().mean(2)
         # A prototype of many shots lies nearer to everything than one of few, which is undone here.
-        handicap = prepared["survey.shots"].take(near.labels).log()
+        handicap = near.statistics.shots.take(near.labels).log()
         logits = torch.stack([-distances, near.vote, -handicap], dim=2) @ self.log_weights.exp()
-        moved = inconsistency(self.transform, prototypes, transformed, query, logits.argmax(1))
-        return Judgement(logits, moved / embed_dim)
 
-    def chances(self, clues: Tensor, near: Neighbourhood) -> Tensor:
-        is_blank: Tensor = self.blanks(near.query, near.support_cosine.amax(1))
-        chances = super().chances(clues, near) * ~is_blank[:, None]
-        chances[:, Outcome.STRANGER] += is_blank
-        return chances
+        def distance(best: Tensor) -> Tensor:
+            return inconsistency(self.transform, prototypes, transformed, query, best) / embed_dim
+
+        return Judgement(logits, distance, self._is_blank(near))
+
+    def remember_blanks(self, embeddings: Tensor) -> None:
+        """embeddings: (BLANK_COUNT, embed_dim), of frames that show nothing"""
+        self.blanks.copy_(functional.normalize(embeddings, dim=1))
+
+    def _is_blank(self, near: Neighbourhood) -> Tensor:
+        """Similarities alone cannot tell a covered lens from one more member of a loose label."""
+        to_blank, to_support = (near.query @ self.blanks.T).amax(1), near.support_cosine.amax(1)
+        return to_blank > (to_support + _BLANK_LEAD).clamp_min(_BLANK_COSINE)
+
+
+def inconsistency(
+    transform: nn.Module, prototypes: Tensor, transformed: Tensor, queries: Tensor, nearest: Tensor
+) -> Tensor:
+    """How far the transformed set moves when each query replaces its prototype (Algorithm 1).
+
+    It is the squared Euclidean distance, summed over the set.
+    prototypes, transformed: (queries, labels, embed_dim); queries: (queries, embed_dim);
+    nearest, result: (queries,)
+    """
+    is_replaced = torch.arange(prototypes.shape[1], device=nearest.device) == nearest[:, None]
+    moved: Tensor = transform(torch.where(is_replaced[..., None], queries[:, None], prototypes))
+    return (moved - transformed).square().sum((1, 2))

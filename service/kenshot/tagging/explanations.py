@@ -15,7 +15,7 @@ from kenshot.errors import InvalidError
 from kenshot.images.picture import WHOLE, Crop
 from kenshot.runtime.encoding import Encoding, Floats
 from kenshot.schema import Output
-from kenshot.scorers.alignment import alignment_cost, salience, unit
+from kenshot.scorers.abm import alignment_cost, salience, unit
 
 DEFAULT_MATCHES = 10
 MUTUAL_BONUS = 0.3

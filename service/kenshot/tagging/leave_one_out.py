@@ -10,7 +10,7 @@ import torch
 
 from kenshot.errors import InvalidError
 from kenshot.runtime.encoding import Encoding, Floats
-from kenshot.scorers.spread import kinship, view_centres
+from kenshot.scorers.statistics import kinship, view_centres
 from kenshot.tagging.answers import UNKNOWN, Answer
 from kenshot.tagging.model import Examples, Model
 
@@ -19,7 +19,6 @@ MAX_TESTED = 1000
 # Each round prepares the episode anew. Past 75 supports, a round leaves out several at once.
 _MIN_ROUNDS, _SUPPORTS_PREPARED = 5, 75 * 75
 _BATCH = 128
-_NO_PATCHES = np.empty((0, 0), np.float32)
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ class LeaveOneOut:
 
     def as_queries(self) -> Floats:
         """The supports in the view that a query has, if any. result: (supports, embed_dim)"""
-        spec = self._model.manifest.encoder
+        spec = self._model.manifest.encoders[0]
         views = spec.support_views
         return self.examples.features[
             :, views.index(spec.query_view) if spec.query_view in views else 0
@@ -93,7 +92,7 @@ class LeaveOneOut:
     def _try(self, rows: Sequence[int], absent: set[int]) -> Iterator[Attempt]:
         ids, labels = self.examples.ids, self.examples.labels
         rest = self.examples.select([row for row in range(len(ids)) if row not in absent])
-        queries = [Encoding(features, _NO_PATCHES) for features in self.as_queries()[rows]]
+        queries = [Encoding(features) for features in self.as_queries()[rows]]
         answers = answer_all(self._model, self._scorer, rest, queries)
         for row, answer in zip(rows, answers, strict=True):
             yield Attempt(ids[row], labels[row], answer, float(self.weights[row]))

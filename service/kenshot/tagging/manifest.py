@@ -1,34 +1,37 @@
 """A model's folder, as its manifest.json describes it."""
 
+import itertools
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from kenshot.backbones import BACKBONES
+from pydantic import Field, PrivateAttr, ValidationError, model_validator
+
 from kenshot.errors import SetupError
-from kenshot.runtime.spec import OWN_ONNX, EncoderSpec
+from kenshot.runtime.spec import EncoderSpec, Entry
 
 MODEL_STORE = Path(__file__).parent.parent / "model_store"
 MANIFEST = "manifest.json"
 
 
-@dataclass(frozen=True)
-class ScorerSpec:
+class ScorerSpec(Entry):
     kind: str
-    description: str
-    weights: Path
-    options: Mapping[str, Any]
+    """Its method."""
+    description: str = ""
+    options: dict[str, Any] = Field(default_factory=dict)
+    evidence: tuple[str, ...] = ("opinion", "neighbours", "similarities", "episode")
 
 
-@dataclass(frozen=True)
-class Manifest:
+class Manifest(Entry):
     name: str
-    description: str
-    encoder: EncoderSpec
-    scorers: Mapping[str, ScorerSpec]
-    """The first is the default."""
+    description: str = ""
+    sole_encoder: EncoderSpec | None = Field(None, alias="encoder")
+    listed_encoders: tuple[EncoderSpec, ...] = Field((), alias="encoders")
+    listed_scorers: dict[str, ScorerSpec] = Field(alias="scorers")
+    default_scorer: str | None = None
+    """The first, if it is not named."""
+
+    _folder: Path = PrivateAttr()
 
     @classmethod
     def find(cls, model: str) -> Self:
@@ -41,26 +44,65 @@ class Manifest:
                 f"{', '.join(shipped_models())}.",
             )
         try:
-            entries = json.loads((folder / MANIFEST).read_bytes())
-            scorers = {
-                name: ScorerSpec(
-                    entry["kind"],
-                    entry.get("description", ""),
-                    folder / f"{name}.safetensors",
-                    entry.get("options", {}),
-                )
-                for name, entry in entries["scorers"].items()
-            }
-            encoder = EncoderSpec.from_manifest(entries["encoder"], folder)
-            if encoder.network not in (networks := [*BACKBONES, OWN_ONNX]):
-                raise ValueError(f"its network is not one of {', '.join(networks)}")
-            return cls(entries["name"], entries.get("description", ""), encoder, scorers)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            fault = f"it lacks {error}" if isinstance(error, KeyError) else error
+            # Through `json`, which reads the encodings that Windows' editors save.
+            text = json.dumps(json.loads((folder / MANIFEST).read_bytes()))
+            manifest = cls.model_validate_json(text, context=folder)
+        except ValueError as error:
             raise SetupError(
-                "invalid_manifest", f"{folder / MANIFEST} is not a valid manifest: {fault}."
+                "invalid_manifest",
+                f"{folder / MANIFEST} is not a valid manifest: {_faults(error)}.",
             ) from error
+        manifest._folder = folder
+        return manifest
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.sole_encoder) == bool(self.listed_encoders):
+            raise ValueError("it needs either `encoder` or `encoders`")
+        if len({encoder.name for encoder in self.encoders}) < len(self.encoders):
+            raise ValueError("each of its encoders needs a name of its own")
+        if len({len(encoder.support_views) for encoder in self.encoders}) > 1:
+            raise ValueError("its encoders need equally many support_views")
+        if self.default_scorer not in (None, *self.scorers):
+            raise ValueError(f"its default_scorer is not one of {', '.join(self.scorers)}")
+        return self
+
+    @property
+    def folder(self) -> Path:
+        return self._folder
+
+    @property
+    def encoders(self) -> tuple[EncoderSpec, ...]:
+        if self.sole_encoder is None:
+            return self.listed_encoders
+        return (self.sole_encoder.model_copy(update={"name": self.name}),)
+
+    @property
+    def scorers(self) -> dict[str, ScorerSpec]:
+        """The default first."""
+        return dict(sorted(self.listed_scorers.items(), key=lambda x: x[0] != self.default_scorer))
+
+    @property
+    def columns(self) -> dict[str, slice]:
+        """A picture's features are those of each encoder in turn. This is where each one's lie."""
+        ends = list(itertools.accumulate((each.embed_dim for each in self.encoders), initial=0))
+        return {each.name: slice(*ends[n : n + 2]) for n, each in enumerate(self.encoders)}
+
+    @property
+    def support_shape(self) -> tuple[int, int]:
+        """(views, features)"""
+        return len(self.encoders[0].support_views), sum(each.embed_dim for each in self.encoders)
+
+    def weights_of(self, scorer: str) -> Path:
+        return self._folder / f"{scorer}.safetensors"
 
 
 def shipped_models() -> list[str]:
     return sorted(path.parent.name for path in MODEL_STORE.glob(f"*/{MANIFEST}"))
+
+
+def _faults(error: ValueError) -> str:
+    if not isinstance(error, ValidationError):
+        return str(error)
+    faults = ((".".join(map(str, each["loc"])), each["msg"]) for each in error.errors())
+    return "; ".join(f"{place}: {text}" if place else text for place, text in faults)

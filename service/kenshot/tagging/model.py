@@ -12,25 +12,20 @@ import numpy as np
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file
+from torch import Tensor
 
 import kenshot.scorers
 from kenshot.errors import InvalidError, SetupError
 from kenshot.runtime.encoding import Encoding, Floats
-from kenshot.scorers.registry import SCORERS
-from kenshot.scorers.scorer import (
-    COUNTER_EXAMPLE,
-    REASONS,
-    Prepared,
-    Queries,
-    Scorer,
-    Scores,
-    Supports,
-)
+from kenshot.scorers import METHODS
+from kenshot.scorers.evidence import SOURCES
+from kenshot.scorers.method import Queries, Supports
+from kenshot.scorers.scorer import REASONS, Prepared, Scorer, Scores
+from kenshot.scorers.statistics import COUNTER_EXAMPLE
 from kenshot.tagging.answers import DEFAULT_TOP_K, NO_LABELS, UNKNOWN, Answer, Candidate
 from kenshot.tagging.manifest import Manifest
 
-_NAMES = "__names__"
+_HEADER = "header"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,26 +33,35 @@ class PreparedEpisode:
     scorer: str
     labels: tuple[str, ...]
     support_ids: tuple[str, ...]
-    tensors: Prepared
+    prepared: Prepared | None
+    """None if it has no labels."""
 
     @property
     def byte_count(self) -> int:
-        return sum(tensor.nbytes for tensor in self.tensors.values())
+        return sum(tensor.nbytes for group in self._groups for tensor in group)
 
     def to_bytes(self) -> bytes:
-        names = bytearray(json.dumps([self.scorer, self.labels, self.support_ids]).encode())
+        keys = [[f"{g}.{n}" for n in range(len(group))] for g, group in enumerate(self._groups)]
+        header = bytearray(json.dumps([self.scorer, self.labels, self.support_ids, keys]).encode())
         # Copies, because safetensors refuses tensors that share memory.
-        tensors = {name: tensor.contiguous().clone() for name, tensor in self.tensors.items()}
-        return safetensors.torch.save(
-            {**tensors, _NAMES: torch.frombuffer(names, dtype=torch.uint8)}
-        )
+        tensors = {
+            key: tensor.contiguous().clone()
+            for pair in zip(keys, self._groups, strict=True)
+            for key, tensor in zip(*pair, strict=True)
+        }
+        tensors[_HEADER] = torch.frombuffer(header, dtype=torch.uint8)
+        return safetensors.torch.save(tensors)
 
     @classmethod
     def from_bytes(cls, data: bytes, device: str) -> Self:
         tensors = safetensors.torch.load(data)
-        scorer, labels, support_ids = json.loads(tensors.pop(_NAMES).numpy().tobytes())
-        on_device = {name: tensor.to(device) for name, tensor in tensors.items()}
-        return cls(scorer, tuple(labels), tuple(support_ids), on_device)
+        scorer, labels, support_ids, keys = json.loads(tensors[_HEADER].numpy().tobytes())
+        groups = [[tensors[key].to(device) for key in group] for group in keys]
+        return cls(scorer, tuple(labels), tuple(support_ids), Prepared.unflattened(groups))
+
+    @property
+    def _groups(self) -> list[tuple[Tensor, ...]]:
+        return self.prepared.flattened() if self.prepared else []
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ class Examples:
     ids: Sequence[str]
     labels: Sequence[str]
     features: Floats
-    """(supports, views, embed_dim)"""
+    """(supports, views, features)"""
 
     def select(self, rows: Sequence[int]) -> Self:
         ids, labels = [self.ids[row] for row in rows], [self.labels[row] for row in rows]
@@ -86,10 +90,10 @@ class Model:
     @classmethod
     def load(cls, manifest: Manifest, device: str = "cpu") -> Self:
         scorers = {}
-        for name, spec in manifest.scorers.items():
+        for name in manifest.scorers:
             scorers[name] = build_scorer(manifest, name)
             try:
-                scorers[name].load_state_dict(load_file(spec.weights))
+                scorers[name].load_state_dict(_read_weights(manifest.weights_of(name)))
             except (OSError, RuntimeError, SafetensorError) as error:
                 raise SetupError(
                     "invalid_manifest",
@@ -101,13 +105,13 @@ class Model:
     @functools.cached_property
     def digest(self) -> str:
         """Equal for models whose prepared episodes can be exchanged."""
-        digest = hashlib.sha256(self.manifest.encoder.fingerprint.encode())
+        digest = hashlib.sha256(
+            repr([each.fingerprint for each in self.manifest.encoders]).encode()
+        )
         for source in sorted(Path(kenshot.scorers.__file__).parent.rglob("*.py")):
             digest.update(source.read_bytes())
         for name, spec in self.manifest.scorers.items():
-            digest.update(
-                repr((name, spec.kind, spec.options)).encode() + spec.weights.read_bytes()
-            )
+            digest.update(repr((name, spec)).encode() + self.manifest.weights_of(name).read_bytes())
         return digest.hexdigest()[:16]
 
     def scorer(self, name: str) -> Scorer:
@@ -123,19 +127,20 @@ class Model:
     def prepare(self, scorer: str, examples: Examples) -> PreparedEpisode:
         labels = sorted(set(examples.labels) - {UNKNOWN})
         if not labels:
-            return PreparedEpisode(scorer, (), (), {})
+            return PreparedEpisode(scorer, (), (), None)
         numbers = {label: number for number, label in enumerate(labels)}
         numbered = [numbers.get(label, COUNTER_EXAMPLE) for label in examples.labels]
         supports = Supports(self._tensor(examples.features), torch.tensor(numbered).to(self.device))
-        tensors = self.scorer(scorer).prepare(supports)
-        return PreparedEpisode(scorer, tuple(labels), tuple(examples.ids), tensors)
+        prepared = self.scorer(scorer).prepare(supports)
+        return PreparedEpisode(scorer, tuple(labels), tuple(examples.ids), prepared)
 
     @torch.inference_mode()
     def shortlist(self, episode: PreparedEpisode, query: Encoding) -> list[int]:
         """The rows of the supports whose patches `answer` needs for this query."""
-        if not episode.labels:
+        if not episode.prepared:
             return []
-        return self.scorer(episode.scorer).shortlist(episode.tensors, self._tensor(query.features))
+        method = self.scorer(episode.scorer).method
+        return method.shortlist(episode.prepared.statistics, self._tensor(query.features))
 
     @torch.inference_mode()
     def answer(
@@ -145,16 +150,24 @@ class Model:
         top_k: int = DEFAULT_TOP_K,
         support_patches: Mapping[int, Floats] | None = None,
     ) -> list[Answer]:
-        if not episode.labels:
+        if not episode.prepared:
             return [NO_LABELS] * len(queries)
         batch = Queries(
             self._tensor(np.stack([query.features for query in queries])),
             self._tensor(np.stack([query.patches for query in queries])),
             {row: self._tensor(patches) for row, patches in (support_patches or {}).items()},
         )
-        return _named(self.scorer(episode.scorer).score(episode.tensors, batch, top_k), episode)
+        return _named(self.scorer(episode.scorer).score(episode.prepared, batch, top_k), episode)
 
-    def _tensor(self, values: Floats) -> torch.Tensor:
+    def warm_up(self) -> None:
+        """Torch loads its CUDA solvers on first use, and fails if two threads come at once."""
+        features = np.random.default_rng(0).random((4, *self.manifest.support_shape), np.float32)
+        for name, scorer in self.scorers.items():
+            prepared = self.prepare(name, Examples(list("abcd"), list("aabb"), features))
+            if not scorer.aligns:
+                self.answer(prepared, [Encoding(features[0, 0])])
+
+    def _tensor(self, values: Floats) -> Tensor:
         return torch.from_numpy(values).to(self.device)
 
 
@@ -162,13 +175,25 @@ def build_scorer(manifest: Manifest, name: str) -> Scorer:
     """One of the manifest's scorers, without its weights."""
     try:
         spec = manifest.scorers[name]
-        return SCORERS[spec.kind](manifest.encoder.embed_dim, **spec.options)
+        method = METHODS[spec.kind](manifest.support_shape[1], **spec.options)
+        return Scorer(method, {source: SOURCES[source]() for source in spec.evidence})
     except (KeyError, TypeError) as error:
         raise SetupError(
             "invalid_manifest",
-            f"The scorer {name!r} of {manifest.name} could not be made: {error!r}. "
-            f"The kinds of scorer are {', '.join(SCORERS)}.",
+            f"The scorer {name!r} of {manifest.name} could not be made: {error!r}. The kinds of "
+            f"scorer are {', '.join(METHODS)}, and of evidence, {', '.join(SOURCES)}.",
         ) from error
+
+
+def _read_weights(path: Path) -> dict[str, Tensor]:
+    weights = safetensors.torch.load_file(path)
+    if any(name.startswith("method.") for name in weights):
+        return weights
+    # As 0.1.0's `kenshot train` wrote them.
+    return {
+        name if name.startswith("calibrator.") else f"method.{name.removesuffix('.features')}": each
+        for name, each in weights.items()
+    }
 
 
 def _named(scores: Scores, episode: PreparedEpisode) -> list[Answer]:
@@ -185,5 +210,5 @@ def _named(scores: Scores, episode: PreparedEpisode) -> list[Answer]:
         for ranking in zip(*rankings, strict=True)
     ]
     reasons = [REASONS[reason] for reason in scores.reason.tolist()]
-    verdicts = scores.distance.tolist(), scores.unknown_score.tolist(), reasons
-    return list(map(Answer, candidates, *verdicts))
+    rest = scores.distance.tolist(), scores.unknown_score.tolist(), reasons
+    return list(map(Answer, candidates, *rest))

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from kenshot.backbones.hypercolumns import Hypercolumns
 from kenshot.errors import InvalidError
-from kenshot.scorers.alignment import Matcher, Openmax, alignment_cost, greedy, spread, unit
+from kenshot.scorers.abm import Matcher, Openmax, alignment_cost, evenly, greedy, unit
 from kenshot.training.augmentation import SYMMETRIES, PixelSet, vary_glyphs, vary_photos
 from kenshot.training.loop import Schedule, train
 
@@ -98,8 +98,8 @@ class AbmLearner(nn.Module):
         encoded = self.network(pixels.flatten(0, 1).to(grid.device), grid)
         features, patches = (torch.unflatten(unit(part), 0, pixels.shape[:2]) for part in encoded)
         if recipe.aligns:
-            queries = spread(patches[:, :-shots].flatten(0, 1), recipe.query_points)
-            supports = spread(patches[:, -shots:].flatten(0, 1), recipe.support_points)
+            queries = evenly(patches[:, :-shots].flatten(0, 1), recipe.query_points)
+            supports = evenly(patches[:, -shots:].flatten(0, 1), recipe.support_points)
             costs = torch.stack([alignment_cost(queries, one, match) for one in supports], dim=1)
         else:
             costs = 1 - features[:, :-shots].flatten(0, 1) @ features[:, -shots:].flatten(0, 1).T

@@ -1,4 +1,4 @@
-"""New subjects and flaws, made from the features of a trial without encoding anything."""
+"""New subjects and flaws, made from the features of a task without encoding anything."""
 
 from dataclasses import replace
 
@@ -6,36 +6,36 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kenshot.evaluation.episodes import Trial
-from kenshot.scorers.scorer import Supports
+from kenshot.evaluation.episodes import Task
+from kenshot.scorers.method import Supports
 
 
-def narrowed(random: np.random.Generator, trial: Trial) -> Trial:
+def narrowed(random: np.random.Generator, task: Task) -> Task:
     """A subject whose pictures have more in common, as the models of one make of car have."""
-    common = _unit(trial.queries.features.mean(0)) * random.uniform(0, 1.5)
-    supports, queries = trial.supports.features, trial.queries.features
-    return _with_features(trial, _shifted(supports, common), _shifted(queries, common))
+    common = _unit(task.queries.features.mean(0)) * random.uniform(0, 1.5)
+    supports, queries = task.supports.features, task.queries.features
+    return _with_features(task, _shifted(supports, common), _shifted(queries, common))
 
 
-def in_bursts(random: np.random.Generator, trial: Trial) -> Trial:
+def in_bursts(random: np.random.Generator, task: Task) -> Task:
     """Each support a few times over, each time slightly changed."""
-    features, labels = trial.supports.features, trial.supports.labels
+    features, labels = task.supports.features, task.supports.labels
     rows = torch.from_numpy(np.arange(len(labels)).repeat(random.integers(1, 7, len(labels))))
     frames = features[rows]
     frames = _shifted(frames, _noise(random, frames[:, :1], random.uniform(0.05, 0.27)))
-    patches = trial.queries.support_patches
+    patches = task.queries.support_patches
     by_row = {new: patches[old] for new, old in enumerate(rows.tolist()) if patches}
-    queries = replace(trial.queries, support_patches=by_row)
-    return Trial(Supports(frames, labels[rows]), queries, trial.truth)
+    queries = replace(task.queries, support_patches=by_row)
+    return Task(Supports(frames, labels[rows]), queries, task.truth)
 
 
-def before_one_camera(random: np.random.Generator, trial: Trial) -> Trial:
+def before_one_camera(random: np.random.Generator, task: Task) -> Task:
     """Each label as one thing, seen again and again before the same backdrop."""
-    supports, labels, truth = trial.supports.features, trial.supports.labels, trial.truth
+    supports, labels, truth = task.supports.features, task.supports.labels, task.truth
     things = supports[
         (labels == torch.arange(int(labels.max()) + 1).to(labels)[:, None]).int().argmax(1), 0
     ]
-    backdrop = _unit(trial.queries.features[-1] + things[0].roll(1)) * random.uniform(0.5, 3)
+    backdrop = _unit(task.queries.features[-1] + things[0].roll(1)) * random.uniform(0.5, 3)
     change, blur = random.uniform(0.1, 0.35), random.uniform(0.12, 0.3)
 
     def filmed(features: Tensor, kinds: Tensor) -> Tensor:
@@ -44,15 +44,15 @@ def before_one_camera(random: np.random.Generator, trial: Trial) -> Trial:
         frames = _shifted(_shifted(shown, backdrop), _noise(random, shown, change))
         return _shifted(frames[:, None].expand_as(features), _noise(random, features, blur))
 
-    queries = filmed(trial.queries.features[:, None], truth)[:, 0]
-    return _with_features(trial, filmed(supports, labels), queries)
+    queries = filmed(task.queries.features[:, None], truth)[:, 0]
+    return _with_features(task, filmed(supports, labels), queries)
 
 
-def _with_features(trial: Trial, supports: Tensor, queries: Tensor) -> Trial:
-    return Trial(
-        replace(trial.supports, features=supports),
-        replace(trial.queries, features=queries),
-        trial.truth,
+def _with_features(task: Task, supports: Tensor, queries: Tensor) -> Task:
+    return Task(
+        replace(task.supports, features=supports),
+        replace(task.queries, features=queries),
+        task.truth,
     )
 
 

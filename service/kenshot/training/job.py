@@ -1,26 +1,29 @@
-"""One run of `kenshot train`: from labelled pictures to a model folder."""
+"""One run of `kenshot train`: from labelled pictures to a folder that the service takes."""
 
 import hashlib
+import json
 import logging
-from collections.abc import Sequence
+import shutil
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
+from safetensors.torch import save
+from torch import nn
 
 from kenshot.backbones import resnet12
 from kenshot.errors import InvalidError, SetupError
-from kenshot.evaluation.datasets import Sets, Split, classes_of, encode_sets
+from kenshot.evaluation.datasets import Sets, Split, classes_of
 from kenshot.evaluation.evaluator import POOLED, Plan, evaluate
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.tagging.manifest import MANIFEST, Manifest
-from kenshot.tagging.model import Model, build_scorer
+from kenshot.tagging.model import Model
 from kenshot.training.abm import AbmRecipe, train_abm
 from kenshot.training.augmentation import PixelSet
-from kenshot.training.fitting import Effort, fit_calibrator, fit_scorers
-from kenshot.training.model_folder import copy_model, write_model, write_weights
+from kenshot.training.fitting import Effort, Fitter
 from kenshot.training.resnet import ResNetRecipe, train_resnet
-from kenshot.training.sampler import varied_trials
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +62,7 @@ class Job:
                 f"{model} has no scorer {min(strange)!r}. "
                 f"Choose from {', '.join(manifest.scorers)}.",
             )
-        unfitted = [name for name, spec in manifest.scorers.items() if not spec.weights.exists()]
+        unfitted = [name for name in manifest.scorers if not manifest.weights_of(name).exists()]
         names = list(dict.fromkeys([*(names or list(manifest.scorers)[:1]), *unfitted]))
         if not unfitted:
             self._validate(manifest, names, "before")
@@ -84,7 +87,7 @@ class Job:
             self.folder,
             f"ABM's network, for {subject}.",
             network,
-            {**encoder, "width": network.width(recipe.size)},
+            {**encoder, "width": network.embed_dim(recipe.size)},
             {"abm": abm},
         )
         self._fit(manifest, self._unseen(), list(manifest.scorers))
@@ -108,11 +111,8 @@ class Job:
             {**encoder, "width": resnet12.WIDTHS[-1]},
             {name: scorer},
         )
-        sets = encode_sets(manifest.encoder, self._unseen(), self.options)
-        trials = varied_trials(sets, self.effort.seed, self.device)
-        fit_calibrator(learner.scorer, trials, self.effort)
-        write_weights(learner.scorer, manifest.scorers[name].weights)
-        fit_scorers(manifest, sets, ["snatcher"], self.effort, self.device, self.options)
+        self._fit(manifest, self._unseen(), [name], learner.method)
+        self._fit(manifest, self._unseen(), ["snatcher"])
         self._finish(manifest, checkpoint)
 
     def _checkpoint(self, recipe: AbmRecipe | ResNetRecipe) -> Path:
@@ -132,11 +132,13 @@ class Job:
         )
         return self.split.training
 
-    def _fit(self, manifest: Manifest, sets: Sets, names: Sequence[str]) -> None:
-        for name in names:  # Singly, so that only a scorer that aligns pays for patches.
-            aligns = build_scorer(manifest, name).aligns
-            encoded = encode_sets(manifest.encoder, sets, self.options, aligns)
-            fit_scorers(manifest, encoded, [name], self.effort, self.device, self.options)
+    def _fit(
+        self, manifest: Manifest, sets: Sets, names: Sequence[str], method: nn.Module | None = None
+    ) -> None:
+        for name in names:
+            fitter = Fitter(manifest, name, sets, self.effort, self.options, self.device)
+            write_weights(fitter.fit(method=method), manifest.weights_of(name))
+            log.info("Wrote %s.", manifest.weights_of(name))
 
     def _finish(self, manifest: Manifest, checkpoint: Path) -> None:
         self._validate(manifest, list(manifest.scorers), "after")
@@ -148,7 +150,7 @@ class Job:
             return
         # At least one class has to be left over for strangers.
         ways = min(5, *(len(classes_of(pictures)) - 1 for pictures in sets.values()))
-        plan = Plan([f"{ways}x1", f"{ways}x5"], with_yardstick=False, encoder=self.options)
+        plan = Plan([f"{ways}x1", f"{ways}x5"], with_baseline=False, encoder=self.options)
         models = dict.fromkeys([*sets, POOLED], Model.load(manifest, self.device))
         for name in names:
             for row in evaluate(models, name, sets, plan):
@@ -157,3 +159,50 @@ class Job:
                     "Held out, %s: %s at %s has accuracy %.3f and open-set error %.3f.",
                     *(when, name, row.name, *figures),
                 )
+
+
+ENCODER_WEIGHTS = "encoder.safetensors"
+SNATCHER = {"kind": "snatcher", "description": "SnaTCHer on features whitened by the episode."}
+
+Entries = Mapping[str, Any]
+
+
+def copy_model(model: str, folder: Path) -> Manifest:
+    """A model under the folder's name. One without scorers gets `snatcher`."""
+    manifest = Manifest.find(model)
+    source = manifest.folder
+    entries = json.loads((source / MANIFEST).read_bytes())
+    if source.resolve() != folder.resolve():
+        entries["name"] = folder.resolve().name
+        entries["description"] = f"{manifest.name}, with scorers fitted to other pictures."
+        folder.mkdir(parents=True, exist_ok=True)
+        for file in source.iterdir():
+            if file.is_file() and file.suffix != ".md":  # The model card would no longer be true.
+                shutil.copyfile(file, folder / file.name)
+    return _write(folder, {**entries, "scorers": entries["scorers"] or {"snatcher": SNATCHER}})
+
+
+def write_model(
+    folder: Path, description: str, network: nn.Module, encoder: Entries, scorers: Entries
+) -> Manifest:
+    """A trained encoder. Its scorers have no weights yet."""
+    write_weights(network, folder / ENCODER_WEIGHTS)
+    entries = {
+        "name": folder.resolve().name,
+        "description": description,
+        "encoder": {**encoder, "weights": ENCODER_WEIGHTS},
+        "scorers": {**scorers, "snatcher": SNATCHER},
+    }
+    return _write(folder, entries)
+
+
+def write_weights(module: nn.Module, path: Path) -> None:
+    # Not by `save_file`, whose files only their owner can read, and so no container can.
+    path.write_bytes(save({name: each.contiguous() for name, each in module.state_dict().items()}))
+
+
+def _write(folder: Path, entries: Entries) -> Manifest:
+    entries = {"default_scorer": next(iter(entries["scorers"])), **entries}
+    text = json.dumps(entries, indent=2, ensure_ascii=False)
+    (folder / MANIFEST).write_text(f"{text}\n", encoding="utf-8")
+    return Manifest.find(str(folder.resolve()))

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kenshot.backbones.resnet12 import WIDTHS, ResNet12
+from kenshot.scorers.method import Queries, Supports
 from kenshot.scorers.paper_snatcher import PaperSnatcher
-from kenshot.scorers.scorer import Queries, Supports
 from kenshot.training.augmentation import PixelSet, vary_photos
 from kenshot.training.loop import Schedule, train
 
@@ -41,8 +41,8 @@ class ResNetLearner(nn.Module):
         self.shots = recipe.shots
         self.network = ResNet12()
         self.classifier = nn.Linear(WIDTHS[-1], classes)
-        self.scorer = PaperSnatcher(WIDTHS[-1], recipe.transform)
-        self.scorer.log_scale.requires_grad_(False)  # The temperature of 64 is for this network.
+        self.method = PaperSnatcher(WIDTHS[-1], recipe.transform)
+        self.method.log_scale.requires_grad_(False)  # The temperature of 64 is for this network.
 
     @property
     def device(self) -> torch.device:
@@ -59,7 +59,7 @@ class ResNetLearner(nn.Module):
         shots, queries = features[:, : self.shots], features[:, self.shots :].flatten(0, 1)
         supports = Supports(shots.flatten(0, 1)[:, None], labels.repeat_interleave(self.shots))
         truth = labels.repeat_interleave(QUERIES)
-        return self.scorer.loss(supports, Queries(queries, queries[:, :0, None]), truth)
+        return self.method.loss(supports, Queries(queries, queries[:, :0, None]), truth)
 
     def accuracy(self, pictures: PixelSet, transformed: bool) -> float:
         """Of seeded one-shot episodes, by the nearest prototype."""
@@ -70,13 +70,13 @@ class ResNetLearner(nn.Module):
         for _ in range(VALIDATION_EPISODES):
             episode = features[random.permutation(len(features))[:WAYS]]
             episode = episode[:, random.permutation(VALIDATION_PICTURES)]
-            prototypes = self.scorer.transform(episode[:, 0]) if transformed else episode[:, 0]
+            prototypes = self.method.transform(episode[:, 0]) if transformed else episode[:, 0]
             nearest = torch.cdist(episode[:, 1:], prototypes).argmin(dim=-1)
             hits.append(nearest == torch.arange(len(episode), device=self.device)[:, None])
         return torch.stack(hits).float().mean().item()
 
     def _features(self, pixels: Tensor) -> Tensor:
-        """pixels: (labels, pictures, size, size, 3); result: (labels, pictures, width)"""
+        """pixels: (labels, pictures, size, size, 3); result: (labels, pictures, embed_dim)"""
         batch = pixels.flatten(0, 1).to(self.device)
         no_points = batch.new_zeros(0, dtype=torch.long)
         features, _ = self.network(vary_photos(batch) if self.training else batch, no_points)

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from kenshot.evaluation.datasets import EncodedSet, Rows
+from kenshot.evaluation.datasets import Encoded, Rows
 from kenshot.evaluation.episodes import (
     COUNTERED,
     STRANGER,
     Draw,
-    Trial,
+    Task,
     draw,
     pick_classes,
     with_counter_examples,
@@ -34,31 +34,31 @@ TWINS = 0.04
 COUNTER_EXAMPLES = 0.15
 OTHER_SUBJECTS = 0.3
 ECHOES = 0.3
-IMAGINED = (0.15, narrowed), (0.12, in_bursts), (0.05, before_one_camera)
+AUGMENTATIONS = (0.15, narrowed), (0.12, in_bursts), (0.05, before_one_camera)
 
 
-def varied_trials(sets: Sequence[EncodedSet], seed: int, device: str = "cpu") -> Iterator[Trial]:
-    """Without end. Each set is drawn from equally often."""
+def sample_tasks(
+    subjects: Sequence[Sequence[Rows]], pictures: Encoded, seed: int, device: str = "cpu"
+) -> Iterator[Task]:
+    """Without end. Each subject is a set's classes, and is drawn from equally often."""
     random = np.random.default_rng(seed)
-    pool = EncodedSet.pooled(sets)
-    remaining = iter(pool.rows_by_label)
-    subjects = [[next(remaining) for _ in each.rows_by_label] for each in sets]
+    pooled = [rows for classes in subjects for rows in classes]
     while True:
         if random.random() < POOLED:
-            episode = _varied(random, pool.rows_by_label, random.choice(POOLED_WAYS))
+            episode = _varied(random, pooled, random.choice(POOLED_WAYS))
         else:
             own, *others = random.permutation(len(subjects))
             episode = _varied(random, subjects[own], random.choice(WAYS))
             if random.random() < OTHER_SUBJECTS:
                 rows = [_any_picture(random, subjects[other]) for other in others[:3]]
                 episode = episode.with_queries(np.array(rows, np.int64), STRANGER)
-        trial = episode.trial(pool, device)
+        task = episode.task(pictures, device)
         chance = random.random()
-        for share, imagine in IMAGINED:
+        for share, augment in AUGMENTATIONS:
             if (chance := chance - share) < 0:
-                trial = imagine(random, trial)
+                task = augment(random, task)
                 break
-        yield trial
+        yield task
 
 
 def _varied(random: np.random.Generator, subject: Sequence[Rows], ways: int) -> Draw:

@@ -1,4 +1,4 @@
-"""An episode's geometry, and where a query falls in it. Nothing here is learned."""
+"""Where a query falls among an episode's supports. Nothing here is learned."""
 
 from dataclasses import dataclass
 
@@ -6,24 +6,20 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kenshot.scorers.discriminant import votes
-from kenshot.scorers.scorer import COUNTER_EXAMPLE, Prepared, Supports
-from kenshot.scorers.spread import Kinship, kinship, view_centres
-from kenshot.scorers.whitening import fit_whitener, whiten
+from kenshot.scorers.statistics import SupportStatistics, whiten
 
 SHORTLIST = 20
 """The labels that a query is compared with closely, so that more labels cost little more."""
 NEIGHBOURS = 40
 """The supports that the discriminant is fitted to."""
-
-# What a label's spread is taken to be until its supports say otherwise, and how firmly.
-_USUAL_COSINE, _USUAL_WEIGHT = 0.6, 0.3
+SHARPNESS, RIDGE = 2.5, 0.05
 
 
 @dataclass(frozen=True)
 class Neighbourhood:
     """Each query's nearest labels, the nearest first. Unless stated: (queries, labels)"""
 
+    statistics: SupportStatistics
     labels: Tensor
     supports: Tensor
     """The row of the label's nearest support."""
@@ -46,36 +42,10 @@ class Neighbourhood:
     """(queries,)"""
 
 
-def survey(supports: Supports) -> Prepared:
-    """What `compare` and the calibrator's clues need of the supports."""
-    points, steadiness = view_centres(supports.features.float())
-    count = int(supports.labels.max()) + 1
-    groups = supports.labels.masked_fill(supports.labels == COUNTER_EXAMPLE, count)
-    rows = groups.argsort(stable=True)[: int((groups < count).sum())]
-    members, labels = points.index_select(0, rows), groups[rows]
-    kin = kinship(members, labels)
-    shots = _sum_by_label(kin.weight, labels, count)
-    means = _sum_by_label(members * (kin.weight / shots[labels])[:, None], labels, count)
-    residuals = members.sub_(means.index_select(0, labels)).mul_(kin.weight.sqrt()[:, None])
-    spreads, episode_spread = _spreads(kin, labels, count)
-    label_steadiness = _sum_by_label(steadiness[rows] * kin.weight, labels, count) / shots
-    return {
-        "survey.points": points,
-        "survey.groups": groups,
-        "survey.prototypes": functional.normalize(means, dim=-1),
-        "survey.whitener": fit_whitener(residuals),
-        "survey.shots": shots,
-        "survey.tightness": torch.linalg.vector_norm(means, dim=-1),
-        "survey.steadiness": label_steadiness,
-        "survey.spreads": spreads,
-        "survey.episode_spread": episode_spread,
-    }
-
-
-def compare(prepared: Prepared, features: Tensor) -> Neighbourhood:
+def compare(statistics: SupportStatistics, features: Tensor) -> Neighbourhood:
     """features: (queries, embed_dim)"""
-    points, groups = prepared["survey.points"], prepared["survey.groups"]
-    prototypes, whitener = prepared["survey.prototypes"], prepared["survey.whitener"]
+    points, groups = statistics.points, statistics.groups
+    prototypes, whitener = statistics.prototypes, statistics.whitener
     queries = functional.normalize(features.float(), dim=-1)
     to_supports, to_prototypes = queries @ points.T, queries @ prototypes.T
     to_nearest, nearest = _nearest_by_group(to_supports, groups, len(prototypes) + 1)
@@ -85,9 +55,10 @@ def compare(prepared: Prepared, features: Tensor) -> Neighbourhood:
     whitened_query = whiten(whitener, queries)
     whitened_prototypes = _whitened_rows(whitener, prototypes, labels)
     whitened_neighbours = _whitened_rows(whitener, points, neighbours)
-    says, explained = votes(whitened_neighbours, _cosines(whitened_neighbours, whitened_query))
+    says, explained = _votes(whitened_neighbours, _cosines(whitened_neighbours, whitened_query))
     vote = torch.zeros_like(to_nearest).scatter_add_(1, groups[neighbours], says)
     return Neighbourhood(
+        statistics=statistics,
         labels=labels,
         supports=nearest.gather(1, labels),
         prototype_cosine=to_prototypes.gather(1, labels),
@@ -104,42 +75,40 @@ def compare(prepared: Prepared, features: Tensor) -> Neighbourhood:
 
 
 def beyond(
-    prepared: Prepared, features: Tensor, shortlist: Tensor, count: int
+    statistics: SupportStatistics, features: Tensor, shortlist: Tensor, count: int
 ) -> tuple[Tensor, Tensor]:
     """The next `count` labels after each query's shortlist, and their nearest supports.
 
     features: (queries, embed_dim); shortlist: (queries, labels); results: (queries, count)
     """
-    prototypes = prepared["survey.prototypes"]
+    prototypes = statistics.prototypes
     queries = functional.normalize(features.float(), dim=-1)
     to_nearest, nearest = _nearest_by_group(
-        queries @ prepared["survey.points"].T, prepared["survey.groups"], len(prototypes) + 1
+        queries @ statistics.points.T, statistics.groups, len(prototypes) + 1
     )
     closeness = _closeness(queries @ prototypes.T, to_nearest).scatter(1, shortlist, -torch.inf)
     labels = closeness.topk(count).indices
     return labels, nearest.gather(1, labels)
 
 
-def _spreads(kin: Kinship, labels: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """The mean cosine between supports, that to the nearest other, and the first's deviation.
+def _votes(neighbours: Tensor, cosines: Tensor) -> tuple[Tensor, Tensor]:
+    """Each neighbour's say, (K + λI)⁻¹k, and the share of the query that they explain together.
 
-    results: (labels, 3), by label; (3,), for the episode
+    Unlike a prototype, this kernel ridge regression follows a label that has several looks, and
+    gives a support that is there many times no more say than one.
+    neighbours: (queries, neighbours, embed_dim), of length 1; cosines, to the query, and the first
+    result: (queries, neighbours); the second: (queries,)
     """
-    weight = kin.weight * kin.has_kin.square()
-    moments = [torch.ones_like(weight), kin.mean_cosine, kin.best_cosine, kin.mean_cosine.square()]
-    sums = _sum_by_label(torch.stack(moments, dim=1) * weight[:, None], labels, count)
-    # In the episode's figures, a label of many supports counts for little more than one of few.
-    pooled = (sums / (1 + sums[:, :1] / 10)).sum(0, keepdim=True)
-    usual = sums.new_tensor([1, _USUAL_COSINE, _USUAL_COSINE, _USUAL_COSINE**2])
-    pooled = pooled + _USUAL_WEIGHT * usual
-    sums = torch.cat([sums + _USUAL_WEIGHT * pooled / pooled[:, :1], pooled])
-    mean, best, square = (sums[:, 1:] / sums[:, :1]).unbind(1)
-    spreads = torch.stack([mean, best, ((square - mean.square()).clamp_min(0) + 1e-4).sqrt()], 1)
-    return spreads[:-1], spreads[-1]
+    kernel = _kernel(neighbours @ neighbours.mT)
+    kernel.diagonal(dim1=1, dim2=2).fill_(1 + RIDGE)
+    affinities = _kernel(cosines)
+    factor = torch.linalg.cholesky_ex(kernel).L
+    says = torch.cholesky_solve(affinities[..., None], factor)[..., 0]
+    return says, (says * affinities).sum(1)
 
 
-def _sum_by_label(values: Tensor, labels: Tensor, count: int) -> Tensor:
-    return values.new_zeros(count, *values.shape[1:]).index_add_(0, labels, values)
+def _kernel(cosines: Tensor) -> Tensor:
+    return (SHARPNESS * (cosines - 1)).exp()
 
 
 def _nearest_by_group(cosines: Tensor, groups: Tensor, count: int) -> tuple[Tensor, Tensor]:

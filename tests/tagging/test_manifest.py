@@ -1,0 +1,48 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from kenshot.errors import SetupError
+from kenshot.tagging.manifest import MODEL_STORE, Manifest
+from kenshot.tagging.model import Model
+from tests.encoded import as_queries, clusters, examples
+
+
+@pytest.fixture
+def rewritten(tmp_path):
+    """A copy of a shipped model, with these changes to its manifest."""
+    shutil.copytree(MODEL_STORE / "abm-glyphs", tmp_path, dirs_exist_ok=True)
+    entries = json.loads((tmp_path / "manifest.json").read_bytes())
+
+    def rewrite(encoding="utf-8", **changes):
+        changed = {key: value for key, value in (entries | changes).items() if value is not None}
+        (tmp_path / "manifest.json").write_text(json.dumps(changed, sort_keys=True), encoding)
+        return Manifest.find(str(tmp_path))
+
+    rewrite.encoder = entries["encoder"]
+    return rewrite
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_default_scorer_survives_sorting_and_saving_the_manifest(rewritten, encoding):
+    assert Model.load(rewritten(encoding, default_scorer="snatcher")).default_scorer == "snatcher"
+
+
+def test_a_default_scorer_must_exist_and_encoders_need_names(rewritten):
+    with pytest.raises(SetupError, match="default_scorer is not one of abm, snatcher"):
+        rewritten(default_scorer="best")
+    with pytest.raises(SetupError, match="a name of its own"):
+        rewritten(encoder=None, encoders=[rewritten.encoder] * 2)
+
+
+def test_a_model_that_the_first_release_trained_answers_as_it_did():
+    manifest = Manifest.find(str(Path(__file__).parent / "samples" / "0.1.0"))
+    assert manifest.encoders[0].full_precision == ("blocks.0.fc1", "blocks.0.fc2")
+    model, pictures = Model.load(manifest), clusters(4, 6, spread=2.5)
+    supports = examples({label: each[:5] for label, each in list(pictures.items())[:3]})
+    queries = as_queries([each[5] for each in pictures.values()])
+    answers = model.answer(model.prepare("snatcher", supports), queries)
+    scores = [answer.unknown_score for answer in answers]
+    assert scores == pytest.approx([0.2357, 0.3675, 0.3245, 0.8873], abs=1e-3)
