@@ -12,6 +12,7 @@ from kenshot.images.picture import MAX_PIXELS, WHOLE, Crop
 SHORT_SIDE = 336
 LONG_SIDE = 8 * SHORT_SIDE
 
+_JPEG_TABLES_BYTES = 1024
 _JPEG_END = b"\xff\xd9"
 _PLAIN_JFIF_START = b"\xff\xd8\xff\xe0\0\x10JFIF\0"
 _METADATA_OR_END = rb"\xff[\xe0-\xef\xfe\xd9]"  # Pixel data never holds these markers.
@@ -30,7 +31,7 @@ def make_copy(data: bytes, crop: Crop | None = None, max_pixels: int = MAX_PIXEL
     if scale < 1:
         size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
         image.resize(size, Image.Resampling.LANCZOS).save(file, "JPEG", quality=92, subsampling=0)
-    elif crop in (None, WHOLE) and _is_bare_jpeg(data):
+    elif crop in (None, WHOLE) and _is_bare_jpeg(data, image.width * image.height):
         return data
     else:
         image.save(file, "PNG", compress_level=3)
@@ -42,7 +43,9 @@ def copy_format(copy: bytes) -> str:
     return "jpeg" if picture_format(copy) == "JPEG" else "png"
 
 
-def _is_bare_jpeg(data: bytes) -> bool:
+def _is_bare_jpeg(data: bytes, pixels: int) -> bool:
     """Whether the file holds pixels and nothing else: a PNG of them would be far larger."""
+    if len(data) > _JPEG_TABLES_BYTES + 3 * pixels:  # More than raw pixels take, so it is padded.
+        return False
     has_plain_ends = data.startswith(_PLAIN_JFIF_START) and data.endswith(_JPEG_END)
     return has_plain_ends and len(re.findall(_METADATA_OR_END, data)) == 2

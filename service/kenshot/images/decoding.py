@@ -1,21 +1,17 @@
 """From a file's bytes to the picture that a viewer shows."""
 
-import contextlib
-import functools
-import io
 import math
-from collections.abc import Iterator
 
-from PIL import ExifTags, Image, ImageFile
+from PIL import ExifTags, Image
 
-from kenshot.errors import BadPictureError
-from kenshot.images.colour import to_eight_bits, to_srgb
-from kenshot.images.formats import RAW, require_picture
+from kenshot.images.colour import colour_space, eight_bit_converter, to_srgb
+from kenshot.images.loading import load
 from kenshot.images.picture import MAX_PIXELS, WHOLE, Crop
 
-# Pillow's own limit refuses a 200-megapixel phone photo; `decode` enforces ours.
-Image.MAX_IMAGE_PIXELS = None
+_Box = tuple[int, int, int, int]
 
+_STRIP_PIXELS = 1 << 22
+_LONG_ENOUGH = 8192
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -30,79 +26,53 @@ _TURNS = {
 def decode(
     data: bytes, at_least: int, crop: Crop | None = None, max_pixels: int = MAX_PIXELS
 ) -> Image.Image:
-    """The first frame, upright, cropped and in sRGB.
+    """The picture upright, cropped and in sRGB.
 
     A large picture is shrunk as far as is cheap, while both sides of the crop keep `at_least`
-    pixels.
+    pixels. Only a very long and thin one may keep fewer.
     """
     crop = crop or WHOLE
     side = math.ceil(min(at_least / min(crop.width, crop.height), max_pixels))
-    image = _load(data, side, max_pixels)
-    turn, profile = _turn(image), image.info.get("icc_profile")
-    image = to_eight_bits(image)
-    if (factor := min(image.size) // side) > 1:
-        image = image.reduce(factor)
-    if turn is not None:
-        image = image.transpose(turn)
-    if crop != WHOLE:
-        image = image.crop(crop.box(*image.size))
-    return to_srgb(image, profile if isinstance(profile, bytes) else None)
+    stored = load(data, side, max_pixels)
+    orientation = _orientation(stored)
+    image = _shrunk(stored, _stored_box(crop, orientation, *stored.size), at_least)
+    if orientation in _TURNS:
+        image = image.transpose(_TURNS[orientation])
+    return to_srgb(image, colour_space(stored, data))
 
 
-def _load(data: bytes, side: int, max_pixels: int) -> Image.Image:
-    kind = require_picture(data)
-    if kind == "HEIF":
-        _register_heif()
-    with _blaming_the_file(kind):
-        image = _open(data, kind)
-    if _is_preview_of_raw(image):
-        raise BadPictureError("not_a_picture", f"The file is {RAW}.")
-    if image.width * image.height > max_pixels:
-        raise BadPictureError(
-            "too_many_pixels",
-            f"The picture has {image.width} × {image.height} pixels, and the limit is "
-            f"{max_pixels:,} in all (KENSHOT_MAX_PIXELS). Shrink it.",
-        )
-    with _blaming_the_file(kind):
-        image.draft(None, (side, side))
-        image.load()
-    return image
-
-
-def _open(data: bytes, kind: str) -> Image.Image:
-    # While only the header is read, this forgives damaged or outsize metadata and nothing else.
-    ImageFile.LOAD_TRUNCATED_IMAGES = True
+def _orientation(image: Image.Image) -> object:
     try:
-        return Image.open(io.BytesIO(data), formats=[kind])
-    finally:
-        ImageFile.LOAD_TRUNCATED_IMAGES = False
-
-
-@contextlib.contextmanager
-def _blaming_the_file(kind: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # Each decoder has its own ways to complain.
-        raise BadPictureError(
-            "damaged_picture", f"The {kind} file is truncated or damaged. Save or copy it again."
-        ) from error
-
-
-def _is_preview_of_raw(image: Image.Image) -> bool:
-    """Most RAW files are TIFFs whose first picture is a tiny preview."""
-    tags = getattr(image, "tag_v2", {})
-    return ExifTags.Base.DNGVersion in tags or tags.get(ExifTags.Base.NewSubfileType) == 1
-
-
-def _turn(image: Image.Image) -> Image.Transpose | None:
-    try:
-        return _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        return image.getexif().get(ExifTags.Base.Orientation)
     except Exception:  # A viewer shows a picture with broken EXIF as it is stored.
         return None
 
 
-@functools.cache
-def _register_heif() -> None:
-    import pillow_heif
+def _stored_box(crop: Crop, orientation: object, width: int, height: int) -> _Box:
+    """Where a crop of the upright picture lies before it is turned."""
+    if orientation in (5, 6, 7, 8):
+        top, left, bottom, right = crop.box(height, width)
+    else:
+        left, top, right, bottom = crop.box(width, height)
+    if orientation in (2, 3, 7, 8):
+        left, right = width - right, width - left
+    if orientation in (3, 4, 6, 7):
+        top, bottom = height - bottom, height - top
+    return left, top, right, bottom
 
-    pillow_heif.register_heif_opener(depth_images=False, aux_images=False)
+
+def _shrunk(image: Image.Image, box: _Box, at_least: int) -> Image.Image:
+    """In eight bits. Strip by strip, since each step would otherwise copy a large picture."""
+    left, top, right, bottom = box
+    width, height = right - left, bottom - top
+    factor = max(1, min(width, height) // at_least, max(width, height) // _LONG_ENOUGH)
+    rows = factor * math.ceil(_STRIP_PIXELS / (width * factor))
+    to_eight_bits = eight_bit_converter(image)
+    strips = [
+        to_eight_bits(image.crop((left, y, right, min(y + rows, bottom)))).reduce(factor)
+        for y in range(top, bottom, rows)
+    ]
+    shrunk = Image.new(strips[0].mode, (strips[0].width, math.ceil(height / factor)))
+    for number, strip in enumerate(strips):
+        shrunk.paste(strip, (0, number * rows // factor))
+    return shrunk

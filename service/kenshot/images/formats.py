@@ -23,6 +23,8 @@ _OTHERS = {
     "empty": rb"\Z",
     "a PDF; export its page as a picture": rb"%PDF",
     "an SVG drawing; export it as a PNG": rb".*<svg",
+    "a JPEG XL picture, which Kenshot cannot read; save it as a JPEG": rb"\xff\x0a|\0\0\0\x0cJXL ",
+    "compressed with gzip; send it unpacked": rb"\x1f\x8b\x08",
     "a web page": rb"(?i)\s*<(!doctype )?html",
     RAW: rb"II\*\0....CR|....ftypcrx|FUJIFILM|II(RO|U\0)",
     "a video; send a frame of it": rb"....(ftyp|moov)|\x1aE\xdf\xa3|RIFF....AVI",
@@ -31,7 +33,7 @@ _OTHERS = {
     "a form's text; with curl, use -F in place of -d": rb"\w+=[ -~]*\Z",
     "only a file's name; with curl, put @ before it": rb"[^\0\n]+\.\w{3,4}\Z",
 }
-_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".heic", ".heif"}
+_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".heic", ".heif"}
 _SUFFIXES |= {".tif", ".tiff", ".gif", ".bmp"}
 _RAW_SUFFIXES = {".dng", ".nef", ".nrw", ".arw", ".pef", ".srw"}  # These begin as a TIFF does.
 
