@@ -21,7 +21,7 @@ services:
       redis:
         condition: service_healthy
     restart: unless-stopped
-    stop_grace_period: 60s
+    stop_grace_period: 30s # Requests get 25 s to finish, and closing 4 more.
 
   redis:
     image: redis:7.4-alpine

@@ -65,7 +65,7 @@ paths:
           type: string
       - name: top_k
         in: query
-        description: The most candidates to give for each picture.
+        description: The most candidates to give for each picture. By default 3.
         schema:
           maximum: 100
           minimum: 1
@@ -107,6 +107,18 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '408':
           description: The upload took too long.
           content:
@@ -119,14 +131,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '507':
-          description: The store or the disk is full. Nothing was changed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: There is no such episode, support or label.
+        '415':
+          description: The body is compressed.
           content:
             application/problem+json:
               schema:
@@ -204,7 +210,7 @@ paths:
           type: string
       - name: matches
         in: query
-        description: The most matched points to give.
+        description: The most matched points to give. By default 10.
         schema:
           maximum: 50
           minimum: 1
@@ -246,18 +252,6 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '408':
-          description: The upload took too long.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The request is past a limit, which `detail` names.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
         '507':
           description: The store or the disk is full. Nothing was changed.
           content:
@@ -272,6 +266,24 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '409':
           description: The id is taken, or the change conflicts with what is stored.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '415':
+          description: The body is compressed.
           content:
             application/problem+json:
               schema:
@@ -349,7 +361,7 @@ paths:
           type: string
       - name: matches
         in: query
-        description: The most matched points to give.
+        description: The most matched points to give. By default 10.
         schema:
           maximum: 50
           minimum: 1
@@ -404,18 +416,6 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '408':
-          description: The upload took too long.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The request is past a limit, which `detail` names.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
         '507':
           description: The store or the disk is full. Nothing was changed.
           content:
@@ -430,6 +430,24 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '409':
           description: The id is taken, or the change conflicts with what is stored.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '415':
+          description: The body is compressed.
           content:
             application/problem+json:
               schema:
@@ -503,6 +521,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '408':
           description: The upload took too long.
           content:
@@ -515,8 +539,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '507':
-          description: The store or the disk is full. Nothing was changed.
+        '415':
+          description: The body is compressed.
           content:
             application/problem+json:
               schema:
@@ -589,14 +613,20 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '408':
-          description: The upload took too long.
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '409':
-          description: The id is taken, or the change conflicts with what is stored.
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
           content:
             application/problem+json:
               schema:
@@ -607,8 +637,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '507':
-          description: The store or the disk is full. Nothing was changed.
+        '415':
+          description: The body is compressed.
           content:
             application/problem+json:
               schema:
@@ -868,14 +898,20 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '408':
-          description: The upload took too long.
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '409':
-          description: The id is taken, or the change conflicts with what is stored.
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
           content:
             application/problem+json:
               schema:
@@ -886,8 +922,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '507':
-          description: The store or the disk is full. Nothing was changed.
+        '415':
+          description: The body is compressed.
           content:
             application/problem+json:
               schema:
@@ -1118,14 +1154,20 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '408':
-          description: The upload took too long.
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '409':
-          description: The id is taken, or the change conflicts with what is stored.
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
           content:
             application/problem+json:
               schema:
@@ -1136,8 +1178,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '507':
-          description: The store or the disk is full. Nothing was changed.
+        '415':
+          description: The body is compressed.
           content:
             application/problem+json:
               schema:
@@ -1261,13 +1303,6 @@ paths:
       security:
       - apiKey: []
       parameters:
-      - name: support_id
-        in: path
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
-          title: Support Id
       - name: episode_id
         in: path
         required: true
@@ -1277,6 +1312,13 @@ paths:
           examples:
           - pets
           title: Episode Id
+      - name: support_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          title: Support Id
       responses:
         '200':
           description: Successful Response
@@ -1320,6 +1362,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '408':
           description: The upload took too long.
           content:
@@ -1332,8 +1380,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '507':
-          description: The store or the disk is full. Nothing was changed.
+        '415':
+          description: The body is compressed.
           content:
             application/problem+json:
               schema:
@@ -1353,13 +1401,6 @@ paths:
       security:
       - apiKey: []
       parameters:
-      - name: support_id
-        in: path
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
-          title: Support Id
       - name: episode_id
         in: path
         required: true
@@ -1369,6 +1410,13 @@ paths:
           examples:
           - pets
           title: Episode Id
+      - name: support_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          title: Support Id
       responses:
         '204':
           description: Successful Response
@@ -1424,13 +1472,6 @@ paths:
       security:
       - apiKey: []
       parameters:
-      - name: support_id
-        in: path
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
-          title: Support Id
       - name: episode_id
         in: path
         required: true
@@ -1440,6 +1481,13 @@ paths:
           examples:
           - pets
           title: Episode Id
+      - name: support_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          title: Support Id
       responses:
         '200':
           description: The stored copy.
@@ -1564,6 +1612,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '408':
           description: The upload took too long.
           content:
@@ -1576,8 +1630,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '507':
-          description: The store or the disk is full. Nothing was changed.
+        '415':
+          description: The body is compressed.
           content:
             application/problem+json:
               schema:
@@ -1790,7 +1844,8 @@ paths:
           type: number
       - name: apply
         in: query
-        description: Whether to save the threshold in the episode, with the scorer that it is for.
+        description: Whether to save the threshold in the episode, with the scorer that it is for. By
+          default false.
         schema:
           type: boolean
       - name: scorer
@@ -1857,6 +1912,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '408':
           description: The upload took too long.
           content:
@@ -1869,8 +1930,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '507':
-          description: The store or the disk is full. Nothing was changed.
+        '415':
+          description: The body is compressed.
           content:
             application/problem+json:
               schema:
@@ -2222,7 +2283,6 @@ components:
             minimum: 0
             type: number
           - type: 'null'
-          default: null
           title: Threshold
         scorer:
           anyOf:
@@ -2231,7 +2291,6 @@ components:
             - snatcher
             type: string
           - type: 'null'
-          default: null
           title: Scorer
         crop:
           anyOf:
@@ -2240,18 +2299,15 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
-          default: null
           title: Crop
         id:
           anyOf:
           - maxLength: 4096
             type: string
           - type: 'null'
-          default: null
           description: For a single picture. It comes back in the result.
           title: Id
         images:
-          default: []
           items:
             $ref: '#/components/schemas/QueryPicture'
           title: Images
@@ -2264,12 +2320,10 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
             type: string
           - type: 'null'
-          default: null
           description: The support to align with. By default, the nearest of the best candidate's.
           title: Support Id
         matches:
-          default: 10
-          description: The most matched points to give.
+          description: The most matched points to give. By default 10.
           maximum: 50
           minimum: 1
           title: Matches
@@ -2279,7 +2333,6 @@ components:
           - pattern: ^(0|1|0?\.\d+|1\.0+),(0|1|0?\.\d+|1\.0+)$
             type: string
           - type: 'null'
-          default: null
           description: '`x,y` in fractions of the query: draws where that one point may lie in the support.'
           examples:
           - 0.5,0.4
@@ -2291,7 +2344,6 @@ components:
       description: DrawingQuestion, with its pictures as files.
       properties:
         images:
-          default: []
           description: Pictures, or zips of them.
           items:
             format: binary
@@ -2308,7 +2360,6 @@ components:
             minimum: 0
             type: number
           - type: 'null'
-          default: null
           title: Threshold
         scorer:
           anyOf:
@@ -2317,7 +2368,6 @@ components:
             - snatcher
             type: string
           - type: 'null'
-          default: null
           title: Scorer
         crop:
           anyOf:
@@ -2326,14 +2376,12 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
-          default: null
           title: Crop
         id:
           anyOf:
           - maxLength: 4096
             type: string
           - type: 'null'
-          default: null
           description: For a single picture. It comes back in the result.
           title: Id
         support_id:
@@ -2344,12 +2392,10 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
             type: string
           - type: 'null'
-          default: null
           description: The support to align with. By default, the nearest of the best candidate's.
           title: Support Id
         matches:
-          default: 10
-          description: The most matched points to give.
+          description: The most matched points to give. By default 10.
           maximum: 50
           minimum: 1
           title: Matches
@@ -2359,7 +2405,6 @@ components:
           - pattern: ^(0|1|0?\.\d+|1\.0+),(0|1|0?\.\d+|1\.0+)$
             type: string
           - type: 'null'
-          default: null
           description: '`x,y` in fractions of the query: draws where that one point may lie in the support.'
           examples:
           - 0.5,0.4
@@ -2495,7 +2540,6 @@ components:
             minimum: 0
             type: number
           - type: 'null'
-          default: null
           title: Threshold
         scorer:
           anyOf:
@@ -2504,7 +2548,6 @@ components:
             - snatcher
             type: string
           - type: 'null'
-          default: null
           title: Scorer
         crop:
           anyOf:
@@ -2513,7 +2556,6 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
-          default: null
           title: Crop
         ttl_seconds:
           anyOf:
@@ -2521,7 +2563,6 @@ components:
             minimum: 0
             type: integer
           - type: 'null'
-          default: null
           description: The episode is deleted this long from now. 0, the default, keeps it for ever.
           title: Ttl Seconds
       title: EpisodeSettings
@@ -2674,7 +2715,6 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
-          default: null
           title: Crop
         label:
           anyOf:
@@ -2683,7 +2723,6 @@ components:
             - cat
             type: string
           - type: 'null'
-          default: null
           title: Label
         id:
           anyOf:
@@ -2693,7 +2732,6 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
             type: string
           - type: 'null'
-          default: null
           description: Replaces any support of this id. By default it follows from the label, crop and
             bytes.
           title: Id
@@ -2702,7 +2740,6 @@ components:
           - maxLength: 4096
             type: string
           - type: 'null'
-          default: null
           description: A file name to remember it by.
           title: File
       required:
@@ -2816,7 +2853,6 @@ components:
             minimum: 0
             type: number
           - type: 'null'
-          default: null
           title: Threshold
         scorer:
           anyOf:
@@ -2825,7 +2861,6 @@ components:
             - snatcher
             type: string
           - type: 'null'
-          default: null
           title: Scorer
         crop:
           anyOf:
@@ -2834,7 +2869,6 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
-          default: null
           title: Crop
         ttl_seconds:
           anyOf:
@@ -2842,7 +2876,6 @@ components:
             minimum: 0
             type: integer
           - type: 'null'
-          default: null
           description: The episode is deleted this long from now. 0, the default, keeps it for ever.
           title: Ttl Seconds
         id:
@@ -2853,7 +2886,6 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
             type: string
           - type: 'null'
-          default: null
           description: By default an export keeps its own id if that is free, and otherwise one is made
             up.
           title: Id
@@ -2864,11 +2896,9 @@ components:
             - cat
             type: string
           - type: 'null'
-          default: null
           description: For every picture sent.
           title: Label
         supports:
-          default: []
           items:
             $ref: '#/components/schemas/LabelledPicture'
           title: Supports
@@ -2880,7 +2910,6 @@ components:
       description: NewEpisode, with its pictures as files.
       properties:
         images:
-          default: []
           description: Pictures, or zips of them.
           items:
             format: binary
@@ -2888,7 +2917,6 @@ components:
           title: Images
           type: array
         labels:
-          default: []
           description: One for each of `images`. In a zip, the label is the picture's folder.
           items:
             description: Up to 200 characters of any text. `unknown` is a counter-example.
@@ -2907,7 +2935,6 @@ components:
             minimum: 0
             type: number
           - type: 'null'
-          default: null
           title: Threshold
         scorer:
           anyOf:
@@ -2916,7 +2943,6 @@ components:
             - snatcher
             type: string
           - type: 'null'
-          default: null
           title: Scorer
         crop:
           anyOf:
@@ -2925,7 +2951,6 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
-          default: null
           title: Crop
         ttl_seconds:
           anyOf:
@@ -2933,7 +2958,6 @@ components:
             minimum: 0
             type: integer
           - type: 'null'
-          default: null
           description: The episode is deleted this long from now. 0, the default, keeps it for ever.
           title: Ttl Seconds
         id:
@@ -2944,7 +2968,6 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
             type: string
           - type: 'null'
-          default: null
           description: By default an export keeps its own id if that is free, and otherwise one is made
             up.
           title: Id
@@ -2955,7 +2978,6 @@ components:
             - cat
             type: string
           - type: 'null'
-          default: null
           description: For every picture sent.
           title: Label
       title: NewEpisodeForm
@@ -2985,7 +3007,6 @@ components:
             - cat
             type: string
           - type: 'null'
-          default: null
           description: For every picture sent.
           title: Label
         id:
@@ -2996,7 +3017,6 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
             type: string
           - type: 'null'
-          default: null
           description: For a single picture. It replaces any support of this id.
           title: Id
         crop:
@@ -3006,11 +3026,9 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
-          default: null
           description: In place of the episode's.
           title: Crop
         supports:
-          default: []
           items:
             $ref: '#/components/schemas/LabelledPicture'
           title: Supports
@@ -3022,7 +3040,6 @@ components:
       description: NewSupports, with its pictures as files.
       properties:
         images:
-          default: []
           description: Pictures, or zips of them.
           items:
             format: binary
@@ -3030,7 +3047,6 @@ components:
           title: Images
           type: array
         labels:
-          default: []
           description: One for each of `images`. In a zip, the label is the picture's folder.
           items:
             description: Up to 200 characters of any text. `unknown` is a counter-example.
@@ -3046,7 +3062,6 @@ components:
             - cat
             type: string
           - type: 'null'
-          default: null
           description: For every picture sent.
           title: Label
         id:
@@ -3057,7 +3072,6 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
             type: string
           - type: 'null'
-          default: null
           description: For a single picture. It replaces any support of this id.
           title: Id
         crop:
@@ -3067,7 +3081,6 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
-          default: null
           description: In place of the episode's.
           title: Crop
       title: NewSupportsForm
@@ -3113,10 +3126,8 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
-          default: null
           title: Crop
         images:
-          default: []
           items:
             $ref: '#/components/schemas/QueryPicture'
           title: Images
@@ -3128,7 +3139,6 @@ components:
       description: Preview, with its pictures as files.
       properties:
         images:
-          default: []
           description: Pictures, or zips of them.
           items:
             format: binary
@@ -3142,7 +3152,6 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
-          default: null
           title: Crop
       title: PreviewForm
       type: object
@@ -3174,7 +3183,6 @@ components:
               $ref: '#/components/schemas/BadFile'
             type: array
           - type: 'null'
-          default: null
           description: 'With the code `bad_pictures`: every one of them.'
           title: Files
       required:
@@ -3199,7 +3207,6 @@ components:
             minimum: 0
             type: number
           - type: 'null'
-          default: null
           title: Threshold
         scorer:
           anyOf:
@@ -3208,7 +3215,6 @@ components:
             - snatcher
             type: string
           - type: 'null'
-          default: null
           title: Scorer
         crop:
           anyOf:
@@ -3217,25 +3223,21 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
-          default: null
           title: Crop
         id:
           anyOf:
           - maxLength: 4096
             type: string
           - type: 'null'
-          default: null
           description: For a single picture. It comes back in the result.
           title: Id
         images:
-          default: []
           items:
             $ref: '#/components/schemas/QueryPicture'
           title: Images
           type: array
         top_k:
-          default: 3
-          description: The most candidates to give for each picture.
+          description: The most candidates to give for each picture. By default 3.
           maximum: 100
           minimum: 1
           title: Top K
@@ -3247,7 +3249,6 @@ components:
       description: Queries, with its pictures as files.
       properties:
         images:
-          default: []
           description: Pictures, or zips of them.
           items:
             format: binary
@@ -3264,7 +3265,6 @@ components:
             minimum: 0
             type: number
           - type: 'null'
-          default: null
           title: Threshold
         scorer:
           anyOf:
@@ -3273,7 +3273,6 @@ components:
             - snatcher
             type: string
           - type: 'null'
-          default: null
           title: Scorer
         crop:
           anyOf:
@@ -3282,19 +3281,16 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
-          default: null
           title: Crop
         id:
           anyOf:
           - maxLength: 4096
             type: string
           - type: 'null'
-          default: null
           description: For a single picture. It comes back in the result.
           title: Id
         top_k:
-          default: 3
-          description: The most candidates to give for each picture.
+          description: The most candidates to give for each picture. By default 3.
           maximum: 100
           minimum: 1
           title: Top K
@@ -3317,14 +3313,12 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
-          default: null
           title: Crop
         id:
           anyOf:
           - maxLength: 4096
             type: string
           - type: 'null'
-          default: null
           description: Comes back in its result. By default, its position from 0.
           examples:
           - who.jpg
@@ -3347,7 +3341,6 @@ components:
             minimum: 0
             type: number
           - type: 'null'
-          default: null
           title: Threshold
         scorer:
           anyOf:
@@ -3356,7 +3349,6 @@ components:
             - snatcher
             type: string
           - type: 'null'
-          default: null
           title: Scorer
         crop:
           anyOf:
@@ -3365,18 +3357,15 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
-          default: null
           title: Crop
         id:
           anyOf:
           - maxLength: 4096
             type: string
           - type: 'null'
-          default: null
           description: For a single picture. It comes back in the result.
           title: Id
         images:
-          default: []
           items:
             $ref: '#/components/schemas/QueryPicture'
           title: Images
@@ -3389,12 +3378,10 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
             type: string
           - type: 'null'
-          default: null
           description: The support to align with. By default, the nearest of the best candidate's.
           title: Support Id
         matches:
-          default: 10
-          description: The most matched points to give.
+          description: The most matched points to give. By default 10.
           maximum: 50
           minimum: 1
           title: Matches
@@ -3406,7 +3393,6 @@ components:
       description: Question, with its pictures as files.
       properties:
         images:
-          default: []
           description: Pictures, or zips of them.
           items:
             format: binary
@@ -3423,7 +3409,6 @@ components:
             minimum: 0
             type: number
           - type: 'null'
-          default: null
           title: Threshold
         scorer:
           anyOf:
@@ -3432,7 +3417,6 @@ components:
             - snatcher
             type: string
           - type: 'null'
-          default: null
           title: Scorer
         crop:
           anyOf:
@@ -3441,14 +3425,12 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
-          default: null
           title: Crop
         id:
           anyOf:
           - maxLength: 4096
             type: string
           - type: 'null'
-          default: null
           description: For a single picture. It comes back in the result.
           title: Id
         support_id:
@@ -3459,12 +3441,10 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
             type: string
           - type: 'null'
-          default: null
           description: The support to align with. By default, the nearest of the best candidate's.
           title: Support Id
         matches:
-          default: 10
-          description: The most matched points to give.
+          description: The most matched points to give. By default 10.
           maximum: 50
           minimum: 1
           title: Matches
@@ -3873,7 +3853,6 @@ components:
             minimum: 0
             type: number
           - type: 'null'
-          default: null
           description: The share of strangers that may get a label. Give this or `min_known_kept`.
           examples:
           - 0.05
@@ -3884,12 +3863,11 @@ components:
             minimum: 0
             type: number
           - type: 'null'
-          default: null
           description: The share of pictures of the labels that must get a label.
           title: Min Known Kept
         apply:
-          default: false
-          description: Whether to save the threshold in the episode, with the scorer that it is for.
+          description: Whether to save the threshold in the episode, with the scorer that it is for. By
+            default false.
           title: Apply
           type: boolean
         scorer:
@@ -3899,7 +3877,6 @@ components:
             - snatcher
             type: string
           - type: 'null'
-          default: null
           title: Scorer
         label:
           anyOf:
@@ -3908,7 +3885,6 @@ components:
             - cat
             type: string
           - type: 'null'
-          default: null
           description: For every validation picture sent.
           title: Label
         crop:
@@ -3918,10 +3894,8 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
-          default: null
           title: Crop
         images:
-          default: []
           description: Validation pictures, which are not stored. A label that the episode lacks is a
             stranger's.
           items:
@@ -3935,7 +3909,6 @@ components:
       description: TuningTarget, with its pictures as files.
       properties:
         images:
-          default: []
           description: Pictures, or zips of them.
           items:
             format: binary
@@ -3943,7 +3916,6 @@ components:
           title: Images
           type: array
         labels:
-          default: []
           description: One for each of `images`. In a zip, the label is the picture's folder.
           items:
             description: Up to 200 characters of any text. `unknown` is a counter-example.
@@ -3958,7 +3930,6 @@ components:
             minimum: 0
             type: number
           - type: 'null'
-          default: null
           description: The share of strangers that may get a label. Give this or `min_known_kept`.
           examples:
           - 0.05
@@ -3969,12 +3940,11 @@ components:
             minimum: 0
             type: number
           - type: 'null'
-          default: null
           description: The share of pictures of the labels that must get a label.
           title: Min Known Kept
         apply:
-          default: false
-          description: Whether to save the threshold in the episode, with the scorer that it is for.
+          description: Whether to save the threshold in the episode, with the scorer that it is for. By
+            default false.
           title: Apply
           type: boolean
         scorer:
@@ -3984,7 +3954,6 @@ components:
             - snatcher
             type: string
           - type: 'null'
-          default: null
           title: Scorer
         label:
           anyOf:
@@ -3993,7 +3962,6 @@ components:
             - cat
             type: string
           - type: 'null'
-          default: null
           description: For every validation picture sent.
           title: Label
         crop:
@@ -4003,7 +3971,6 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
-          default: null
           title: Crop
       title: TuningTargetForm
       type: object

@@ -45,6 +45,10 @@ class TooLargeError(KenshotError):
     status = 413
 
 
+class UnsupportedError(KenshotError):
+    status = 415
+
+
 class InvalidError(KenshotError):
     status = 422
 

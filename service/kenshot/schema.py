@@ -7,6 +7,9 @@ from pydantic_core import PydanticCustomError
 
 MAX_LABEL_LENGTH = 200
 
+_PIECE_BYTES = 1 << 16
+_VALUES_AN_OBJECT, _SPARE_VALUES = 6, 1000
+
 Label = Annotated[
     str,
     Field(
@@ -55,3 +58,24 @@ class Input(BaseModel):
 
 class Output(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True, from_attributes=True)
+
+
+def is_json_within(text: bytes, objects: int) -> bool:
+    """Whether it holds at most about so many small objects or lists, told without parsing it.
+
+    Parsed, millions of tiny values take hundreds of times their bytes, and stop every thread.
+    """
+    containers, commas, in_string, escape = 0, 0, False, b""
+    for start in range(0, len(text), _PIECE_BYTES):
+        piece = escape + text[start : start + _PIECE_BYTES]
+        if b"\\" in piece:
+            piece = piece.replace(b"\\\\", b"").replace(b'\\"', b"")
+        escape = b"\\" if piece.endswith(b"\\") else b""
+        parts = piece.split(b'"') if b'"' in piece else [piece]
+        outside = b"".join(parts[in_string::2])
+        in_string ^= len(parts) % 2 == 0
+        containers += outside.count(b"[") + outside.count(b"{")
+        commas += outside.count(b",")
+        if max(containers, commas // _VALUES_AN_OBJECT) > objects + _SPARE_VALUES:
+            return False
+    return True

@@ -26,6 +26,7 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 8000
     root_path: Annotated[str, Field(pattern=r"^(/[\w.~-]+)*/?$")] = ""
+    shutdown_seconds: PositiveInt = 25
     log_format: Literal["auto", "text", "json"] = "auto"
 
     api_keys: SecretStr | None = None

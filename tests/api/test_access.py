@@ -11,6 +11,7 @@ KEYS = "s3cret-ann:ann, s3cret-kiosk:ann:query, s3cret-bob:bob, s3cret-plain"
 @pytest.fixture(scope="module")
 def locked(tmp_path_factory):
     settings = {"api_keys": KEYS, "cors_origins": "https://shop.example", "workers": 1}
+    settings |= {"model": "dinov2-small"}
     with Server(tmp_path_factory.mktemp("locked"), **settings) as server:
         yield server
 

@@ -1,12 +1,18 @@
 import contextlib
+import json
+import re
 import resource
 import socket
 import time
+from pathlib import Path
 
 import psutil
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
+from kenshot.schema import is_json_within
 from tests.pictures import as_files, encoded, jpeg, saved, zipped
 from tests.processes import Server, refusal, wait_for
 
@@ -22,6 +28,7 @@ LIMITS = {
     "upload_seconds": 2,
     "memory_cache_bytes": 1,
     "workers": 1,
+    "model": "dinov2-small",
 }
 
 
@@ -87,6 +94,37 @@ def test_a_request_past_a_limit_is_told_which(tight, episode, body, status, code
     assert f"KENSHOT_{setting}" in refusal(
         tight.api.post(f"{episode}/queries", **body), status, code
     )
+
+
+def test_hidden_files_count_as_files_but_the_twins_that_macos_adds_do_not(tight, episode):
+    pictures = {f"{n}.jpg": jpeg("boat", size=32) for n in range(12)}
+    twins = {f"__MACOSX/._{name}": b"" for name in pictures}
+    url = f"{episode}/queries"
+    assert len(tight.api.post(url, content=zipped(pictures | twins)).json()["results"]) == 12
+    refusal(tight.api.post(url, content=zipped(pictures | {".a": b""})), 413, "too_many_files")
+    halves = {f"{n}.zip": zipped({"a.jpg": b""} | {f".{m}": b"" for m in range(6)}) for n in "ab"}
+    refusal(tight.api.post(url, files=as_files(halves)), 413, "too_many_files")
+
+
+def test_json_of_countless_tiny_values_is_refused_unparsed(server, drawings):
+    def peak_megabytes():
+        status = Path(f"/proc/{server.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1000
+
+    Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")  # Starts the peak afresh.
+    url, before = f"{drawings}/queries", peak_megabytes()
+    nested = b'{"images": [' + (b"[" * 150 + b"]" * 150 + b",") * 28_000 + b"0]}"
+    response = server.api.post(url, content=nested, headers={"Content-Type": "application/json"})
+    refusal(response, 413, "too_many_files")
+    assert peak_megabytes() - before < 100
+
+
+@given(st.text('[{,"\\a', max_size=12))
+def test_brackets_in_strings_are_not_counted_as_values(text):
+    """Long enough to be looked at in several pieces."""
+    strings = [text * 30_000, "[" * 2000]
+    assert is_json_within(json.dumps(strings).encode(), objects=1)
+    assert not is_json_within(json.dumps([*strings, *[[]] * 2000]).encode(), objects=1)
 
 
 def test_a_request_that_says_it_is_too_large_is_not_waited_for(tight, episode):

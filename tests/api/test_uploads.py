@@ -1,4 +1,5 @@
 import base64
+import gzip
 import json
 import unicodedata
 import zipfile
@@ -39,6 +40,50 @@ def test_base64_is_read_as_people_write_it(api, drawings):
     results = api.post(f"{drawings}/queries", content=body, headers=JSON).json()["results"]
     assert [(r["id"], r["label"]) for r in results] == [*((n, "boat") for n in "0123"), ("4", None)]
     assert results[-1]["error"]["code"] == "invalid_base64"
+
+
+@pytest.mark.parametrize("suffix", ["[]", "[0]"], ids=["axios", "PHP"])
+def test_a_list_may_be_named_with_brackets(api, suffix):
+    files = [(f"images{suffix}", BOAT), (f"images{suffix}", jpeg("tree"))]
+    made = api.post("/v1/episodes", data={f"labels{suffix}": ["boat", "tree"]}, files=files)
+    assert [support["label"] for support in made.json()["supports"]] == ["boat", "tree"]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "name"),
+    [
+        (b"""filename="=?utf-8?B?w6l0w6kuanBn?="; filename*=utf-8''%C3%A9t%C3%A9.jpg""", "été.jpg"),
+        (b"""filename="a; filename*=utf-8''b.jpg" """, "a; filename*=utf-8''b.jpg"),
+    ],
+    ids=[".NET", "only in a name"],
+)
+def test_an_extended_file_name_is_read(api, drawings, parameters, name):
+    body = b"--x\r\nContent-Disposition: form-data; name=images; %b\r\n\r\n%b\r\n--x--\r\n"
+    headers = {"Content-Type": 'multipart/form-data; boundary="x"'}
+    answers = api.post(f"{drawings}/queries", content=body % (parameters, BOAT), headers=headers)
+    assert answers.json()["results"][0]["id"] == name
+
+
+def test_a_compressed_body_is_refused_with_the_cause(api, drawings):
+    body = {"content": gzip.compress(b"{}"), "headers": JSON | {"Content-Encoding": "gzip"}}
+    for response in api.post("/v1/episodes", **body), api.patch(drawings, **body):
+        assert "gzip" in refusal(response, 415, "compressed_body")
+
+
+def test_head_takes_the_parameters_of_get(api):
+    assert api.head("/v1/episodes?limit=1").status_code == 200
+    assert api.head("/v1/episodes?colour=red").status_code == 422
+
+
+def test_a_body_too_large_for_memory_gives_the_same_answer(api, drawings):
+    url, padded = f"{drawings}/queries", BOAT + bytes(13 << 20)
+    responses = [
+        api.post(f"{url}?id=q", content=BOAT),
+        api.post(f"{url}?id=q", content=padded),
+        api.post(url, files=as_files({"q": padded})),
+        api.post(url, json={"images": [{"id": "q", "image": encoded(padded)}]}),
+    ]
+    assert [response.json() for response in responses] == [responses[0].json()] * 4
 
 
 def test_a_file_name_comes_back_unchanged(api, drawings):

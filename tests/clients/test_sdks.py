@@ -1,5 +1,6 @@
 """The documented programs, with clients generated just now by the documented commands."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -18,6 +19,9 @@ from tests.project.test_deployment import code_blocks
 def test_a_generated_client_enrols_queries_tunes_explains_and_exports(server, tmp_path, language):
     if language == "typescript":
         require("npm", "npm")
+    if language == "go":
+        require("go", "golang-go")
+        require("java", "default-jdk-headless")
     leftovers = shutil.ignore_patterns("node_modules", "dist", "kenshot*", "*.zip")
     shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=leftovers)
     shutil.copy(ROOT / "openapi.yaml", tmp_path)
@@ -35,3 +39,13 @@ def test_a_generated_client_enrols_queries_tunes_explains_and_exports(server, tm
     assert 0 < float(threshold.split()[1]) < 1
     assert why.endswith("points match a boat")
     assert len(zipfile.ZipFile(tmp_path / folder / "drawings.zip").namelist()) == 16
+
+
+def test_javas_own_client_is_heard_though_it_offers_http_2(server):
+    java, source = require("java", "default-jdk-headless"), ROOT / "tests/clients/Client.java"
+    command = [java, source, server.url, ROOT / "examples/queries/boat.jpg"]
+    lines = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()
+    made, added, answers = map(json.loads, lines)
+    assert (made["id"], added["supports"][0]["label"]) == ("java", "boat")
+    assert answers["results"][0]["label"] == "boat"
+    assert "upgrade" not in server.log.lower()

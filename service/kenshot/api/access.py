@@ -1,5 +1,6 @@
 """Who may call the service: API keys, and the hosts and origins that it answers."""
 
+import functools
 import hashlib
 import ipaddress
 import re
@@ -18,8 +19,10 @@ _PROBES = ("/healthz", "/readyz")
 DEFAULT_NAMESPACE = "default"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Caller:
+    """There is one for each key."""
+
     namespace: str = DEFAULT_NAMESPACE
     is_query_only: bool = False
 
@@ -29,6 +32,9 @@ class Caller:
                 "query_only_key",
                 "This key is for queries: it can change nothing and read no stored picture.",
             )
+
+
+_ANONYMOUS = Caller()
 
 
 class Keys:
@@ -51,7 +57,7 @@ class Keys:
 
     def identify(self, secret: str | None) -> Caller:
         if not self._callers:
-            return Caller()
+            return _ANONYMOUS
         if secret is None:
             raise UnauthorisedError("missing_key", "Send an API key: Authorization: Bearer KEY.")
         if (caller := self._callers.get(_digest(secret))) is None:
@@ -106,6 +112,7 @@ class Guard:
         return None
 
 
+@functools.lru_cache
 def is_loopback(name: str) -> bool:
     try:
         return ipaddress.ip_address(name).is_loopback

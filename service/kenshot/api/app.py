@@ -16,6 +16,7 @@ from kenshot.api.logs import Observer
 from kenshot.api.openapi import complete_document, describe_bodies, errors
 from kenshot.api.problems import handle_problems
 from kenshot.api.routes import episodes, queries, review, status, supports
+from kenshot.api.slots import Slots
 from kenshot.settings import Settings
 
 _DESCRIPTION = """\
@@ -46,8 +47,8 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.settings = settings
     app.state.keys = Keys(settings.api_keys.get_secret_value() if settings.api_keys else None)
-    app.state.uploads = 0
-    metrics.UPLOADS.set_function(lambda: app.state.uploads)
+    app.state.slots = slots = Slots(settings)
+    metrics.UPLOADS.set_function(lambda: len(slots))
 
     strict = [Depends(refuse_undocumented_parameters)]
     keyed = [Depends(identify_caller), *strict]

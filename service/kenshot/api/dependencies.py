@@ -4,18 +4,16 @@ from typing import Annotated
 from urllib.parse import unquote_to_bytes
 
 from fastapi import Depends, Path, Query, Request
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.security import HTTPBearer
 
 from kenshot.api.access import Caller
 from kenshot.api.problems import invalid_parameter, unknown_parameter
 from kenshot.episodes import service
+from kenshot.runtime.fair_queue import requester
 from kenshot.stores.store import ID_PATTERN, Key
 
-_BEARER = HTTPBearer(
-    scheme_name="apiKey",
-    description="Needed only if the service was started with KENSHOT_API_KEYS.",
-    auto_error=False,
-)
+# A smaller body is read about as soon as its episode could be looked up.
+_LARGE_BODY_BYTES = 1 << 20
 
 EpisodeId = Annotated[str, Path(pattern=ID_PATTERN, examples=["pets"])]
 SupportId = Annotated[str, Path(pattern=ID_PATTERN)]
@@ -28,12 +26,21 @@ async def _service(request: Request) -> service.Service:
     return running
 
 
-async def identify_caller(
-    request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
-) -> Caller:
-    caller: Caller = request.app.state.keys.identify(bearer.credentials if bearer else None)
-    return caller
+class _Bearer(HTTPBearer):
+    async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
+        bearer = await super().__call__(request)
+        caller: Caller = request.app.state.keys.identify(bearer.credentials if bearer else None)
+        # Others take it from here, as FastAPI solves a dependency again for each that names it.
+        request.state.caller = caller
+        requester.set(caller)
+        return caller
 
+
+identify_caller = _Bearer(
+    scheme_name="apiKey",
+    description="Needed only if the service was started with KENSHOT_API_KEYS.",
+    auto_error=False,
+)
 
 Service = Annotated[service.Service, Depends(_service)]
 Anyone = Annotated[Caller, Depends(identify_caller)]
@@ -49,12 +56,16 @@ Owner = Annotated[Caller, Depends(_owner)]
 """A key that is not for queries only."""
 
 
-async def _queried(caller: Anyone, episode_id: EpisodeId) -> Key:
-    return Key(caller.namespace, episode_id)
+async def _queried(request: Request, episode_id: EpisodeId) -> Key:
+    key, headers = Key(request.state.caller.namespace, episode_id), request.headers
+    if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _LARGE_BODY_BYTES:
+        await (await _service(request)).catalogue.episode(key)  # Its 404 should not wait.
+    return key
 
 
-async def _owned(caller: Owner, episode_id: EpisodeId) -> Key:
-    return Key(caller.namespace, episode_id)
+async def _owned(request: Request, episode_id: EpisodeId) -> Key:
+    request.state.caller.require_full_access()
+    return await _queried(request, episode_id)
 
 
 EpisodeKey = Annotated[Key, Depends(_queried)]
@@ -68,8 +79,8 @@ async def refuse_undocumented_parameters(request: Request) -> None:
         unquote_to_bytes(request.scope["query_string"]).decode()
     except UnicodeDecodeError:
         raise invalid_parameter("The address is not encoded in UTF-8.") from None
-    route = request.scope["route"]
-    operation = request.app.openapi()["paths"][route.path][request.method.lower()]
+    method = "get" if request.method == "HEAD" else request.method.lower()
+    operation = request.app.openapi()["paths"][request.scope["route"].path][method]
     known = {entry["name"] for entry in operation.get("parameters", ()) if entry["in"] == "query"}
     for name in request.query_params:
         if name not in known:

@@ -1,5 +1,6 @@
 """Each request's id, its line in the log (text for a terminal, else JSON) and its metrics."""
 
+import asyncio
 import json
 import logging
 import re
@@ -14,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kenshot import metrics
 from kenshot.api.problems import problem
-from kenshot.errors import KenshotError
+from kenshot.errors import KenshotError, UnavailableError
 
 log = logging.getLogger(__name__)
 
@@ -71,6 +72,10 @@ class Observer:
 
         try:
             await self._app(scope, receive, send_marked)
+        except asyncio.CancelledError:  # Only a shutdown that has run out of time does this.
+            if status is None:
+                stopping = UnavailableError("shutting_down", "The service is stopping. Try again.")
+                await problem(stopping)(scope, receive, send_marked)
         except Exception:
             log.exception("The request failed.")
             if status is None:

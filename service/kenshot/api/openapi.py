@@ -1,5 +1,6 @@
 """What openapi.yaml needs beyond what FastAPI sees: the bodies that we read, and the errors."""
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -24,6 +25,7 @@ _MEANINGS = {
     408: "The upload took too long.",
     409: "The id is taken, or the change conflicts with what is stored.",
     413: "The request is past a limit, which `detail` names.",
+    415: "The body is compressed.",
     422: "A parameter or a picture is not valid.",
     500: "The stored episode is damaged, or Kenshot has a fault.",
     503: "The store is down or the queue is full. Try again after `Retry-After` seconds.",
@@ -43,6 +45,10 @@ def errors(*statuses: int) -> dict[int | str, Schema]:
     return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
 
 
+def body_errors() -> Schema:
+    return {str(status): response for status, response in errors(408, 413, 415).items()}
+
+
 def file_response(description: str, *media_types: str) -> dict[int | str, Schema]:
     # Some generators know a file only by the last of these.
     content = {kind: {"schema": BINARY} for kind in (*media_types, "application/octet-stream")}
@@ -53,9 +59,9 @@ def query_parameters(body: type[BaseModel], names: Iterable[str]) -> list[Schema
     """For the fields of a body that can also be given in the address."""
     parameters, fields = [], body.model_json_schema()["properties"]
     for name in names:
-        # An address cannot say null, and a default here would contradict the body's value.
-        schema = fields[name].get("anyOf", [{}])[0] | fields[name]
-        schema = {k: v for k, v in schema.items() if k not in ("anyOf", "default", "title")}
+        field = _without_default(fields[name])
+        schema = field.get("anyOf", [{}])[0] | field  # An address cannot say null.
+        schema = {k: v for k, v in schema.items() if k not in ("anyOf", "title")}
         description = schema.pop("description", "")
         parameters.append(
             {"name": name, "in": "query", "description": description, "schema": schema}
@@ -81,11 +87,33 @@ def complete_document(app: FastAPI) -> None:
             _, ours = models_json_schema(
                 [(schema, "validation") for schema in _referenced], ref_template=_REFERENCE
             )
+            for body in ours["$defs"].values():
+                body["properties"] = {k: _without_default(v) for k, v in body["properties"].items()}
+            for path, operations in document["paths"].items():
+                for operation in operations.values():
+                    _order_parameters(path, operation.get("parameters", []))
             schemas = ours["$defs"] | document["components"]["schemas"]
             document["components"]["schemas"] = dict(sorted(schemas.items()))
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]  # As FastAPI's manual has it.
+
+
+def _without_default(field: Schema) -> Schema:
+    """A generated client would send it, and so contradict an option given in the address."""
+    field = dict(field)
+    if (default := field.pop("default", None)) not in (None, []):
+        field["description"] = (
+            f"{field.get('description', '')} By default {json.dumps(default)}.".strip()
+        )
+    return field
+
+
+def _order_parameters(path: str, parameters: list[Schema]) -> None:
+    """A generated function takes them in this order, which must be the path's."""
+    parameters.sort(
+        key=lambda one: path.find(f"{{{one['name']}}}") if one["in"] == "path" else len(path)
+    )
 
 
 def as_yaml(app: FastAPI) -> str:

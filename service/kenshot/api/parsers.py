@@ -1,34 +1,35 @@
 """The body parsers: pictures as JSON, as a multipart form, or one as the bare body."""
 
-import asyncio
 import base64
 import contextlib
+import functools
 import re
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any
+from urllib.parse import unquote
 
-from fastapi import Request
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, FailFast, Field
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from kenshot.api.bodies import chunks
 from kenshot.api.problems import ID_RULE, invalid_parameter, too_many_files, validating
+from kenshot.api.slots import Slot
 from kenshot.episodes.options import parse_crop
-from kenshot.errors import BadPictureError, InvalidError
+from kenshot.errors import BadPictureError, InvalidError, TooLargeError
 from kenshot.images.formats import HEAD_BYTES, is_zip, require_picture
 from kenshot.images.picture import Picture
-from kenshot.images.spool import Span, Spool
-from kenshot.schema import CropText, Input, Label
-from kenshot.settings import Settings
+from kenshot.images.spool import Span
+from kenshot.schema import CropText, Input, Label, is_json_within
 from kenshot.stores.store import ID_PATTERN
 
 Id = Annotated[str, Field(pattern=ID_PATTERN, description=ID_RULE, examples=["pets"])]
 FileName = Annotated[str, Field(max_length=4096)]
 
-_INLINE_JSON_BYTES = 1 << 18
-_COMMAS_A_PICTURE = 16
-_JSON_THREAD = ThreadPoolExecutor(1)
+# Up to these, a body is parsed on the event loop, as that is quicker than calling a thread.
+_INLINE_JSON_BYTES, _INLINE_PARTS = 1 << 18, 16
+# JSON has to be whole in memory, so the largest bodies take turns in one thread.
+_LARGE_JSON_BYTES, _LARGE_JSON_THREAD = 16 << 20, ThreadPoolExecutor(1)
 _MAX_TEXT_BYTES = 4096
 _OTHER_FIELDS = 32
 
@@ -52,21 +53,36 @@ class LabelledPicture(SentPicture):
     """A file name to remember it by."""
 
 
+QueryPictures = Annotated[list[QueryPicture], FailFast()]
+LabelledPictures = Annotated[list[LabelledPicture], FailFast()]
+
+
 class Parser:
     """Reads a body into one spool, and says what it held."""
 
-    def __init__(self, request: Request, spool: Spool) -> None:
+    def __init__(self, slot: Slot) -> None:
         self.fields: dict[str, Any] = {}
         self.files: list[tuple[Picture, Span]] = []
         """Any of which may be a zip."""
-        self._request = request
-        self._spool = spool
-        self._settings: Settings = request.app.state.settings
+        self._slot, self._spool, self._settings = slot, slot.spool, slot.settings
         self._limit = self._settings.max_request_bytes, "KENSHOT_MAX_REQUEST_BYTES"
 
     async def parse(self) -> None:
-        async for chunk in chunks(self._request, *self._limit):
-            self._spool.append(chunk)
+        await self._feed(self._spool.append)
+
+    async def _feed(self, consume: Callable[[bytes], object]) -> None:
+        async for chunk in self._slot.body.chunks(*self._limit):
+            if self._is_quick(chunk):
+                consume(chunk)
+            else:
+                await self._slot.in_thread(functools.partial(consume, chunk))
+
+    def _is_quick(self, chunk: bytes) -> bool:
+        return self._spool.has_room_in_memory(len(chunk))
+
+    def _add_file(self, picture: Picture, content: Span) -> None:
+        self._slot.add_files(1)
+        self.files.append((picture, content))
 
 
 class BareParser(Parser):
@@ -76,28 +92,35 @@ class BareParser(Parser):
         if head := body.read(at_most=HEAD_BYTES):
             if not is_zip(head):
                 require_picture(head)  # Ahead of any complaint that takes it for one.
-            self.files.append((Picture("The body", body.size, body.read, is_named=False), body))
+            self._add_file(Picture("The body", body.size, body.read, is_named=False), body)
 
 
 class JsonParser(Parser):
-    def __init__(self, request: Request, spool: Spool, schema: type[BaseModel], list_name: str):
-        super().__init__(request, spool)
+    def __init__(self, slot: Slot, schema: type[BaseModel], list_name: str):
+        super().__init__(slot)
         self._schema = schema
         self._list_name = list_name
         self._limit = min((self._settings.max_json_bytes, "KENSHOT_MAX_JSON_BYTES"), self._limit)
 
     async def parse(self) -> None:
         await super().parse()
-        if self._spool.size <= _INLINE_JSON_BYTES:
+        body = self._spool.since(0)
+        if (
+            body.size <= _INLINE_JSON_BYTES
+            and sum(map(body.read().count, b"{[,")) <= 8 * _INLINE_PARTS
+        ):
             self._decode()
-        else:  # JSON has to be whole in memory, so large bodies take turns in one thread.
-            await asyncio.wrap_future(_JSON_THREAD.submit(self._decode))
+        else:
+            thread = _LARGE_JSON_THREAD if body.size > _LARGE_JSON_BYTES else None
+            await self._slot.in_thread(self._decode, thread)
 
     def _decode(self) -> None:
-        text = self._spool.since(0).read() or b"{}"
-        # Millions of tiny values would cost far more memory than their bytes.
-        if text.count(b",") > _COMMAS_A_PICTURE * max(self._settings.max_files, 1000):
-            raise too_many_files(self._settings.max_files)
+        text, limit = self._spool.since(0).read() or b"{}", self._settings.max_files
+        if not is_json_within(text, limit):
+            raise TooLargeError(
+                "too_many_files",
+                f"The JSON holds more values than {limit:,} pictures need (KENSHOT_MAX_FILES).",
+            )
         with validating():
             body = self._schema.model_validate_json(text.removeprefix(b"\xef\xbb\xbf"))
         del text
@@ -115,28 +138,29 @@ class JsonParser(Parser):
         if data is None:
             fault = "`image` is not base64 or a data URL. Kenshot fetches no URLs."
             picture = picture.spoilt(BadPictureError("invalid_base64", fault))
-        self.files.append((picture, span))
+        self._add_file(picture, span)
 
 
 class FormParser(Parser):
     """Starlette's would cost a descriptor or a megabyte a file."""
 
-    def __init__(self, request: Request, spool: Spool) -> None:
-        super().__init__(request, spool)
+    def __init__(self, slot: Slot) -> None:
+        super().__init__(slot)
         self._header, self._value = bytearray(), bytearray()
-        self._disposition: dict[bytes, bytes] = {}
+        self._disposition = b""
+        content_type = slot.body.request.headers["content-type"]
+        self._boundary = parse_options_header(content_type)[1].get(b"boundary", b"")
         self._start = self._texts = 0
         self._is_complete = False
 
     async def parse(self) -> None:
-        boundary = parse_options_header(self._request.headers["content-type"])[1].get(b"boundary")
-        if not boundary:
+        if not self._boundary:
             raise _malformed(
                 "its Content-Type names no boundary; let your HTTP client set that header"
             )
         try:
             parser = MultipartParser(
-                boundary,
+                self._boundary,
                 {
                     "on_header_field": lambda data, a, b: self._header.extend(data[a:b]),
                     "on_header_value": lambda data, a, b: self._value.extend(data[a:b]),
@@ -146,34 +170,35 @@ class FormParser(Parser):
                     "on_end": self._end,
                 },
             )
-            async for chunk in chunks(self._request, *self._limit):
-                parser.write(chunk)
+            await self._feed(parser.write)
         except FormParserError as error:
             raise _malformed(str(error)) from None
         if not self._is_complete:
             raise _malformed("it ends before its closing boundary")
 
+    def _is_quick(self, chunk: bytes) -> bool:
+        return super()._is_quick(chunk) and chunk.count(self._boundary) <= _INLINE_PARTS
+
     def _end_header(self) -> None:
         if self._header.lower() == b"content-disposition":
-            self._disposition = parse_options_header(bytes(self._value))[1]
+            self._disposition = bytes(self._value)
         self._header, self._value = bytearray(), bytearray()
 
     def _add_to_part(self, data: bytes, start: int, end: int) -> None:
         self._spool.append(memoryview(data)[start:end])
 
     def _end_part(self) -> None:
-        name = self._disposition.get(b"name", b"").decode(errors="replace")
+        name, file = _names(self._disposition)
         span = self._spool.since(self._start)
         if name == "images":
-            file = _file_name(self._disposition)
             place = f"images[{len(self.files)}]"
             picture = Picture(file or place, span.size, span.read, is_named=bool(file))
-            self.files.append((picture, span))
+            self._add_file(picture, span)
         else:
             self._add_field(name, _text(name, span))
-        if max(len(self.files), self._texts - _OTHER_FIELDS) > self._settings.max_files:
+        if self._texts - _OTHER_FIELDS > self._settings.max_files:
             raise too_many_files(self._settings.max_files)
-        self._disposition, self._start = {}, self._spool.size
+        self._disposition, self._start = b"", self._spool.size
 
     def _add_field(self, name: str, text: str) -> None:
         """An empty field is one that a form has left unfilled."""
@@ -196,10 +221,18 @@ def _from_base64(text: str) -> bytes | None:
     return None
 
 
-def _file_name(disposition: dict[bytes, bytes]) -> str:
-    """Undoes the three escapes that browsers and curl apply."""
-    name = disposition.get(b"filename", b"").decode(errors="replace")
-    return name.replace("%22", '"').replace("%0D", "\r").replace("%0A", "\n")
+def _names(disposition: bytes) -> tuple[str, str]:
+    """Of a part's field and of its file."""
+    options = parse_options_header(disposition)[1]
+    field, file = (options.get(key, b"").decode(errors="replace") for key in (b"name", b"filename"))
+    # axios sends a list as `images[]`, and PHP as `images[0]`.
+    field = re.sub(r"^(images|labels)\[\d*\]$", r"\1", field)
+    # .NET puts a name that is not ASCII in `filename*`, which python-multipart passes over.
+    unquoted = re.sub(rb'"(?:\\.|[^"\\])*"', b"", disposition)
+    if extended := re.search(rb"(?i)filename\*=utf-8'[\w-]*'([^\s;]+)", unquoted):
+        return field, unquote(extended[1])
+    # The three escapes that browsers and curl apply.
+    return field, file.replace("%22", '"').replace("%0D", "\r").replace("%0A", "\n")
 
 
 def _text(name: str, content: Span) -> str:

@@ -19,8 +19,14 @@ from kenshot.tagging.answers import PictureFault
 MEDIA_TYPE = "application/problem+json"
 ID_RULE = "Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit."
 
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    415: {"Accept-Encoding": "identity"},
+    503: {"Retry-After": "1"},
+}
 _FAULTS_NAMED = 5
+# Pydantic lists all of its faults or none, and a long list would hold up every request.
+_FAULTS_READ = 1000
 
 
 class BadFile(PictureFault):
@@ -73,6 +79,8 @@ def validating() -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
+        if error.error_count() > _FAULTS_READ:
+            raise invalid_parameter("The body is not of the form that /docs shows.") from None
         raise _invalid(error.errors(include_input=False)) from None
 
 
@@ -83,7 +91,8 @@ def invalid_parameter(detail: str) -> InvalidError:
 def too_many_files(limit: int) -> TooLargeError:
     return TooLargeError(
         "too_many_files",
-        f"The request holds over {limit:,} files (KENSHOT_MAX_FILES). Send fewer at a time.",
+        f"The request holds over {limit:,} files (KENSHOT_MAX_FILES), counting a "
+        "zip's folders and hidden files. Send fewer at a time.",
     )
 
 

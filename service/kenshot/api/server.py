@@ -1,9 +1,11 @@
 """Runs the application on uvicorn, until SIGTERM or Ctrl-C."""
 
+import asyncio
 import gc
 import logging
 import signal
 import socket
+import sys
 
 import torch
 import uvicorn
@@ -11,11 +13,21 @@ import uvloop
 
 from kenshot.api.access import is_loopback
 from kenshot.api.app import create_app
+from kenshot.api.connections import (
+    KEEP_ALIVE_SECONDS,
+    MAX_HEAD_BYTES,
+    Connection,
+    allow_many_connections,
+)
 from kenshot.episodes.service import Service
 from kenshot.errors import SetupError
 from kenshot.settings import Settings
 
 log = logging.getLogger(__name__)
+
+_CLOSING_SECONDS = 4
+# Python lets a busy thread keep the interpreter for 5 ms, and a query asks for it a hundred times.
+_THREAD_TURN_SECONDS = 0.0001
 
 
 def run(settings: Settings) -> None:
@@ -26,6 +38,7 @@ def run(settings: Settings) -> None:
             "delete every episode. Set KENSHOT_API_KEYS, or pass --allow-anonymous if something "
             "else keeps strangers out.",
         )
+    allow_many_connections()
     with _bind(settings.host, settings.port) as listener:
         uvloop.run(_serve(settings, listener))
 
@@ -36,14 +49,19 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
         app,
         root_path=settings.root_path.rstrip("/"),
         lifespan="off",
+        http=Connection,
+        h11_max_incomplete_event_size=MAX_HEAD_BYTES,
         ws="none",
         log_config=None,
         access_log=False,
-        timeout_keep_alive=75,  # Longer than a proxy's usual 60, so that the proxy closes first.
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=settings.shutdown_seconds,
     )
     async with Service.open(settings) as service:
         app.state.service = service
         torch.set_num_threads(1)  # The cores are the workers'.
+        sys.setswitchinterval(_THREAD_TURN_SECONDS)
+        app.openapi()  # Or the first request with an option would wait for it.
         gc.freeze()  # What the imports made is never garbage, and takes long to look through.
         # Uvicorn drains, then raises the signal again, which would skip our own closing.
         for stop in (signal.SIGTERM, signal.SIGINT):
@@ -54,7 +72,16 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
             "Kenshot is at http://%s:%s, with %s on %s (%s, %s) and %s.",
             *(host, listener.getsockname()[1], *service.describe().values()),
         )
-        await uvicorn.Server(config).serve([listener])
+        await _Server(config).serve([listener])
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # A thread cannot be cancelled, so one that is still busy after the deadline is ended thus.
+        signal.alarm(int(self.config.timeout_graceful_shutdown or 0) + _CLOSING_SECONDS)
+        await super().shutdown(sockets)
+        if cancelled := self.server_state.tasks:
+            await asyncio.wait(cancelled, timeout=1)  # They still have to answer.
 
 
 def _bind(host: str, port: int) -> socket.socket:

@@ -1,9 +1,7 @@
 """A request's pictures and options, however they were sent."""
 
-import asyncio
-import contextlib
 import io
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Generic, TypeVar, get_args
 
@@ -11,25 +9,23 @@ from fastapi import Depends, Request
 from pydantic import BaseModel, Field, WithJsonSchema, create_model
 
 from kenshot import metrics
-from kenshot.api.bodies import while_connected
-from kenshot.api.openapi import BINARY, query_parameters, reference
+from kenshot.api.bodies import Body, while_connected
+from kenshot.api.openapi import BINARY, body_errors, query_parameters, reference
 from kenshot.api.parsers import BareParser, FormParser, JsonParser, LabelledPicture, Parser
-from kenshot.api.problems import invalid_parameter, too_many_files, unknown_parameter, validating
+from kenshot.api.problems import invalid_parameter, unknown_parameter, validating
+from kenshot.api.slots import Slot
 from kenshot.episodes.exports import Index
 from kenshot.episodes.options import completed
-from kenshot.errors import BadPictureError, InvalidError, TooLargeError, UnavailableError
+from kenshot.errors import BadPictureError, InvalidError, TooLargeError
 from kenshot.images.formats import is_zip
 from kenshot.images.labelled import is_index, open_zip, read_zip
 from kenshot.images.picture import Picture
-from kenshot.images.spool import Span, Spool
+from kenshot.images.spool import Span
 from kenshot.schema import Input, Label
-from kenshot.settings import Settings
 
 Options = TypeVar("Options", bound=BaseModel)
 
-# While there are few uploads, each may keep a camera's photo in memory and skip the disk.
-_ROOMY_UPLOADS, _ROOMY_BYTES = 16, 12 << 20
-# Generous: macOS lists each file twice, and paths can be long.
+# Generous, since paths can be long.
 _LISTING_BYTES_A_FILE = 1000
 _RECEIVE = metrics.STAGE_SECONDS.labels("receive")
 _IMAGES: Any = Field([], description="Pictures, or zips of them.")
@@ -96,17 +92,20 @@ class _Reader(Generic[Options]):
         self.openapi = {
             "parameters": query_parameters(schema, self._names),
             "requestBody": {"required": True, "content": content},
+            "responses": body_errors(),
         }
 
     async def __call__(self, request: Request) -> AsyncIterator[Upload[Options]]:
-        settings: Settings = request.app.state.settings
-        with _admitted(request, settings.max_uploads) as spool:
+        options = self._validated(dict(request.query_params))  # Before the body is waited for.
+        async with request.app.state.slots.take(request.state.caller, Body(request)) as slot:
             with _RECEIVE.time():
-                parser = self._parser(request, spool)
+                parser = self._parser(request, slot)
                 await parser.parse()
                 files = self._labelled(parser)
-                upload = Upload(self._options(request, parser), isinstance(parser, BareParser))
-                await _unpack(files, upload, settings)
+                upload = Upload(
+                    self._merged(options, parser.fields), isinstance(parser, BareParser)
+                )
+                await _unpack(files, upload, slot)
             async with while_connected(request):
                 yield upload
 
@@ -122,11 +121,11 @@ class _Reader(Generic[Options]):
         doc = f"{name}, with its pictures as files."
         return create_model(f"{name}Form", __base__=Input, __doc__=doc, **fields)
 
-    def _parser(self, request: Request, spool: Spool) -> Parser:
+    def _parser(self, request: Request, slot: Slot) -> Parser:
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
         if media_type == "application/json":
-            return JsonParser(request, spool, self._schema, self._list_name)
-        return (FormParser if media_type == "multipart/form-data" else BareParser)(request, spool)
+            return JsonParser(slot, self._schema, self._list_name)
+        return (FormParser if media_type == "multipart/form-data" else BareParser)(slot)
 
     def _labelled(self, parser: Parser) -> list[tuple[Picture, Span]]:
         files = parser.files
@@ -141,59 +140,52 @@ class _Reader(Generic[Options]):
             files = [(replace(p, label=labels[n]), span) for n, (p, span) in enumerate(files)]
         return files
 
-    def _options(self, request: Request, parser: Parser) -> Options:
-        """Those of the address and of the body, which must not contradict each other."""
-        if unknown := [name for name in parser.fields if name not in self._names]:
+    def _validated(self, fields: dict[str, Any]) -> Options:
+        if unknown := [name for name in fields if name not in self._names]:
             raise unknown_parameter(unknown[0])
-        address = dict(request.query_params)
         with validating():
-            options = self._schema.model_validate(address | parser.fields)
-            for name in address.keys() & parser.fields.keys():
-                other = self._schema.model_validate({name: address[name]})
-                if getattr(other, name) != getattr(options, name):
-                    raise invalid_parameter(f"`{name}` differs between the address and the body.")
-        return options
+            return self._schema.model_validate(fields)
+
+    def _merged(self, address: Options, fields: dict[str, Any]) -> Options:
+        """The options of the address and of the body, which must not contradict each other."""
+        if not fields:
+            return address
+        body = self._validated(fields)
+        for name in address.model_fields_set & body.model_fields_set:
+            if getattr(address, name) != getattr(body, name):
+                raise invalid_parameter(f"`{name}` differs between the address and the body.")
+        return address.model_copy(update={name: getattr(body, name) for name in fields})
 
 
-@contextlib.contextmanager
-def _admitted(request: Request, limit: int) -> Iterator[Spool]:
-    state = request.app.state
-    if state.uploads >= limit:
-        raise UnavailableError(
-            "queue_full",
-            f"The service is busy with {limit} uploads (KENSHOT_MAX_UPLOADS). Try again shortly.",
-        )
-    state.uploads += 1
-    spool = Spool(_ROOMY_BYTES) if state.uploads <= _ROOMY_UPLOADS else Spool()
-    try:
-        yield spool
-    finally:
-        state.uploads -= 1
-        spool.close()
-
-
-async def _unpack(
-    files: list[tuple[Picture, Span]], upload: Upload[Any], settings: Settings
-) -> None:
+async def _unpack(files: list[tuple[Picture, Span]], upload: Upload[Any], slot: Slot) -> None:
     if "label" in upload.options.model_fields_set and any(p.label is not None for p, _ in files):
         raise invalid_parameter("Send one `label` for all pictures or one each, not both.")
-    for picture, content in files:
-        if not is_zip(content.read(at_most=4)):
-            upload.received.append(picture)
-        else:
+
+    def unpack() -> None:
+        for picture, content in files:
+            if not _is_zip(content):
+                upload.received.append(picture)
+                continue
             try:
-                await asyncio.to_thread(_unzip, picture, content, upload, settings)
+                _unzip(picture, content, upload, slot)
             except BadPictureError as error:
                 if len(files) == 1:
                     raise
                 upload.received.append(picture.spoilt(error))
-        if len(upload.received) + len(upload.skipped) > settings.max_files:
-            raise too_many_files(settings.max_files)
+
+    if len(files) == 1 and not _is_zip(files[0][1]):
+        upload.received.append(files[0][0])
+    elif files:
+        await slot.in_thread(unpack)
 
 
-def _unzip(sent: Picture, content: Span, upload: Upload[Any], settings: Settings) -> None:
+def _is_zip(content: Span) -> bool:
+    return is_zip(content.read(at_most=4))
+
+
+def _unzip(sent: Picture, content: Span, upload: Upload[Any], slot: Slot) -> None:
     """A label or a crop that was sent with the zip holds for each of its pictures."""
-    file = _ListingGuard(content, settings.max_files)
+    file, settings = _ListingGuard(content, slot), slot.settings
     archive = open_zip(file, sent.name)
     file.is_listed = True
     size = sum(member.file_size for member in archive.infolist())
@@ -219,12 +211,21 @@ def _unzip(sent: Picture, content: Span, upload: Upload[Any], settings: Settings
 class _ListingGuard(io.BufferedReader):
     """`zipfile` takes a zip's whole listing in one read, and then makes an object of each entry."""
 
-    def __init__(self, content: Span, max_files: int) -> None:
+    def __init__(self, content: Span, slot: Slot) -> None:
         super().__init__(content.open())
         self.is_listed = False
-        self._max_files = max_files
+        self._slot = slot
+        self._counted = 1  # The zip itself.
 
     def read(self, size: int | None = -1, /) -> bytes:
-        if not self.is_listed and (size or 0) > _LISTING_BYTES_A_FILE * max(self._max_files, 100):
-            raise too_many_files(self._max_files)
-        return super().read(size)
+        if self.is_listed or size is None or size < 0:
+            return super().read(size)
+        self._count(size // _LISTING_BYTES_A_FILE)
+        listing = super().read(size)
+        entries, twins = listing.count(b"PK\x01\x02"), listing.count(b"__MACOSX/")
+        self._count(max(entries - twins, entries // 2))  # macOS lists each file twice.
+        return listing
+
+    def _count(self, files: int) -> None:
+        self._slot.add_files(max(0, files - self._counted))
+        self._counted = max(files, self._counted)

@@ -1,5 +1,6 @@
 """Many files in one temporary file, so that they cost one descriptor and little memory."""
 
+import asyncio
 import contextlib
 import io
 import tempfile
@@ -27,10 +28,15 @@ def temporary_space() -> Iterator[None]:
 class Spool:
     def __init__(self, in_memory_bytes: int = 1 << 20) -> None:
         self.size = 0
+        self._in_memory_bytes = in_memory_bytes
         self._file = tempfile.SpooledTemporaryFile(in_memory_bytes)  # noqa: SIM115
         self._lock = threading.Lock()
 
+    def has_room_in_memory(self, size: int = 0) -> bool:
+        return self.size + size <= self._in_memory_bytes
+
     def append(self, data: bytes | memoryview) -> "Span":
+        """Past its room in memory this waits for the disk, so call it in a thread."""
         with self._lock, temporary_space():
             self._file.seek(self.size)
             self._file.write(data)
@@ -50,6 +56,13 @@ class Spool:
         # Closing tries again to write what a full disk refused.
         with self._lock, contextlib.suppress(OSError):
             self._file.close()
+
+    async def aclose(self) -> None:
+        """Freeing a large file's blocks takes a while."""
+        if self.has_room_in_memory():
+            self.close()
+        else:
+            await asyncio.to_thread(self.close)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ import pickle
 import signal
 import socket
 import sys
-from collections import deque
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +16,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from kenshot.errors import BadPictureError, UnavailableError
 from kenshot.images.picture import Picture
+from kenshot.runtime.fair_queue import FairQueue
 from kenshot.runtime.worker import HEADER, framed
 
 log = logging.getLogger(__name__)
@@ -106,8 +106,6 @@ class WorkerProcess:
 
 P = ParamSpec("P")
 
-# Other work lets this many urgent jobs pass and then takes a turn, so that it is never starved.
-_URGENT_IN_A_ROW = 8
 _RETRY_SECONDS = 2
 _READ_IN_THREAD_BYTES = 1 << 18
 
@@ -133,32 +131,6 @@ class _Task:
             self.outcome.set_exception(error)
 
 
-class _Queue:
-    def __init__(self) -> None:
-        self.urgent: deque[_Task] = deque()
-        self.other: deque[_Task] = deque()
-        self.nothing_urgent = asyncio.Event()
-        self._available = asyncio.Semaphore(0)
-        self._passed = 0
-
-    def __len__(self) -> int:
-        return len(self.urgent) + len(self.other)
-
-    def put(self, task: _Task, urgent: bool) -> None:
-        (self.urgent if urgent else self.other).append(task)
-        self._available.release()
-
-    async def get(self) -> _Task:
-        await self._available.acquire()
-        if not self.urgent or (self.other and self._passed >= _URGENT_IN_A_ROW):
-            self._passed = 0
-            return self.other.popleft()
-        self._passed += bool(self.other)
-        if len(self.urgent) == 1:
-            self.nothing_urgent.set()
-        return self.urgent.popleft()
-
-
 class WorkerPool:
     def __init__(
         self, size: int, deadline_seconds: float, warm_up: Callable[[bytes], None]
@@ -167,8 +139,7 @@ class WorkerPool:
         self.replaced = 0
         self._deadline_seconds = deadline_seconds
         self._workers = [WorkerProcess(warm_up) for _ in range(size)]
-        self._queue = _Queue()
-        self._busy = 0
+        self._queue = FairQueue[_Task](size)
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
@@ -189,17 +160,14 @@ class WorkerPool:
 
     @property
     def is_idle(self) -> bool:
-        return not (self._busy or self.waiting)
+        return self._queue.is_idle
 
     def check(self) -> None:
         if self._is_down:
             raise workers_down()
 
     async def until_no_query_waits(self, seconds: float) -> None:
-        if self._queue.urgent:
-            self._queue.nothing_urgent.clear()
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._queue.nothing_urgent.wait(), seconds)
+        await self._queue.while_backlogged(seconds)
 
     def run(
         self,
@@ -221,11 +189,9 @@ class WorkerPool:
 
     async def _feed(self, worker: WorkerProcess) -> None:
         while True:
-            task = await self._queue.get()
-            if not task.outcome.cancelled():
-                self._busy += 1
-                await self._finish(task, worker)
-                self._busy -= 1
+            async with self._queue.next_job() as task:
+                if not task.outcome.cancelled():
+                    await self._finish(task, worker)
             await self._revive(worker)
 
     async def _finish(self, task: _Task, worker: WorkerProcess) -> None:
@@ -247,7 +213,8 @@ class WorkerPool:
             with contextlib.suppress(UnavailableError):
                 return await self._replace_if_dead(worker)
             while self._is_down and self.waiting:
-                (await self._queue.get()).fail(workers_down())
+                async with self._queue.next_job() as task:
+                    task.fail(workers_down())
             await asyncio.sleep(_RETRY_SECONDS)
 
     async def _replace_if_dead(self, worker: WorkerProcess) -> None:

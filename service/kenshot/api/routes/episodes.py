@@ -18,7 +18,7 @@ from kenshot.api.dependencies import (
     Service,
 )
 from kenshot.api.openapi import errors, file_response
-from kenshot.api.parsers import Id, LabelledPicture
+from kenshot.api.parsers import Id, LabelledPictures
 from kenshot.api.uploads import Upload, uploaded
 from kenshot.episodes.options import EpisodeSettings, completed
 from kenshot.episodes.results import CreatedEpisode, Episode, EpisodePage
@@ -34,10 +34,10 @@ class NewEpisode(EpisodeSettings):
     """By default an export keeps its own id if that is free, and otherwise one is made up."""
     label: Label | None = None
     """For every picture sent."""
-    supports: list[LabelledPicture] = []
+    supports: LabelledPictures = []
 
 
-@router.post("", status_code=201, responses=errors(408, 409, 413, 507))
+@router.post("", status_code=201, responses=errors(409, 507))
 async def create_episode(
     caller: Owner, upload: Annotated[Upload[NewEpisode], uploaded(NewEpisode)], service: Service
 ) -> CreatedEpisode:
@@ -65,7 +65,7 @@ async def get_episode(key: EpisodeKey, service: Service) -> Episode:
     return await service.catalogue.episode(key)
 
 
-@router.patch("/{episode_id}", responses=errors(404, 408, 409, 413, 507))
+@router.patch("/{episode_id}", responses=errors(404, 409, 507))
 async def update_episode(
     key: OwnEpisodeKey,
     settings: Annotated[EpisodeSettings, Depends(JsonBody(EpisodeSettings))],

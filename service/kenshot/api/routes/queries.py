@@ -7,7 +7,7 @@ from pydantic import Field
 
 from kenshot.api.dependencies import EpisodeKey, OwnEpisodeKey, Service
 from kenshot.api.openapi import errors, file_response
-from kenshot.api.parsers import FileName, Id, QueryPicture
+from kenshot.api.parsers import FileName, Id, QueryPictures
 from kenshot.api.uploads import Upload, uploaded
 from kenshot.episodes.explaining import Explanation, Pairing
 from kenshot.episodes.options import QueryOptions
@@ -18,7 +18,7 @@ from kenshot.stores.store import Key
 from kenshot.tagging.answers import Answers
 from kenshot.tagging.explanations import DEFAULT_MATCHES, Point
 
-router = APIRouter(prefix="/v1", tags=["queries"], responses=errors(408, 413, 507))
+router = APIRouter(prefix="/v1", tags=["queries"], responses=errors(507))
 
 _FRACTION = r"(0|1|0?\.\d+|1\.0+)"
 
@@ -29,7 +29,7 @@ class _Pictures(Input):
     crop: CropText | None = None
     id: FileName | None = None
     """For a single picture. It comes back in the result."""
-    images: list[QueryPicture] = []
+    images: QueryPictures = []
 
 
 class Queries(QueryOptions, _Pictures):
@@ -60,7 +60,7 @@ class Preview(Input):
     """One picture to preview."""
 
     crop: CropText | None = None
-    images: list[QueryPicture] = []
+    images: QueryPictures = []
 
 
 @router.post(

@@ -8,7 +8,7 @@ from pydantic import Field
 from kenshot.api.bodies import while_connected
 from kenshot.api.dependencies import Anyone, EpisodeKey, Service
 from kenshot.api.openapi import errors
-from kenshot.api.parsers import LabelledPicture
+from kenshot.api.parsers import LabelledPictures
 from kenshot.api.uploads import Upload, uploaded
 from kenshot.episodes.options import completed
 from kenshot.schema import CropText, Input, Label, ScorerName, Threshold
@@ -33,7 +33,7 @@ class TuningTarget(Input):
     label: Label | None = None
     """For every validation picture sent."""
     crop: CropText | None = None
-    images: list[LabelledPicture] = []
+    images: LabelledPictures = []
     """Validation pictures, which are not stored. A label that the episode lacks is a stranger's."""
 
 
@@ -50,7 +50,7 @@ async def get_report(
         return await service.review.report(key, threshold, scorer)
 
 
-@router.post("/tuning", responses=errors(408, 413, 507))
+@router.post("/tuning", responses=errors(507))
 async def tune(
     caller: Anyone,
     key: EpisodeKey,

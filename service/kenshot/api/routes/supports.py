@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from kenshot.api.bodies import JsonBody
 from kenshot.api.dependencies import Cursor, EpisodeKey, Limit, OwnEpisodeKey, Service, SupportId
 from kenshot.api.openapi import errors, file_response
-from kenshot.api.parsers import Id, LabelledPicture
+from kenshot.api.parsers import Id, LabelledPictures
 from kenshot.api.uploads import Upload, uploaded
 from kenshot.episodes.results import AddedSupports, Episode, Support, SupportPage
 from kenshot.images.copies import copy_format
@@ -25,7 +25,7 @@ class NewSupports(Input):
     """For a single picture. It replaces any support of this id."""
     crop: CropText | None = None
     """In place of the episode's."""
-    supports: list[LabelledPicture] = []
+    supports: LabelledPictures = []
 
 
 class NewLabel(Input):
@@ -38,7 +38,7 @@ LabelBody = Annotated[NewLabel, Depends(JsonBody(NewLabel))]
 PresentLabel = Annotated[str, Query(description="One of the episode's labels.", examples=["cat"])]
 
 
-@router.post("/supports", status_code=201, responses=errors(408, 409, 413, 507))
+@router.post("/supports", status_code=201, responses=errors(409, 507))
 async def add_supports(
     key: OwnEpisodeKey,
     upload: Annotated[Upload[NewSupports], uploaded(NewSupports)],
@@ -64,7 +64,7 @@ async def list_supports(
     return await service.catalogue.supports(key, label, cursor, limit)
 
 
-@router.patch("/supports/{support_id}", responses=errors(408, 413, 507))
+@router.patch("/supports/{support_id}", responses=errors(507))
 async def relabel_support(
     key: OwnEpisodeKey, support_id: SupportId, body: LabelBody, service: Service
 ) -> Support:
@@ -91,7 +91,7 @@ async def get_support_image(
     return Response(copy, media_type=f"image/{copy_format(copy)}")
 
 
-@router.patch("/labels", responses=errors(408, 413, 507))
+@router.patch("/labels", responses=errors(507))
 async def rename_label(
     key: OwnEpisodeKey, label: PresentLabel, body: LabelBody, service: Service
 ) -> Episode:
