@@ -2593,12 +2593,19 @@ components:
           - $ref: '#/components/schemas/Rate'
           - type: 'null'
           description: Pictures of the labels that get their own.
+        open_set_error:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Open Set Error
+          description: 'The mean of both kinds of mistake: `unknown_accepted`, and 1 − `known_right`.'
       type: object
       required:
       - threshold
       - unknown_accepted
       - known_kept
       - known_right
+      - open_set_error
       title: Expectation
       description: What to expect at one threshold. A rate is null where nothing could be tried.
     Explanation:
@@ -3590,7 +3597,7 @@ components:
             $ref: '#/components/schemas/Expectation'
           type: array
           title: Curve
-          description: The trade-off, by rising threshold.
+          description: The trade-off, at each hundredth of the threshold from 0 to 1.
       type: object
       required:
       - scorer

@@ -14,6 +14,13 @@ def test_the_report_names_a_wrongly_labelled_support(api):
     assert kept == sorted(kept)
 
 
+def test_each_point_of_the_curve_is_the_report_at_that_threshold(api, drawings):
+    curve = api.get(f"{drawings}/report").json()["curve"]
+    assert curve[1] == api.get(f"{drawings}/report?threshold=0.01").json()["expectation"]
+    # All pictures of the labels are rejected at one end, and all strangers accepted at the other.
+    assert [curve[step]["open_set_error"] for step in (0, 50, 100)] == [0.5, 0, 0.5]
+
+
 def test_tuning_saves_the_threshold_only_when_asked(api):
     episode = api.create()
     advised = api.post(f"{episode}/tuning", json={"max_unknown_accepted": 0.01}).json()

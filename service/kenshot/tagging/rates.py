@@ -36,6 +36,8 @@ class Expectation(Output):
     """Pictures of the labels that get a label, not `unknown`."""
     known_right: Rate | None
     """Pictures of the labels that get their own."""
+    open_set_error: float | None
+    """The mean of both kinds of mistake: `unknown_accepted`, and 1 − `known_right`."""
 
 
 def expect(known: Sequence[Attempt], strangers: Sequence[Attempt], threshold: float) -> Expectation:
@@ -44,11 +46,17 @@ def expect(known: Sequence[Attempt], strangers: Sequence[Attempt], threshold: fl
 
     accepted, kept = list(map(is_accepted, strangers)), list(map(is_accepted, known))
     right = [attempt.answer.label_at(threshold) == attempt.label for attempt in known]
+    unknown_accepted = _rate(strangers, accepted, STRANGER_CORRELATION)
+    known_right = _rate(known, right, KNOWN_CORRELATION)
+    error = None
+    if unknown_accepted and known_right:
+        error = (unknown_accepted.expected + 1 - known_right.expected) / 2
     return Expectation(
         threshold=threshold,
-        unknown_accepted=_rate(strangers, accepted, STRANGER_CORRELATION),
+        unknown_accepted=unknown_accepted,
         known_kept=_rate(known, kept, KNOWN_CORRELATION),
-        known_right=_rate(known, right, KNOWN_CORRELATION),
+        known_right=known_right,
+        open_set_error=error,
     )
 
 

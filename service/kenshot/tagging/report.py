@@ -13,7 +13,7 @@ from kenshot.tagging.leave_one_out import Attempt, LeaveOneOut
 from kenshot.tagging.model import Examples, Model
 from kenshot.tagging.rates import Expectation, expect
 
-CURVE = tuple(step / 20 for step in range(1, 21))
+CURVE = tuple(step / 100 for step in range(101))
 MAX_FINDINGS = 50
 """Of each kind, the worst first."""
 ENOUGH_SUPPORTS, PLENTY_OF_SUPPORTS = 3, 10
@@ -106,7 +106,7 @@ class Report(Output):
     suspects: list[Suspect]
     shared: list[SharedPicture]
     curve: list[Expectation]
-    """The trade-off, by rising threshold."""
+    """The trade-off, at each hundredth of the threshold from 0 to 1."""
 
 
 def report(
