@@ -1987,6 +1987,40 @@ paths:
                 $ref: '#/components/schemas/Problem'
       security:
       - apiKey: []
+  /v1/access:
+    get:
+      tags:
+      - service
+      summary: Get Access
+      description: Say what the key that was sent may do.
+      operationId: get_access
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Access'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - apiKey: []
   /healthz:
     get:
       tags:
@@ -2081,6 +2115,24 @@ paths:
       - apiKey: []
 components:
   schemas:
+    Access:
+      properties:
+        namespace:
+          type: string
+          title: Namespace
+          description: The key sees only the episodes in it.
+          examples:
+          - default
+        query_only:
+          type: boolean
+          title: Query Only
+          description: True if the key can change nothing and read no stored picture.
+      type: object
+      required:
+      - namespace
+      - query_only
+      title: Access
+      description: What the caller may do.
     AddedSupports:
       properties:
         supports:

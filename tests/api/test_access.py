@@ -50,13 +50,19 @@ def test_a_query_only_key_changes_nothing_and_sees_no_picture(locked, episode):
         if kiosk.request(*call).status_code != 403
     }
     assert allowed == {
-        *("health", "readiness", "metrics", "list_models"),
+        *("health", "readiness", "metrics", "list_models", "get_access"),
         *("list_episodes", "get_episode", "list_supports"),
         *("classify", "explain", "preview", "get_report", "tune"),
     }
     applying = kiosk.post(f"{episode}/tuning", json={"min_known_kept": 0.9, "apply": True})
     refusal(applying, 403, "query_only_key")
     assert kiosk.ask(episode, jpeg("boat"))["label"] == "boat"
+
+
+def test_a_key_is_told_what_it_may_do(locked):
+    for key, query_only in ("s3cret-ann", False), ("s3cret-kiosk", True):
+        access = locked.client(key).get("/v1/access").json()
+        assert access == {"namespace": "ann", "query_only": query_only}
 
 
 @pytest.mark.parametrize("key", ["s3cret-bob", "s3cret-plain"])

@@ -43,6 +43,15 @@ class Models(Output):
     """The one in use, then the others that ship with Kenshot."""
 
 
+class Access(Output):
+    """What the caller may do."""
+
+    namespace: str = Field(examples=["default"])
+    """The key sees only the episodes in it."""
+    query_only: bool
+    """True if the key can change nothing and read no stored picture."""
+
+
 class Health(Output):
     """That all is well."""
 
@@ -63,6 +72,12 @@ async def list_models(_: Anyone, service: Service) -> Models:
     others = [Manifest.find(name) for name in shipped_models() if name != serving.name]
     models = [_described(manifest) for manifest in (serving, *others)]
     return Models(**service.describe(), scorers=models[0].scorers, models=models)
+
+
+@router.get("/v1/access", responses=errors(401, 403))
+async def get_access(caller: Anyone) -> Access:
+    """Say what the key that was sent may do."""
+    return Access(namespace=caller.namespace, query_only=caller.is_query_only)
 
 
 @router.get("/healthz")
