@@ -29,7 +29,7 @@ async def test_a_newcomer_passes_a_backlog_and_time_is_shared_not_jobs():
     assert [await run_one(queue) for _ in range(6)] == ["bob"] * 5 + ["ann"]
 
 
-async def test_slow_jobs_leave_the_last_worker_free_only_when_others_are_about():
+async def test_the_last_worker_is_left_free_only_when_others_are_about():
     queue = FairQueue(2)
     put(queue, "ann", 10)
     await run_one(queue, 0.3)

@@ -17,7 +17,8 @@ requester: ContextVar[Hashable] = ContextVar("requester", default=None)
 # Other work lets this many urgent jobs pass and then takes a turn, so that it is never starved.
 _URGENT_IN_A_ROW = 8
 _SLOW_JOB_SECONDS = 0.25
-_RECENT_SECONDS = 10
+# How long another requester counts as being about. Beside quick jobs, a surprise costs it little.
+_RECENT_SECONDS, _JUST_NOW_SECONDS = 10, 0.5
 
 
 class _Lane(Generic[Job]):
@@ -100,12 +101,14 @@ class FairQueue(Generic[Job]):
         return min(ready, key=lambda lane: (lane.running, lane.seconds_used), default=None)
 
     def _must_wait(self, lane: _Lane[Job]) -> bool:
-        """A job cannot be paused, so slow ones leave the last worker to whoever else is about."""
+        """A job cannot be paused, so the last worker is left to whoever else is about."""
+        if lane.running < max(1, self._workers - 1):
+            return False
         is_slow = time.monotonic() - lane.was_slow_at < _RECENT_SECONDS
-        return is_slow and lane.running >= max(1, self._workers - 1) and self._has_company(lane)
+        return self._has_company(lane, _RECENT_SECONDS if is_slow else _JUST_NOW_SECONDS)
 
-    def _has_company(self, lane: _Lane[Job]) -> bool:
-        since = time.monotonic() - _RECENT_SECONDS
+    def _has_company(self, lane: _Lane[Job], seconds: float = _RECENT_SECONDS) -> bool:
+        since = time.monotonic() - seconds
         others = (other for who, other in self._lanes.items() if who is not None)
         return any(other is not lane and other.asked_at > since for other in others)
 
