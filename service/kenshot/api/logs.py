@@ -1,6 +1,7 @@
 """Each request's id, its line in the log (text for a terminal, else JSON) and its metrics."""
 
 import asyncio
+import functools
 import json
 import logging
 import re
@@ -10,7 +11,8 @@ import time
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
-from starlette.datastructures import Headers, MutableHeaders
+from prometheus_client import Counter, Histogram
+from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kenshot import metrics
@@ -19,6 +21,7 @@ from kenshot.errors import KenshotError, UnavailableError
 
 log = logging.getLogger(__name__)
 
+_VALID_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 _ROUTINE = {"health", "readiness", "metrics"}
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
@@ -47,6 +50,9 @@ def configure_logs(log_format: str) -> None:
     is_text = log_format == "text" or (log_format == "auto" and sys.stderr.isatty())
     handler = logging.StreamHandler()
     handler.setFormatter(_TextLines() if is_text else _JsonLines())
+    # No line shows where it came from, so that need not be found out.
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
+    logging._srcfile = None  # As the logging manual advises.
     logging.basicConfig(handlers=[handler], force=True)
     logging.getLogger("kenshot").setLevel(logging.INFO)
 
@@ -57,7 +63,7 @@ class Observer:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         given = Headers(scope=scope).get("x-request-id", "")
-        identity = given if re.fullmatch(r"[A-Za-z0-9._-]{1,64}", given) else secrets.token_hex(8)
+        identity = given if _VALID_ID.fullmatch(given) else secrets.token_hex(8)
         request_id.set(identity)
         start, status = time.perf_counter(), None
 
@@ -65,9 +71,11 @@ class Observer:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                headers = MutableHeaders(scope=message)
-                headers.append("x-request-id", identity)
-                headers.append("x-content-type-options", "nosniff")
+                marks = (
+                    (b"x-request-id", identity.encode()),
+                    (b"x-content-type-options", b"nosniff"),
+                )
+                message["headers"] = [*message.get("headers", ()), *marks]
             await send(message)
 
         try:
@@ -85,10 +93,16 @@ class Observer:
             _record(scope, status, time.perf_counter() - start)
 
 
+@functools.cache
+def _metrics_of(operation: str, status: int | None) -> tuple[Counter, Histogram]:
+    return metrics.REQUESTS.labels(operation, status), metrics.REQUEST_SECONDS.labels(operation)
+
+
 def _record(scope: Scope, status: int | None, seconds: float) -> None:
     operation = getattr(scope.get("route"), "name", None) or "other"
-    metrics.REQUESTS.labels(operation, status).inc()
-    metrics.REQUEST_SECONDS.labels(operation).observe(seconds)
+    count, times = _metrics_of(operation, status)
+    count.inc()
+    times.observe(seconds)
     if operation not in _ROUTINE or status != 200:
         # The path as it was sent, still quoted, and without the query, where labels are.
         path, milliseconds = scope["raw_path"].decode("ascii"), round(seconds * 1000, 1)

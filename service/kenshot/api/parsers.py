@@ -32,6 +32,9 @@ _INLINE_JSON_BYTES, _INLINE_PARTS = 1 << 18, 16
 _LARGE_JSON_BYTES, _LARGE_JSON_THREAD = 16 << 20, ThreadPoolExecutor(1)
 _MAX_TEXT_BYTES = 4096
 _OTHER_FIELDS = 32
+_LISTED_FIELD = re.compile(r"(images|labels)\[\d*\]")
+_EXTENDED_NAME = re.compile(rb"(?i)filename\*=utf-8'[\w-]*'([^\s;]+)")
+_QUOTED = re.compile(rb'"(?:\\.|[^"\\])*"')
 
 
 class SentPicture(Input):
@@ -226,10 +229,10 @@ def _names(disposition: bytes) -> tuple[str, str]:
     options = parse_options_header(disposition)[1]
     field, file = (options.get(key, b"").decode(errors="replace") for key in (b"name", b"filename"))
     # axios sends a list as `images[]`, and PHP as `images[0]`.
-    field = re.sub(r"^(images|labels)\[\d*\]$", r"\1", field)
+    if listed := _LISTED_FIELD.fullmatch(field):
+        field = listed[1]
     # .NET puts a name that is not ASCII in `filename*`, which python-multipart passes over.
-    unquoted = re.sub(rb'"(?:\\.|[^"\\])*"', b"", disposition)
-    if extended := re.search(rb"(?i)filename\*=utf-8'[\w-]*'([^\s;]+)", unquoted):
+    if b"*=" in disposition and (extended := _EXTENDED_NAME.search(_QUOTED.sub(b"", disposition))):
         return field, unquote(extended[1])
     # The three escapes that browsers and curl apply.
     return field, file.replace("%22", '"').replace("%0D", "\r").replace("%0A", "\n")

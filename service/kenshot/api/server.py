@@ -54,6 +54,8 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
         ws="none",
         log_config=None,
         access_log=False,
+        proxy_headers=False,  # Nothing here asks for the client's address or scheme.
+        server_header=False,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=settings.shutdown_seconds,
     )
