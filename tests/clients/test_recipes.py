@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ import yaml
 from PIL import Image
 
 from examples.draw import draw
-from tests.clients.files import two_labels, written
+from tests.clients.files import contents, two_labels, written
 from tests.conftest import require
 from tests.pictures import jpeg, saved
 from tests.processes import environment
@@ -48,11 +49,27 @@ def test_a_catalogue_labels_a_photo_and_a_detectors_boxes(follow, tmp_path):
     assert [line.split()[-1] for line in lines] == ["tree", "boat"]
 
 
-def test_home_assistants_command_gets_the_cameras_state(follow, tmp_path):
+def test_home_assistants_command_gets_the_state_only_from_a_new_snapshot(follow, tmp_path):
     states = {"open/1.jpg": jpeg("boat", 1), "closed/1.jpg": jpeg("house", 1)}
     written(tmp_path / "garage", states)
     key = b"Authorization: Bearer KEY\n"
     written(tmp_path, {"media/garage.jpg": jpeg("house", 1, 300), "config/kenshot-key.txt": key})
     follow(code_blocks(PAGE, "sh")[1])
     command = yaml.safe_load(code_blocks(PAGE, "yaml")[0])["shell_command"]["garage_door"]
-    assert json.loads(follow(command.replace("@/", "@"))[-1])["results"][0]["label"] == "closed"
+    command = re.sub("(?<=[ @])/", "", command)
+    assert json.loads(follow(command)[-1])["results"][0]["label"] == "closed"
+    with pytest.raises(subprocess.CalledProcessError):
+        follow(command)
+    written(tmp_path, {"media/garage.jpg": jpeg("boat", 1, 300)})
+    assert json.loads(follow(command)[-1])["results"][0]["label"] == "open"
+
+
+def test_five_photos_of_one_thing_tag_it_in_a_library(follow, tmp_path):
+    written(tmp_path / "examples/Rex", {f"{n}.jpg": jpeg("boat", n) for n in range(1, 6)})
+    written(tmp_path / "examples/unknown", {f"{n}.jpg": jpeg("tree", n) for n in (1, 2)})
+    written(tmp_path / "photos", {"a.jpg": jpeg("boat"), "b.jpg": jpeg("tree")})
+    for code in code_blocks(PAGE, "sh")[2:4]:
+        follow(f"KENSHOT_MODEL=dinov2-small KENSHOT_WORKERS=1 {code}")
+    assert set(contents(tmp_path / "trial")) == {"Rex/a.jpg", "unknown/b.jpg"}
+    assert set(contents(tmp_path / "photos")) == {"a.jpg", "a.jpg.xmp", "b.jpg"}
+    assert "<rdf:li>Rex</rdf:li>" in (tmp_path / "photos/a.jpg.xmp").read_text()

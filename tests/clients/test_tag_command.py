@@ -79,6 +79,30 @@ def test_resuming_leaves_alone_a_file_that_is_not_ours(tag, name, text):
     assert Path(name).read_bytes() == text.encode()
 
 
+@pytest.mark.parametrize(
+    "option",
+    [["--threshold", "0.1"], ["--scorer", "cosine"], ["--crop", "0,0,1,0.5"], ["--xmp"]],
+    ids=" ".join,
+)
+def test_resuming_with_other_options_is_refused(tag, option):
+    tag("-o", "tags.csv")
+    before = contents(".")
+    assert f"changed: {option[0]}." in tag("-o", "tags.csv", "--resume", *option, status=1).stderr
+    assert contents(".") == before
+
+
+def test_resuming_is_refused_once_the_episode_is_another(run, api, name, drawings):
+    episode, resume = api.create(zipped(two_labels()), id=name), ["-o", "tags.csv", "--resume"]
+    run("tag", name, written("in", LIBRARY), *resume)
+    assert "changed: episode" in run("tag", Path(drawings).name, "in", *resume, status=1).stderr
+    api.patch(episode, json={"ttl_seconds": 3600})
+    run("tag", name, "in", *resume, "--threshold", 0.5)
+    api.patch(f"{episode}/labels?label=boat", json={"label": "ship"})
+    assert "changed: examples." in run("tag", name, "in", *resume, status=1).stderr
+    Path("tags.csv.run").unlink()
+    assert "tags.csv.run, which says" in run("tag", name, "in", *resume, status=1).stderr
+
+
 @pytest.mark.parametrize("option", ["--copy-to", "--link-to"])
 def test_sorting_into_folders_replaces_nothing_and_can_be_repeated(tag, option):
     written("in/sorted", {"boat/1.jpg": b"mine"})

@@ -22,12 +22,23 @@ _TOO_LARGE = 413
 
 
 def send_in_batches(pictures: Iterable[Picture], send: Send) -> Iterator[tuple[Picture, Reply]]:
-    """In the order of the pictures, of which only a few batches are in memory at once."""
+    """`send` gets them in memory, and only those that can be read."""
+    return send_batches(_batches(pictures), lambda batch: _read_and_send(batch, send))
+
+
+def send_batches(
+    batches: Iterable[Sequence[Picture]], send: Send
+) -> Iterator[tuple[Picture, Reply]]:
+    """In the order of the pictures, of which only a few batches are under way at once."""
+
+    def replies(batch: Sequence[Picture]) -> list[tuple[Picture, Reply]]:
+        return list(zip(batch, send(batch), strict=True))
+
     sent: collections.deque[AsyncResult[list[tuple[Picture, Reply]]]] = collections.deque()
     # Not an executor, whose threads would hold up Ctrl-C until the server had answered.
     with ThreadPool(_AT_ONCE) as threads:
-        for batch in _batches(pictures):
-            sent.append(threads.apply_async(_read_and_send, (batch, send)))
+        for batch in batches:
+            sent.append(threads.apply_async(replies, [batch]))
             if len(sent) == _AT_ONCE:
                 yield from sent.popleft().get()
         while sent:
@@ -56,11 +67,10 @@ def _batches(pictures: Iterable[Picture]) -> Iterator[list[Picture]]:
         yield batch
 
 
-def _read_and_send(batch: list[Picture], send: Send) -> list[tuple[Picture, Reply]]:
+def _read_and_send(batch: Sequence[Picture], send: Send) -> list[Reply]:
     read = [_in_memory(picture) for picture in batch]
     sent = iter(_send_what_fits([each for each in read if isinstance(each, Picture)], send))
-    replies = [next(sent) if isinstance(each, Picture) else each for each in read]
-    return list(zip(batch, replies, strict=True))
+    return [next(sent) if isinstance(each, Picture) else each for each in read]
 
 
 def _in_memory(picture: Picture) -> Picture | BadPictureError:

@@ -5,6 +5,7 @@ import contextlib
 import csv
 import io
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -110,6 +111,28 @@ def read_earlier_run(path: Path, form: Csv | JsonLines) -> EarlierRun:
             ) from None
     earlier.size = position
     return earlier
+
+
+def record_run(output: Path, facts: dict[str, object], earlier: EarlierRun | None) -> None:
+    """Notes beside the output what its results depend on, and refuses to mix in any others."""
+    record = output.with_name(f"{output.name}.run")
+    if not (earlier and earlier.tagged):
+        with record.open("w", encoding="ascii") as file:
+            print(json.dumps(facts, indent=1), file=file, flush=True)
+            os.fsync(file.fileno())
+        return
+    try:
+        recorded = dict(json.loads(record.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        cause = f"{record}, which says how it was made, is missing or damaged"
+    else:
+        changed = [name for name in facts | recorded if facts.get(name) != recorded.get(name)]
+        if not changed:
+            return
+        cause = f"its results would not match, since these have changed: {', '.join(changed)}"
+    raise InvalidError(
+        "cannot_resume", f"Cannot resume {output}: {cause}. Choose another --output."
+    )
 
 
 def _is_broken_off(rest: bytes, start: str) -> bool:
