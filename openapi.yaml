@@ -70,6 +70,11 @@ paths:
           maximum: 100
           minimum: 1
           type: integer
+      - name: keep
+        in: query
+        description: False keeps these out of the history, if the episode has one. By default true.
+        schema:
+          type: boolean
       responses:
         '200':
           description: Successful Response
@@ -675,6 +680,14 @@ paths:
           maximum: 3153600000
           minimum: 0
           type: integer
+      - name: keep_queries
+        in: query
+        description: How many of its last queries the episode keeps in its history, each with a small
+          copy of the picture. With 0, the default, no query is stored.
+        schema:
+          maximum: 10000
+          minimum: 0
+          type: integer
       - name: id
         in: query
         description: By default an export keeps its own id if that is free, and otherwise one is made
@@ -1111,6 +1124,12 @@ paths:
           examples:
           - 0.25,0.25,0.5,0.5
           type: string
+      - name: relabel
+        in: query
+        description: 'Makes this a correction: the pictures leave any other label that they have. By default
+          false.'
+        schema:
+          type: boolean
       responses:
         '201':
           description: Successful Response
@@ -1715,6 +1734,848 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/samples:
+    post:
+      tags:
+      - samples
+      summary: Add Samples
+      description: 'Add unlabelled pictures: all of them, or none if any is bad. Repeating this is harmless.'
+      operationId: add_samples
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: crop
+        in: query
+        description: In place of the episode's.
+        schema:
+          examples:
+          - 0.25,0.25,0.5,0.5
+          type: string
+      - name: from_history
+        in: query
+        description: Adds every query of the episode's history, in place of pictures sent. By default
+          false.
+        schema:
+          type: boolean
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AddedSamples'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '415':
+          description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewSamples'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/NewSamplesForm'
+            encoding: {}
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+    get:
+      tags:
+      - samples
+      summary: List Samples
+      description: List an episode's samples, each with its present answer.
+      operationId: list_samples
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: order
+        in: query
+        required: false
+        schema:
+          enum:
+          - newest
+          - oldest
+          - useful
+          type: string
+          description: '`useful` starts with those whose label would help most.'
+          default: newest
+          title: Order
+        description: '`useful` starts with those whose label would help most.'
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: The most items to give.
+          default: 100
+          title: Limit
+        description: The most items to give.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 128
+          description: The last page's `next_cursor`.
+          default: ''
+          title: Cursor
+        description: The last page's `next_cursor`.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SamplePage'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/samples/{sample_id}:
+    patch:
+      tags:
+      - samples
+      summary: Label Sample
+      description: Give a sample a label, which makes it a support.
+      operationId: label_sample
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: sample_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          title: Sample Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Support'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '415':
+          description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewLabel'
+    delete:
+      tags:
+      - samples
+      summary: Remove Sample
+      description: Remove a sample.
+      operationId: remove_sample
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: sample_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          title: Sample Id
+      responses:
+        '204':
+          description: Successful Response
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/samples/{sample_id}/image:
+    get:
+      tags:
+      - samples
+      summary: Get Sample Image
+      description: Download what is stored of a sample.
+      operationId: get_sample_image
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: sample_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          title: Sample Id
+      responses:
+        '200':
+          description: The stored copy.
+          content:
+            image/jpeg:
+              schema:
+                type: string
+                format: binary
+            image/png:
+              schema:
+                type: string
+                format: binary
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/history:
+    get:
+      tags:
+      - samples
+      summary: List History
+      description: List the last `keep_queries` queries, each with the answer that it got.
+      operationId: list_history
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: order
+        in: query
+        required: false
+        schema:
+          enum:
+          - newest
+          - oldest
+          - doubtful
+          type: string
+          description: '`doubtful` starts with those nearest to their threshold.'
+          default: newest
+          title: Order
+        description: '`doubtful` starts with those nearest to their threshold.'
+      - name: label
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those that got this label.
+          title: Label
+        description: Only those that got this label.
+      - name: since
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: From then on. UTC unless given.
+          title: Since
+        description: From then on. UTC unless given.
+      - name: until
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: Before then. UTC unless given.
+          title: Until
+        description: Before then. UTC unless given.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: The most items to give.
+          default: 100
+          title: Limit
+        description: The most items to give.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 128
+          description: The last page's `next_cursor`.
+          default: ''
+          title: Cursor
+        description: The last page's `next_cursor`.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/HistoryPage'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/history/{query_id}:
+    patch:
+      tags:
+      - samples
+      summary: Label Query
+      description: Give a past query a label, which makes it a support and takes it out of the history.
+      operationId: label_query
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: query_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          title: Query Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Support'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '415':
+          description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewLabel'
+    delete:
+      tags:
+      - samples
+      summary: Remove Query
+      description: Remove a query from the history.
+      operationId: remove_query
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: query_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          title: Query Id
+      responses:
+        '204':
+          description: Successful Response
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/history/{query_id}/image:
+    get:
+      tags:
+      - samples
+      summary: Get Query Image
+      description: Download what is kept of a past query.
+      operationId: get_query_image
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: query_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          title: Query Id
+      responses:
+        '200':
+          description: The stored copy.
+          content:
+            image/jpeg:
+              schema:
+                type: string
+                format: binary
+            image/png:
+              schema:
+                type: string
+                format: binary
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /v1/episodes/{episode_id}/report:
     get:
       tags:
@@ -2133,6 +2994,69 @@ components:
       - query_only
       title: Access
       description: What the caller may do.
+    AddedSample:
+      properties:
+        id:
+          type: string
+          title: Id
+        file:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: File
+          description: The name under which it was sent.
+        sha256:
+          type: string
+          title: Sha256
+          description: Of the file that was sent.
+        crop:
+          anyOf:
+          - type: string
+            description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+          - type: 'null'
+          title: Crop
+        created:
+          type: boolean
+          title: Created
+          description: False if the episode had this picture already.
+        label:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Label
+          description: Null, unless the picture is a support. Then it stays one, and `id` is that support's.
+      type: object
+      required:
+      - id
+      - file
+      - sha256
+      - crop
+      - created
+      - label
+      title: AddedSample
+      description: A picture that was sent as a sample.
+    AddedSamples:
+      properties:
+        samples:
+          items:
+            $ref: '#/components/schemas/AddedSample'
+          type: array
+          title: Samples
+          description: In the order sent.
+        skipped:
+          items:
+            type: string
+          type: array
+          title: Skipped
+          description: The files in a zip that are not pictures.
+      type: object
+      required:
+      - samples
+      - skipped
+      title: AddedSamples
+      description: What became of the pictures sent as samples.
     AddedSupports:
       properties:
         supports:
@@ -2268,6 +3192,10 @@ components:
           examples:
           - cat: 5
             dog: 4
+        samples:
+          type: integer
+          title: Samples
+          description: How many unlabelled pictures it has.
         threshold:
           type: number
           maximum: 1.0
@@ -2297,6 +3225,13 @@ components:
             format: date-time
           - type: 'null'
           title: Expires At
+        keep_queries:
+          type: integer
+          maximum: 10000.0
+          minimum: 0.0
+          title: Keep Queries
+          description: How many of its last queries the episode keeps in its history, each with a small
+            copy of the picture. With 0, the default, no query is stored.
         supports:
           items:
             $ref: '#/components/schemas/EnrolledSupport'
@@ -2313,10 +3248,12 @@ components:
       required:
       - id
       - labels
+      - samples
       - threshold
       - scorer
       - crop
       - expires_at
+      - keep_queries
       - supports
       - skipped
       title: CreatedEpisode
@@ -2468,12 +3405,6 @@ components:
         id:
           type: string
           title: Id
-        label:
-          type: string
-          title: Label
-          description: Up to 200 characters of any text. `unknown` is a counter-example.
-          examples:
-          - cat
         file:
           anyOf:
           - type: string
@@ -2492,18 +3423,37 @@ components:
             - 0.25,0.25,0.5,0.5
           - type: 'null'
           title: Crop
+        label:
+          type: string
+          title: Label
+          description: Up to 200 characters of any text. `unknown` is a counter-example.
+          examples:
+          - cat
         created:
           type: boolean
           title: Created
-          description: False if the episode had this picture under this label already.
+          description: False if the episode had this picture already.
+        corrected:
+          type: boolean
+          title: Corrected
+          description: True if it was sent under a label that it has since been moved from, and was left
+            alone.
+        moved_from:
+          items:
+            type: string
+          type: array
+          title: Moved From
+          description: 'With `relabel`: the labels that it has left.'
       type: object
       required:
       - id
-      - label
       - file
       - sha256
       - crop
+      - label
       - created
+      - corrected
+      - moved_from
       title: EnrolledSupport
       description: A support as a request has left it.
     Episode:
@@ -2520,6 +3470,10 @@ components:
           examples:
           - cat: 5
             dog: 4
+        samples:
+          type: integer
+          title: Samples
+          description: How many unlabelled pictures it has.
         threshold:
           type: number
           maximum: 1.0
@@ -2549,14 +3503,23 @@ components:
             format: date-time
           - type: 'null'
           title: Expires At
+        keep_queries:
+          type: integer
+          maximum: 10000.0
+          minimum: 0.0
+          title: Keep Queries
+          description: How many of its last queries the episode keeps in its history, each with a small
+            copy of the picture. With 0, the default, no query is stored.
       type: object
       required:
       - id
       - labels
+      - samples
       - threshold
       - scorer
       - crop
       - expires_at
+      - keep_queries
       title: Episode
       description: A set of labelled examples, and how queries are compared with them.
     EpisodePage:
@@ -2617,6 +3580,15 @@ components:
           - type: 'null'
           description: The episode is deleted this long from now. 0, the default, keeps it for ever.
           title: Ttl Seconds
+        keep_queries:
+          anyOf:
+          - description: How many of its last queries the episode keeps in its history, each with a small
+              copy of the picture. With 0, the default, no query is stored.
+            maximum: 10000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          title: Keep Queries
       title: EpisodeSettings
       type: object
     Expectation:
@@ -2717,6 +3689,25 @@ components:
       - status
       title: Health
       description: That all is well.
+    HistoryPage:
+      properties:
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+          description: Send it as `cursor` for the next page. Null on the last.
+        items:
+          items:
+            $ref: '#/components/schemas/PastQuery'
+          type: array
+          title: Items
+      type: object
+      required:
+      - next_cursor
+      - items
+      title: HistoryPage
+      description: Past queries, in the order asked for.
     LabelReport:
       properties:
         label:
@@ -2937,6 +3928,15 @@ components:
           - type: 'null'
           description: The episode is deleted this long from now. 0, the default, keeps it for ever.
           title: Ttl Seconds
+        keep_queries:
+          anyOf:
+          - description: How many of its last queries the episode keeps in its history, each with a small
+              copy of the picture. With 0, the default, no query is stored.
+            maximum: 10000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          title: Keep Queries
         id:
           anyOf:
           - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
@@ -3019,6 +4019,15 @@ components:
           - type: 'null'
           description: The episode is deleted this long from now. 0, the default, keeps it for ever.
           title: Ttl Seconds
+        keep_queries:
+          anyOf:
+          - description: How many of its last queries the episode keeps in its history, each with a small
+              copy of the picture. With 0, the default, no query is stored.
+            maximum: 10000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          title: Keep Queries
         id:
           anyOf:
           - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
@@ -3055,6 +4064,58 @@ components:
       - label
       title: NewLabel
       type: object
+    NewSamples:
+      additionalProperties: false
+      description: Unlabelled pictures to add.
+      properties:
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          description: In place of the episode's.
+          title: Crop
+        from_history:
+          description: Adds every query of the episode's history, in place of pictures sent. By default
+            false.
+          title: From History
+          type: boolean
+        images:
+          items:
+            $ref: '#/components/schemas/QueryPicture'
+          title: Images
+          type: array
+      title: NewSamples
+      type: object
+    NewSamplesForm:
+      additionalProperties: false
+      description: NewSamples, with its pictures as files.
+      properties:
+        images:
+          description: Pictures, or zips of them.
+          items:
+            format: binary
+            type: string
+          title: Images
+          type: array
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          description: In place of the episode's.
+          title: Crop
+        from_history:
+          description: Adds every query of the episode's history, in place of pictures sent. By default
+            false.
+          title: From History
+          type: boolean
+      title: NewSamplesForm
+      type: object
     NewSupports:
       additionalProperties: false
       description: Supports to add.
@@ -3087,6 +4148,11 @@ components:
           - type: 'null'
           description: In place of the episode's.
           title: Crop
+        relabel:
+          description: 'Makes this a correction: the pictures leave any other label that they have. By
+            default false.'
+          title: Relabel
+          type: boolean
         supports:
           items:
             $ref: '#/components/schemas/LabelledPicture'
@@ -3142,8 +4208,62 @@ components:
           - type: 'null'
           description: In place of the episode's.
           title: Crop
+        relabel:
+          description: 'Makes this a correction: the pictures leave any other label that they have. By
+            default false.'
+          title: Relabel
+          type: boolean
       title: NewSupportsForm
       type: object
+    PastQuery:
+      properties:
+        id:
+          type: string
+          title: Id
+        file:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: File
+          description: The name under which it was sent.
+        sha256:
+          type: string
+          title: Sha256
+          description: Of the file that was sent.
+        crop:
+          anyOf:
+          - type: string
+            description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+          - type: 'null'
+          title: Crop
+        asked_at:
+          type: string
+          format: date-time
+          title: Asked At
+        threshold:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Threshold
+          description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+            and 1 never rejects.'
+          examples:
+          - 0.5
+        result:
+          $ref: '#/components/schemas/Result'
+      type: object
+      required:
+      - id
+      - file
+      - sha256
+      - crop
+      - asked_at
+      - threshold
+      - result
+      title: PastQuery
+      description: A query in the history, with the answer that it got.
     PictureFault:
       properties:
         code:
@@ -3301,6 +4421,10 @@ components:
           minimum: 1
           title: Top K
           type: integer
+        keep:
+          description: False keeps these out of the history, if the episode has one. By default true.
+          title: Keep
+          type: boolean
       title: Queries
       type: object
     QueriesForm:
@@ -3354,6 +4478,10 @@ components:
           minimum: 1
           title: Top K
           type: integer
+        keep:
+          description: False keeps these out of the history, if the episode has one. By default true.
+          title: Keep
+          type: boolean
       title: QueriesForm
       type: object
     QueryPicture:
@@ -3721,6 +4849,65 @@ components:
       - candidates
       title: Result
       description: The answer for one picture.
+    Sample:
+      properties:
+        id:
+          type: string
+          title: Id
+        file:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: File
+          description: The name under which it was sent.
+        sha256:
+          type: string
+          title: Sha256
+          description: Of the file that was sent.
+        crop:
+          anyOf:
+          - type: string
+            description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+          - type: 'null'
+          title: Crop
+        added_at:
+          type: string
+          format: date-time
+          title: Added At
+        result:
+          $ref: '#/components/schemas/Result'
+          description: Its answer at present.
+      type: object
+      required:
+      - id
+      - file
+      - sha256
+      - crop
+      - added_at
+      - result
+      title: Sample
+      description: An unlabelled picture.
+    SamplePage:
+      properties:
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+          description: Send it as `cursor` for the next page. Null on the last.
+        items:
+          items:
+            $ref: '#/components/schemas/Sample'
+          type: array
+          title: Items
+      type: object
+      required:
+      - next_cursor
+      - items
+      title: SamplePage
+      description: Samples, in the order asked for.
     ScorerInfo:
       properties:
         name:
@@ -3760,12 +4947,6 @@ components:
         id:
           type: string
           title: Id
-        label:
-          type: string
-          title: Label
-          description: Up to 200 characters of any text. `unknown` is a counter-example.
-          examples:
-          - cat
         file:
           anyOf:
           - type: string
@@ -3784,13 +4965,19 @@ components:
             - 0.25,0.25,0.5,0.5
           - type: 'null'
           title: Crop
+        label:
+          type: string
+          title: Label
+          description: Up to 200 characters of any text. `unknown` is a counter-example.
+          examples:
+          - cat
       type: object
       required:
       - id
-      - label
       - file
       - sha256
       - crop
+      - label
       title: Support
       description: A labelled example.
     SupportPage:

@@ -13,13 +13,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.peers import expert, usual
-from kenshot.episodes.features import pieces
 from kenshot.evaluation.baselines import baseline_predictions, best_threshold
 from kenshot.evaluation.datasets import Pool, encode_all, read_sets
 from kenshot.evaluation.episodes import draw, pick_classes
 from kenshot.evaluation.evaluator import Run
 from kenshot.evaluation.metrics import rates, summarise
 from kenshot.runtime.pool import usable_cores
+from kenshot.stores.store import pieces
 from kenshot.tagging.answers import DEFAULT_THRESHOLD
 from kenshot.tagging.manifest import Manifest
 from kenshot.tagging.model import Model

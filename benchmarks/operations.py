@@ -18,10 +18,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import photos
-from kenshot.episodes.features import pieces
-from kenshot.episodes.service import open_store
 from kenshot.settings import Settings
-from kenshot.stores.store import Episode, Key, Snapshot, Staged, Support
+from kenshot.stores import open_store
+from kenshot.stores.store import Episode, Key, Snapshot, Staged, Support, pieces
 from kenshot.tagging.manifest import Manifest
 from tests.pictures import as_files, encoded, zipped
 from tests.processes import Redis, Server, kenshot

@@ -126,10 +126,10 @@ class Server:
 
 class Redis:
     def __init__(self, folder, options=DURABLE):
-        self._port = free_port()
-        self._command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self._port)]
+        self.port = free_port()
+        self._command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port)]
         self._command += ["--dir", str(folder), "--save", "", *options]
-        self.url = f"redis://127.0.0.1:{self._port}/0"
+        self.url = f"redis://127.0.0.1:{self.port}/0"
         self.client = redis.Redis.from_url(self.url)
 
     def __enter__(self):

@@ -16,7 +16,8 @@ from PIL import Image, ImageOps
 
 from kenshot.episodes.exports import Index
 from kenshot.episodes.options import EpisodeSettings, QueryOptions, completed
-from kenshot.episodes.results import Episode
+from kenshot.episodes.results import Episode, Sample
+from kenshot.episodes.samples import SampleOrder
 from kenshot.episodes.service import Service
 from kenshot.errors import SetupError
 from kenshot.images.labelled import open_zip, read_collection
@@ -74,6 +75,19 @@ class Tagger:
         """Adds examples, under `label` or else their folders' names: all, or none if any is bad."""
         supports = completed(_pictures_in(pictures), label, crop)
         self._call(self._service.enrolment.add(_KEY, supports))
+
+    def add_samples(self, *pictures: Source, crop: str | None = None) -> None:
+        """Adds unlabelled pictures like those to be tagged: all, or none if any is bad."""
+        samples = completed(_pictures_in(pictures), None, crop)
+        self._call(self._service.enrolment.add_samples(_KEY, samples))
+
+    def samples(self, limit: int = 10, order: SampleOrder = "useful") -> list[Sample]:
+        """With their present answers; by default, those whose label would help most."""
+        return self._call(self._service.samples.page(_KEY, order, "", limit)).items
+
+    def label_sample(self, sample_id: str, label: str) -> None:
+        """Makes it an example."""
+        self._call(self._service.enrolment.label_sample(_KEY, sample_id, label))
 
     def tag(
         self,

@@ -36,6 +36,7 @@ class Settings(BaseSettings):
 
     data_dir: Path = user_data_path("kenshot")
     redis_url: SecretStr | None = None
+    accept_data_loss: bool = False
     cache_dir: Path = user_cache_path("kenshot")
     memory_cache_bytes: PositiveInt = 512 * MIB
 
@@ -51,6 +52,7 @@ class Settings(BaseSettings):
     max_files: PositiveInt = 60_000  # Room for the export of the largest episode.
     max_unpacked_bytes: PositiveInt = 8192 * MIB
     max_supports: PositiveInt = 50_000
+    max_samples: PositiveInt = 5000
     max_uploads: PositiveInt = 256
     upload_seconds: PositiveFloat = 3600
     picture_seconds: PositiveFloat = PICTURE_SECONDS

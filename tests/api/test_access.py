@@ -26,7 +26,9 @@ def operations(server, episode):
     support = server.client("s3cret-ann").supports(episode)[0]["id"]
     for path, methods in server.api.get("/openapi.json").json()["paths"].items():
         for method, operation in methods.items():
-            url = path.format(episode_id="shared-name", support_id=support)
+            url = path.format(
+                episode_id="shared-name", support_id=support, sample_id="a", query_id="a"
+            )
             yield operation["operationId"], method, url + "?label=boat" * path.endswith("/labels")
 
 
@@ -51,7 +53,7 @@ def test_a_query_only_key_changes_nothing_and_sees_no_picture(locked, episode):
     }
     assert allowed == {
         *("health", "readiness", "metrics", "list_models", "get_access"),
-        *("list_episodes", "get_episode", "list_supports"),
+        *("list_episodes", "get_episode", "list_supports", "list_samples"),
         *("classify", "explain", "preview", "get_report", "tune"),
     }
     applying = kiosk.post(f"{episode}/tuning", json={"min_known_kept": 0.9, "apply": True})

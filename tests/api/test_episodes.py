@@ -24,6 +24,8 @@ def test_an_episode_is_made_shown_changed_and_deleted(either_api):
         "scorer": "snatcher",
         "crop": None,
         "expires_at": None,
+        "samples": 0,
+        "keep_queries": 0,
     }
     assert api.get(path).json() == shown
     assert api.patch(path, json={"threshold": 0.2}).json() == shown | {"threshold": 0.2}

@@ -54,7 +54,7 @@ def test_an_export_can_be_edited_before_it_is_sent_back(api, drawings):
 def test_an_export_of_a_newer_format_is_refused(api):
     files = unzipped(api.get(f"{api.create_empty()}/export").content)
     assert api.post("/v1/episodes", content=zipped(files)).status_code == 201
-    files["kenshot.json"] = files["kenshot.json"].replace(b'"format": 1', b'"format": 2')
+    files["kenshot.json"] = files["kenshot.json"].replace(b'"format": 1', b'"format": 99')
     assert "newer" in refusal(
         api.post("/v1/episodes", content=zipped(files)), 422, "invalid_export"
     )

@@ -55,9 +55,9 @@ def test_a_picture_that_was_relabelled_is_not_enrolled_twice(api):
     api.patch(f"{path}/labels?label=ship", json={"label": "boat"})
     api.post(f"{path}/supports?label=boat", content=jpeg("boat"))
     assert api.get(path).json()["labels"] == {"boat": 1}
-    both = {"labels": ["boat", "ship"]}, as_files({"a": jpeg("boat"), "b": jpeg("boat")})
+    both = {"labels": ["boat", "raft"]}, as_files({"a": jpeg("boat"), "b": jpeg("boat")})
     api.post(f"{path}/supports", data=both[0], files=both[1])
-    assert api.get(path).json()["labels"] == {"boat": 1, "ship": 1}
+    assert api.get(path).json()["labels"] == {"boat": 1, "raft": 1}
 
 
 def test_a_support_replaces_the_one_of_its_id(either_api):

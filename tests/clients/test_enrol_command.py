@@ -65,3 +65,24 @@ def test_a_large_zip_goes_in_small_requests_with_a_key(run, locked, name):
     run("enrol", name, "set.zip", "--url", locked.url, "--api-key", "s3cret")
     assert api.get(f"/v1/episodes/{name}").json()["labels"] == {"é": 100}
     assert api.metric(UPLOADS) - before == 7
+
+
+def test_a_second_run_leaves_a_correction_alone_and_says_so(run, api, name):
+    run("enrol", name, written("set", two_labels()))
+    api.patch(f"/v1/episodes/{name}/labels?label=boat", json={"label": "ship"})
+    said = run("enrol", name, "set", "--prune", "--yes").stderr
+    assert "Left 2 corrections alone" in said
+    assert "boat/1.jpg stays ship" in said
+    assert [label for label, _ in files(api, name)] == ["ship", "ship", "tree", "tree"]
+
+
+def test_samples_come_from_any_folder_and_only_once(run, api, name):
+    pile = {"1.jpg": jpeg("boat"), "a/x/1.jpg": jpeg("fish"), "b/x/1.jpg": jpeg("tree")}
+    written("pile", pile | {"cut.jpg": jpeg("house")[:2000]})
+    for expected in "added 3 samples; 0 there", "added 0 samples; 3 there":
+        said = run("enrol", name, "pile", "--samples", status=3).stderr
+        assert expected in said
+        assert "cut.jpg" in said
+    listed = api.get(f"/v1/episodes/{name}/samples").json()["items"]
+    assert ({sample["file"] for sample in listed}, files(api, name)) == (set(pile), [])
+    run("enrol", name, "pile", "--samples", "--prune", status=2)

@@ -75,3 +75,13 @@ def test_the_documented_lines_work_and_leave_nothing_though_they_never_close(tmp
     labels = [line.split()[1] for line in ended.stdout.decode().splitlines()]
     assert labels == ["boat", "unknown", "unknown", "house", "tree"]
     assert list(tmp_path.iterdir()) == []
+
+
+def test_it_takes_samples_and_labels_for_them(tmp_path):
+    pile = written(tmp_path, {"a/x/1.jpg": jpeg("fish"), "b/x/2.jpg": jpeg("boat")})
+    with Tagger(model="dinov2-small", workers=1) as tagger:
+        tagger.add_samples(pile)
+        first, second = tagger.samples()
+        tagger.label_sample(first.id, "first")
+        assert (tagger.episode.labels, tagger.episode.samples) == ({"first": 1}, 1)
+        assert [sample.id for sample in tagger.samples()] == [second.id]

@@ -117,26 +117,31 @@ def test_a_worker_that_dies_costs_at_most_one_picture(on_sqlite):
 
 def test_a_full_disk_harms_nothing(on_sqlite):
     api, process = on_sqlite.api, psutil.Process(on_sqlite.process.pid)
-    episode, unlimited = api.create(), resource.RLIM_INFINITY
+    episode, unlimited = api.create(keep_queries=5), resource.RLIM_INFINITY
     process.rlimit(resource.RLIMIT_FSIZE, (1000, unlimited))
     try:
         refusal(api.post(f"{episode}/supports?label=fish", content=jpeg("fish")), 507, "store_full")
         refusal(api.post(f"{episode}/queries", content=bytes(13 << 20)), 507, "disk_full")
         refusal(api.get(f"{episode}/export"), 507, "disk_full")
         assert api.ask(episode, jpeg("boat"))["label"] == "boat"
+        assert api.get(f"{episode}/history").json()["items"] == []
+        refusal(api.get("/readyz"), 503, "store_full")
     finally:
         process.rlimit(resource.RLIMIT_FSIZE, (unlimited, unlimited))
+    assert api.get("/readyz").status_code == 200
     assert len(api.supports(episode)) == 9
     assert api.post(f"{episode}/supports?label=fish", content=jpeg("fish")).status_code == 201
 
 
 def test_a_full_redis_harms_nothing_and_lets_room_be_made(on_redis, own_redis):
     api = on_redis.api
-    episode, spare = api.create(), api.create(supports_zip(["fish"]))
+    episode, spare = api.create(keep_queries=5), api.create(supports_zip(["fish"]))
     own_redis.client.config_set("maxmemory", 1)
     try:
         refusal(api.post(f"{episode}/supports?label=fish", content=jpeg("fish")), 507, "store_full")
         assert api.ask(episode, jpeg("boat"))["label"] == "boat"
+        refusal(api.post("/v1/episodes", json={}), 507, "store_full")
+        assert "maxmemory" in api.get("/readyz").json()["warnings"][0]
         assert api.delete(f"{episode}/labels?label=tree").status_code == 204
         assert api.delete(spare).status_code == 204
     finally:

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import sqlite3
 import time
-import uuid
 
 import pytest
 from hypothesis import given, settings
@@ -13,50 +12,15 @@ from hypothesis import strategies as st
 from kenshot.errors import SetupError
 from kenshot.stores.redis import RedisStore
 from kenshot.stores.sqlite import FILE_NAME, SqliteStore
-from kenshot.stores.store import LOG_LENGTH, Episode, Key, Snapshot, Staged, Support
+from kenshot.stores.store import FORMAT_VERSION, LOG_LENGTH, Key, add_to_history
+from tests.stores.records import blank, history_ids, new_key, past, read, staged, write
 
 pytestmark = pytest.mark.anyio
 
 
-@pytest.fixture(scope="module", params=["sqlite", "redis"])
-def open_store(request, tmp_path_factory):
-    if request.param == "sqlite":
-        folder = tmp_path_factory.mktemp("store")
-        yield lambda: SqliteStore.open(folder)
-    else:
-        with request.getfixturevalue("new_redis")() as redis:
-            yield lambda: RedisStore.open(redis.url)
-
-
-@pytest.fixture
-async def store(open_store):
-    async with open_store() as opened:
-        yield opened
-
-
 @pytest.fixture
 def key():
-    return Key(uuid.uuid4().hex, "pets")
-
-
-def blank(key):
-    return Snapshot(Episode(key.id, "", {}, 0.5, None, None, None), {})
-
-
-async def read(store, key, before=None):
-    return Snapshot.after(await store.update(key, before and before.episode.version), before)
-
-
-async def staged(store, key, support_id, label="cat"):
-    support = Support(support_id, label, "é.jpg", "0" * 64, None, uuid.uuid4().hex)
-    features = {"model": b"features", "second": b"more"}
-    await store.stage(key, [Staged(support.copy_id, b"\xff\0copy", features)])
-    return support
-
-
-async def write(store, key, snapshot, *arguments, **options):
-    assert await store.commit(key, snapshot.change(*arguments, **options))
-    return await read(store, key, snapshot)
+    return new_key()
 
 
 async def test_what_is_committed_is_read_back(store, key):
@@ -93,7 +57,7 @@ async def test_a_reader_that_is_behind_gets_only_what_changed(store, key):
     added = await staged(store, key, "d")
     snapshot = await write(store, key, await write(store, key, first, [added]), removed=["a"])
     update = await store.update(key, first.episode.version)
-    assert (update.supports, sorted(update.touched)) == ([added], ["a", "d"])
+    assert (update.members, sorted(update.touched)) == ([added], ["a", "d"])
     for _ in range(LOG_LENGTH):
         snapshot = await write(store, key, snapshot)
     assert (await store.update(key, first.episode.version)).touched is None
@@ -112,7 +76,7 @@ async def test_only_copies_that_no_commit_adopted_are_unstaged(store, key):
     assert not await store.commit(key, snapshot.change([abandoned]))
 
 
-async def test_features_are_added_but_never_overwritten(store, key):
+async def test_features_are_added_but_overwritten_only_on_request(store, key):
     support = await staged(store, key, "a")
     await write(store, key, blank(key), [support])
     for fingerprint in "model", "other":
@@ -122,16 +86,58 @@ async def test_features_are_added_but_never_overwritten(store, key):
     assert await store.features(key, "second", [support.copy_id]) == [b"more"]
     assert await store.features(key, "model", [support.copy_id]) == [None]
     assert await store.features(key, "other", [support.copy_id, "gone"]) == [b"new", None]
+    await store.add_features(key, "second", {support.copy_id: b"mended"}, overwrite=True)
+    assert await store.features(key, "second", [support.copy_id]) == [b"mended"]
+    assert sorted(await store.fingerprints(key)) == ["other", "second"]
 
 
-async def test_a_prepared_episode_is_kept_only_for_its_version(store, key):
+async def test_a_prepared_episode_is_kept_until_a_picture_changes(store, key):
     old = await write(store, key, blank(key))
     await store.put_prepared(key, old.episode.version, "snatcher", b"old")
-    assert await store.prepared(key, old.episode.version, "snatcher") == b"old"
-    new = await write(store, key, old)
+    same = await write(store, key, old, expires_at=2e9)
+    assert same.episode.content_version == old.episode.content_version
+    assert await store.prepared(key, "snatcher") == b"old"
+    new = await write(store, key, same, [await staged(store, key, "a", label=None)])
     await store.put_prepared(key, old.episode.version, "snatcher", b"late")
-    assert await store.prepared(key, new.episode.version, "snatcher") is None
-    assert await store.prepared(key, old.episode.version, "snatcher") is None
+    assert new.episode.content_version != old.episode.content_version
+    assert await store.prepared(key, "snatcher") is None
+
+
+async def test_a_sample_and_a_support_of_one_id_are_kept_apart(store, key):
+    support, sample = await staged(store, key, "a"), await staged(store, key, "a", label=None)
+    both = await write(store, key, blank(key), [support, sample])
+    assert (both.supports, both.samples) == ({"a": support}, {"a": sample})
+    assert (both.episode.labels, both.episode.sample_count) == ({"cat": 1}, 1)
+    left = await write(store, key, both, removed=[sample.slot])
+    assert (left.supports, left.samples, left.episode.sample_count) == ({"a": support}, {}, 0)
+    assert await store.copies(key, [sample.copy_id]) == [None]
+
+
+async def test_the_history_keeps_the_last_queries_and_no_version_changes(store, key):
+    snapshot = await write(store, key, blank(key), keep_queries=3)
+    for numbers in (1, 2), (5, 3, 4):
+        assert await store.add_history(key, snapshot.episode, [past(n) for n in numbers])
+    assert await history_ids(store, key) == ["0003", "0004", "0005"]
+    assert await store.history(key, ["0001", "0004"]) == [past(4)[0]]
+    assert await store.history_copies(key, ["0001", "0004"]) == [None, past(4)[1]]
+    assert await store.remove_history(key, ["0001", "0004"]) == 1
+    assert await store.version(key) == snapshot.episode.version
+
+
+async def test_the_history_goes_as_its_length_is_lowered_or_its_episode_deleted(store, key):
+    first = await write(store, key, blank(key), keep_queries=3)
+    await store.add_history(key, first.episode, [past(n) for n in range(3)])
+    lowered = await write(store, key, first, keep_queries=1)
+    assert await history_ids(store, key) == ["0002"]
+    await add_to_history(store, key, first.episode, [past(3), past(4)])
+    assert await history_ids(store, key) == ["0004"]
+    assert await store.delete(key, lowered.episode.version)
+    again = await write(store, key, blank(key), keep_queries=3)
+    await add_to_history(store, key, first.episode, [past(5)])
+    assert await store.history(key) == []
+    await store.add_history(key, again.episode, [past(6)])
+    await write(store, key, again, keep_queries=0)
+    assert await store.history_copies(key, ["0004", "0005", "0006"]) == [None] * 3
 
 
 async def test_deleting_leaves_nothing_for_the_next_episode_of_that_id(store, key):
@@ -164,7 +170,7 @@ async def test_a_namespace_lists_only_its_own(store, key):
 def test_readers_of_any_age_come_to_the_same_supports(open_store, steps):
     async def run():
         async with open_store() as store:
-            key, expected, copy_ids = Key(uuid.uuid4().hex, "pets"), {}, []
+            key, expected, copy_ids = new_key(), {}, []
             history = [await write(store, key, blank(key))]
             for put, removed in steps:
                 new = {name: await staged(store, key, name, name) for name in put}
@@ -187,14 +193,14 @@ def test_readers_of_any_age_come_to_the_same_supports(open_store, steps):
 
 async def test_a_newer_sqlite_format_is_refused(tmp_path):
     with contextlib.closing(sqlite3.connect(tmp_path / FILE_NAME)) as db:
-        db.execute("PRAGMA user_version = 2")
-    with pytest.raises(SetupError, match="newer Kenshot, in format 2"):
-        async with SqliteStore.open(tmp_path):
+        db.execute(f"PRAGMA user_version = {FORMAT_VERSION + 1}")
+    with pytest.raises(SetupError, match="newer Kenshot, in format"):
+        async with SqliteStore.open(tmp_path / FILE_NAME):
             pass
 
 
 async def test_a_newer_redis_format_is_refused(new_redis):
-    with new_redis() as redis, pytest.raises(SetupError, match="newer Kenshot, in format 2"):
-        redis.client.set("kenshot:format", 2)
+    with new_redis() as redis, pytest.raises(SetupError, match="newer Kenshot, in format"):
+        redis.client.set("kenshot:format", FORMAT_VERSION + 1)
         async with RedisStore.open(redis.url):
             pass

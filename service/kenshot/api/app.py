@@ -15,7 +15,7 @@ from kenshot.api.dependencies import identify_caller, refuse_undocumented_parame
 from kenshot.api.logs import Observer
 from kenshot.api.openapi import complete_document, describe_bodies, errors
 from kenshot.api.problems import handle_problems
-from kenshot.api.routes import episodes, queries, review, status, supports
+from kenshot.api.routes import episodes, queries, review, samples, status, supports
 from kenshot.api.slots import Slots
 from kenshot.settings import Settings
 
@@ -52,7 +52,7 @@ def create_app(settings: Settings) -> FastAPI:
 
     strict = [Depends(refuse_undocumented_parameters)]
     keyed = [Depends(identify_caller), *strict]
-    for resource in (queries, episodes, supports, review):
+    for resource in (queries, episodes, supports, samples, review):
         describe_bodies(resource.router)
         app.include_router(
             resource.router, dependencies=keyed, responses=errors(401, 403, 422, 500, 503)

@@ -30,6 +30,7 @@ from kenshot.tagging.answers import clean_label
 @click.argument("episode")
 @click.argument("source", metavar="FOLDER_OR_ZIP", type=click.Path(exists=True, path_type=Path))
 @click.option("--label", help="For every picture, in place of its folder's name.")
+@click.option("--samples", is_flag=True, help="Add the pictures as unlabelled samples.")
 @click.option("--prune", is_flag=True, help="Remove the supports that FOLDER_OR_ZIP lacks.")
 @click.option("-y", "--yes", is_flag=True, help="Prune without asking.")
 @click.option("--threshold", type=SHARE, metavar="ETA", help="Set the episode's threshold.")
@@ -40,6 +41,7 @@ def enrol(
     episode: str,
     source: Path,
     label: str | None,
+    samples: bool,
     prune: bool,
     yes: bool,
     url: str,
@@ -56,14 +58,22 @@ def enrol(
     kenshot enrol pets a-folder-per-label
     kenshot enrol pets rex.jpg --label dog
     kenshot enrol pets a-folder-per-label --prune
+    kenshot enrol pets unsorted-photos --samples
     """
+    if samples and (label is not None or prune):
+        raise click.UsageError("--samples goes with neither --label nor --prune.")
     label = None if label is None else clean_label(label)
     client = Client(url, api_key)
-    upload = _Upload(client, episode, without_none(settings))
+    upload = _Upload(client, episode, without_none(settings), "samples" if samples else "supports")
     upload.send(source, label)
-    kept = len(upload.ids) - upload.added
-    remark(f"{episode}: added {counted(upload.added, 'support')}; {kept:,} there already.")
-    listed = client.list_all(upload.supports, label=label) if prune or label is None else []
+    added = counted(upload.added, "sample" if samples else "support")
+    remark(f"{episode}: added {added}; {len(upload.ids) - upload.added:,} there already.")
+    if upload.corrected:
+        remark(f"Left {counted(len(upload.corrected), 'correction')} alone:")
+        for support in upload.corrected:
+            remark(f"  {support['file'] or support['id']} stays {support['label']}")
+    compares = not samples and (prune or label is None)
+    listed = client.list_all(upload.supports, label=label) if compares else []
     others = [support for support in listed if support["id"] not in upload.ids]
     if others and not prune:
         remark(f"It also has {len(others):,} that {source} lacks. --prune removes those.")
@@ -80,11 +90,15 @@ def enrol(
 
 
 class _Upload:
-    def __init__(self, client: Client, episode_id: str, settings: Json) -> None:
+    def __init__(self, client: Client, episode_id: str, settings: Json, kind: str) -> None:
+        """`kind` is supports or samples."""
+        self._kind, self._are_samples = kind, kind == "samples"
         self._client, self._id, self._settings = client, episode_id, settings
         self._path = episode_path(episode_id)
         self.supports = f"{self._path}/supports"
+        self._target = f"{self._path}/{kind}"
         self.added = 0
+        self.corrected: list[Json] = []
         self.ids: set[str] = set()
         """Of the supports that stand for a picture of the source."""
         self.failures: list[tuple[str, str]] = []
@@ -93,13 +107,14 @@ class _Upload:
         if source.is_dir() or not (zipfile.is_zipfile(source) or source.suffix.lower() == ".zip"):
             return self._send_new(_pictures_at(source), label, source)
         with open_zip(source, str(source)) as archive:
-            if any(map(is_index, archive.namelist())):
+            if any(map(is_index, archive.namelist())) and not self._are_samples:
                 return self._send_export(source, label)
             return self._send_new(read_zip(archive).pictures, label, source)
 
     def _count(self, support: Json) -> None:
         self.added += support.get("created", False)
         self.ids.add(support["id"])
+        self.corrected += [support] if support.get("corrected") else []
 
     def _update(self) -> bool:
         """Gives the episode its settings. False if there is no such episode."""
@@ -125,7 +140,7 @@ class _Upload:
             raise InvalidError("no_pictures", f"{source} holds no pictures.")
         if label is not None:
             pictures = [replace(picture, label=label) for picture in pictures]
-        elif all(picture.label is None for picture in pictures):
+        elif all(picture.label is None for picture in pictures) and not self._are_samples:
             raise InvalidError(
                 "missing_label", f"{source} has no folder per label. Name the label with --label."
             )
@@ -141,16 +156,14 @@ class _Upload:
 
     def _only_new(self, pictures: Sequence[Picture]) -> list[Picture]:
         """Notes the others in `ids` or `failures`."""
-        present: dict[tuple[str, str], list[Json]] = {}
-        for support in self._client.list_all(self.supports):
-            present.setdefault((support["label"], support["sha256"]), []).append(support)
+        present: dict[tuple[str | None, str], list[Json]] = {}
+        for stored in self._client.list_all(self._target):
+            present.setdefault((stored.get("label"), stored["sha256"]), []).append(stored)
         new = []
         for picture in progress("Comparing", pictures):
             try:
                 digest = hashlib.sha256(read_picture(picture)).hexdigest()
-                if picture.label is None:
-                    raise InvalidError("missing_label", "It is in no label's folder.")
-                same = present.get((clean_label(picture.label), digest), [])
+                same = present.get((self._label_of(picture), digest), [])
             except InvalidError as error:
                 self.failures.append((picture.name, error.detail))
             else:
@@ -158,13 +171,24 @@ class _Upload:
                 new += [] if same else [picture]
         return new
 
+    def _label_of(self, picture: Picture) -> str | None:
+        if self._are_samples:
+            return None
+        if picture.label is None:
+            raise InvalidError("missing_label", "It is in no label's folder.")
+        return clean_label(picture.label)
+
     def _send_batch(self, batch: Sequence[Picture]) -> Sequence[Reply]:
         """The service refuses a request with a bad picture, so the rest are sent again."""
         names = [as_unicode(picture.name) for picture in batch]
         files = [("images", (name, each.read())) for name, each in zip(names, batch, strict=True)]
-        form = {"data": {"labels": [picture.label for picture in batch]}, "files": files}
+        data = None if self._are_samples else {"labels": [picture.label for picture in batch]}
         try:
-            return list(self._client.call_with_retries("POST", self.supports, **form)["supports"])
+            return list(
+                self._client.call_with_retries("POST", self._target, data=data, files=files)[
+                    self._kind
+                ]
+            )
         except RefusedError as error:
             if not error.files:
                 raise

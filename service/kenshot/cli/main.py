@@ -13,7 +13,8 @@ from kenshot.errors import KenshotError
 
 # Each command's module. It is imported only when the command runs, since some bring torch.
 _MODULES = {name: name for name in ("enrol", "episodes", "evaluate", "prepare", "tag", "train")}
-_MODULES |= dict.fromkeys(("openapi", "prune", "serve"), "server")
+_MODULES |= dict.fromkeys(("openapi", "serve"), "server")
+_MODULES |= dict.fromkeys(("backup", "prune", "restore"), "store")
 
 
 class _Commands(click.Group):

@@ -1,6 +1,5 @@
-"""The commands that run the service, or look after its store."""
+"""The commands that run the service, or describe its API."""
 
-import asyncio
 from pathlib import Path
 from typing import Any
 
@@ -44,26 +43,3 @@ def openapi() -> None:
     from kenshot.api.openapi import as_yaml
 
     click.echo(as_yaml(create_app(Settings.load())).encode(), nl=False)
-
-
-@click.command()
-@click.option("--model", help="The model whose features to keep.  [default: dinov2-small]")
-@click.option("--data-dir", type=Path, help="Where SQLite keeps the episodes.")
-@click.option("--redis-url", help="The Redis that keeps the episodes instead.")
-def prune(**overrides: Any) -> None:
-    """Free the stored features of every model but one.
-
-    No support is touched, and the service can keep running. A replica on another model would
-    encode the supports again.
-    """
-    from kenshot.episodes.service import open_store
-    from kenshot.tagging.manifest import Manifest
-
-    settings = Settings.load(**overrides)
-    keep = [spec.fingerprint for spec in Manifest.find(settings.model).encoders]
-
-    async def prune_all() -> int:
-        async with open_store(settings) as store:
-            return sum([await store.prune_features(key, keep) for key in await store.keys()])
-
-    click.echo(f"Freed {asyncio.run(prune_all()):,} features; kept those of {settings.model}.")

@@ -1,13 +1,13 @@
 """Looking at episodes and their supports, and every change that needs no new picture."""
 
-import bisect
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import IO
 
 from kenshot.episodes.exports import write_export
 from kenshot.episodes.options import EpisodeOptions, settings_for
+from kenshot.episodes.planning import Plan
 from kenshot.episodes.repository import Repository
-from kenshot.episodes.results import Episode, EpisodePage, Support, SupportPage
+from kenshot.episodes.results import Episode, EpisodePage, Support, SupportPage, page
 from kenshot.stores.store import Change, Key, Snapshot
 from kenshot.tagging.answers import clean_label
 from kenshot.tagging.model import Model
@@ -23,8 +23,9 @@ class Catalogue:
 
     async def episodes(self, namespace: str, cursor: str, limit: int) -> EpisodePage:
         found = await self._repository.episodes(namespace, cursor, limit + 1)
+        found, after = page(found, lambda episode: episode.id, False, cursor, limit)
         items = [Episode.of(episode, self._model) for episode in found]
-        return EpisodePage(items=items[:limit], next_cursor=_next_cursor(items, limit))
+        return EpisodePage(items=items, next_cursor=after)
 
     async def update(self, key: Key, options: EpisodeOptions) -> Episode:
         def plan(snapshot: Snapshot) -> Change:
@@ -39,26 +40,23 @@ class Catalogue:
         await write_export(self._repository, key, target)
 
     async def supports(self, key: Key, label: str | None, cursor: str, limit: int) -> SupportPage:
-        supports = (await self._repository.snapshot(key)).in_order()
-        if label is not None:
-            label = clean_label(label)
-            supports = [support for support in supports if support.label == label]
-        start = bisect.bisect(supports, cursor, key=lambda support: support.id)
-        items = [Support.model_validate(each) for each in supports[start : start + limit + 1]]
-        return SupportPage(items=items[:limit], next_cursor=_next_cursor(items, limit))
+        label = None if label is None else clean_label(label)
+        supports = (await self._repository.snapshot(key)).supports.values()
+        matching = (support for support in supports if label in (None, support.label))
+        found, after = page(matching, lambda support: support.id, False, cursor, limit)
+        return SupportPage(items=list(map(Support.model_validate, found)), next_cursor=after)
 
     async def copy(self, key: Key, support_id: str) -> bytes:
-        async def read(snapshot: Snapshot) -> bytes:
-            return (await self._repository.copies(key, [snapshot.support(support_id)]))[0]
-
-        return await self._repository.with_snapshot(key, read)
+        return await self._repository.copy(key, lambda snapshot: snapshot.support(support_id))
 
     async def relabel(self, key: Key, support_id: str, label: str) -> Support:
-        def plan(snapshot: Snapshot) -> Change:
-            return snapshot.change([replace(snapshot.support(support_id), label=label)])
+        async def attempt(snapshot: Snapshot) -> Support:
+            plan = Plan(snapshot)
+            support = plan.relabel(snapshot.support(support_id), clean_label(label))
+            await self._repository.commit(key, plan.change())
+            return Support.model_validate(support)
 
-        label = clean_label(label)
-        return Support.model_validate((await self._repository.edit(key, plan)).put[0])
+        return await self._repository.write(key, attempt)
 
     async def remove_support(self, key: Key, support_id: str) -> None:
         await self._repository.edit(
@@ -69,19 +67,16 @@ class Catalogue:
         """Merges the two if the episode has `new_label` already."""
         label, new_label = clean_label(label), clean_label(new_label)
 
-        def plan(snapshot: Snapshot) -> Change:
-            return snapshot.change(
-                [replace(s, label=new_label) for s in snapshot.with_label(label)]
-            )
+        def rename(snapshot: Snapshot) -> Change:
+            plan = Plan(snapshot)
+            for support in snapshot.with_label(label):
+                plan.relabel(support, new_label)
+            return plan.change()
 
-        return Episode.of((await self._repository.edit(key, plan)).episode, self._model)
+        return Episode.of((await self._repository.edit(key, rename)).episode, self._model)
 
     async def remove_label(self, key: Key, label: str) -> None:
         def plan(snapshot: Snapshot) -> Change:
             return snapshot.change(removed=[s.id for s in snapshot.with_label(clean_label(label))])
 
         await self._repository.edit(key, plan)
-
-
-def _next_cursor(items: list[Episode] | list[Support], limit: int) -> str | None:
-    return items[limit - 1].id if len(items) > limit else None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from kenshot import metrics
 from kenshot.episodes.features import Features
+from kenshot.episodes.history import Recorder
 from kenshot.episodes.options import scorer_of, with_crop
 from kenshot.episodes.prepared import PreparedCache
 from kenshot.episodes.repository import OutdatedError, Repository
@@ -35,6 +36,7 @@ class Classification:
     _features: Features
     _encoder: Encoder
     _model: Model
+    _recorder: Recorder
 
     def __post_init__(self) -> None:
         # Scoring a few costs as much as scoring one, and that time is taken from the workers.
@@ -47,34 +49,36 @@ class Classification:
         threshold: float | None = None,
         scorer: str | None = None,
         top_k: int = DEFAULT_TOP_K,
+        keep: bool = False,
     ) -> Answers:
-        """A bad picture spoils only its own answer."""
+        """A bad picture spoils only its own answer. `keep` offers them to the episode's history."""
         with _LOOKUP.time():
             episode = await self._repository.episode(key)
             scorer = scorer_of(episode, self._model) if scorer is None else scorer
             aligns = self._model.scorer(scorer).aligns
             prepared = await self._prepared.get(key, episode, scorer)
         eta = episode.threshold if threshold is None else threshold
+        with_copy = keep and episode.keep_queries > 0
 
-        async def answer(picture: Picture) -> Answer | BadPictureError:
+        async def answer(position: int) -> Result:
+            picture = with_crop(pictures[position], episode)
+            name = _result_id(picture, position)
             try:
                 with _ENCODE.time():
                     encoding = await self._encoder.encode(
-                        with_crop(picture, episode), patches=aligns
+                        picture, patches=aligns, with_copy=with_copy
                     )
             except BadPictureError as error:
                 metrics.QUERIES.labels("error").inc()
-                return error.with_traceback(None)
+                return Result.of(name, error, eta)
             with _SCORE.time():
-                answer = await self._score(key, prepared, encoding, top_k)
-            metrics.QUERIES.labels(UNKNOWN if answer.label_at(eta) == UNKNOWN else "labelled").inc()
-            return answer
+                result = Result.of(name, await self._score(key, prepared, encoding, top_k), eta)
+            metrics.QUERIES.labels(UNKNOWN if result.label == UNKNOWN else "labelled").inc()
+            if encoding.copy:
+                await self._recorder.record(key, episode, picture, encoding.copy, result, eta)
+            return result
 
-        answers = await self._encoder.map(answer, pictures)
-        results = [
-            Result.of(_result_id(picture, position), answers[position], eta)
-            for position, picture in enumerate(pictures)
-        ]
+        results = await self._encoder.map(answer, range(len(pictures)))
         model = self._model.manifest.name
         return Answers(threshold=eta, scorer=scorer, model=model, results=results, skipped=[])
 

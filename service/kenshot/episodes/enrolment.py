@@ -1,10 +1,9 @@
-"""Making episodes and adding supports. A request is stored whole or not at all."""
+"""Making episodes and adding pictures to them. A request is stored whole or not at all."""
 
 import asyncio
 import contextlib
-import hashlib
-import json
 import secrets
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,10 +11,11 @@ from typing import TypeVar
 
 from kenshot import metrics
 from kenshot.episodes import results
-from kenshot.episodes.exports import ExportedPicture, Index
-from kenshot.episodes.features import COPIES_AT_ONCE, Features, pieces
+from kenshot.episodes.exports import CopiedPicture, Index
+from kenshot.episodes.features import Features
 from kenshot.episodes.options import EpisodeOptions, settings_for, stored_crop, with_crop
-from kenshot.episodes.repository import OutdatedError, Repository
+from kenshot.episodes.planning import Placed, Plan, Sent, derived_id
+from kenshot.episodes.repository import OutdatedError, Repository, require_same
 from kenshot.errors import (
     BadPictureError,
     BadPicturesError,
@@ -27,7 +27,18 @@ from kenshot.errors import (
 from kenshot.images.picture import Picture
 from kenshot.images.spool import Span, Spool
 from kenshot.runtime.encoder import Encoder
-from kenshot.stores.store import Change, Episode, Key, Snapshot, Staged, Support
+from kenshot.stores.store import (
+    COPIES_AT_ONCE,
+    Change,
+    Episode,
+    Key,
+    Member,
+    Sample,
+    Snapshot,
+    Staged,
+    Support,
+    pieces,
+)
 from kenshot.tagging.answers import DEFAULT_THRESHOLD, clean_label
 from kenshot.tagging.model import Model
 
@@ -38,8 +49,9 @@ _COPY, _STAGE, _COMMIT = map(metrics.STAGE_SECONDS.labels, ("copy", "enrol", "co
 
 @dataclass
 class _Upload:
-    supports: list[tuple[Support, bool]]
-    """In the order sent, each with whether the sender chose its id."""
+    episode: Episode
+    """As it was when the upload began."""
+    sent: list[Sent]
     copies: dict[str, Span]
     staged: set[str] = field(default_factory=set)
     """The copies that are in the store and belong to no episode yet."""
@@ -52,6 +64,7 @@ class Enrolment:
     _encoder: Encoder
     _model: Model
     _max_supports: int
+    _max_samples: int
 
     async def create(
         self,
@@ -72,7 +85,7 @@ class Enrolment:
         blank = Episode(key.id, "", {}, DEFAULT_THRESHOLD, None, None, None)
         snapshot = Snapshot(replace(blank, **settings_for(blank, options, self._model)), {})
         async with self._upload(key, snapshot.episode, pictures) as upload:
-            change, supports = await self._stage(key, snapshot, upload)
+            change, placed = await self._stage(key, snapshot, upload)
             # Applied again, so that a time to live runs from now and not from the upload's start.
             episode = replace(change.episode, **settings_for(blank, options, self._model))
             try:
@@ -80,43 +93,84 @@ class Enrolment:
             except OutdatedError:
                 raise _taken(key) from None
             shown = results.Episode.of(episode, self._model)
-            return results.CreatedEpisode(**dict(shown), **dict(_added(supports)))
+            return results.CreatedEpisode(**dict(shown), **dict(_supports(placed)))
 
-    async def add(self, key: Key, pictures: Sequence[Picture]) -> results.AddedSupports:
-        episode = await self._repository.episode(key)
+    async def add(
+        self,
+        key: Key,
+        pictures: Sequence[Picture],
+        relabel: bool = False,
+        episode: Episode | None = None,
+    ) -> results.AddedSupports:
+        """An export's samples come along. `episode` is the one that the pictures were meant for."""
+        return _supports(await self._add(key, pictures, episode, relabel=relabel))
 
-        async def attempt(snapshot: Snapshot) -> results.AddedSupports:
-            if snapshot.episode.crop != episode.crop:
-                raise ConflictError("crop_changed", "The crop changed meanwhile. Send it again.")
-            holds = snapshot.episode.version == planned[0].previous
-            change, supports = planned if holds else await self._stage(key, snapshot, upload)
-            if change.put:
+    async def add_samples(
+        self, key: Key, pictures: Sequence[Picture], episode: Episode | None = None
+    ) -> results.AddedSamples:
+        placed = await self._add(key, pictures, episode, as_samples=True)
+        return results.AddedSamples(samples=list(map(results.AddedSample.of, placed)), skipped=[])
+
+    async def label_sample(self, key: Key, sample_id: str, label: str) -> results.Support:
+        """The support takes over the sample's copy and features."""
+        label = clean_label(label)
+
+        async def attempt(snapshot: Snapshot) -> results.Support:
+            sample, plan = snapshot.sample(sample_id), Plan(snapshot)
+            origin = sample.file, sample.sha256, sample.crop
+            support_id = derived_id(label, sample.crop, sample.sha256)
+            (placed,) = plan.add([Sent(Support(support_id, label, *origin, sample.copy_id))])
+            await self._repository.commit(key, self._within_limits(snapshot, plan.change()))
+            return results.Support.model_validate(placed.member)
+
+        return await self._repository.write(key, attempt)
+
+    async def _add(
+        self,
+        key: Key,
+        pictures: Sequence[Picture],
+        episode: Episode | None,
+        as_samples: bool = False,
+        relabel: bool = False,
+    ) -> list[Placed]:
+        async def attempt(snapshot: Snapshot) -> list[Placed]:
+            change, placed = planned
+            if snapshot.episode.version != change.previous:
+                change, placed = await self._stage(key, snapshot, upload, relabel)
+            if change.put or change.removed:
                 await self._commit(key, change, upload)
-            return _added(supports)
+            return placed
 
-        async with self._upload(key, episode, pictures) as upload:
+        episode = episode or await self._repository.episode(key)
+        async with self._upload(key, episode, pictures, as_samples) as upload:
             # The slow part comes first, so that the episode's other writers do not wait for it.
-            planned = await self._stage(key, await self._repository.snapshot(key), upload)
+            planned = await self._stage(key, await self._repository.snapshot(key), upload, relabel)
             return await self._repository.write(key, attempt)
 
     @contextlib.asynccontextmanager
     async def _upload(
-        self, key: Key, episode: Episode, pictures: Sequence[Picture]
+        self, key: Key, episode: Episode, pictures: Sequence[Picture], as_samples: bool = False
     ) -> AsyncIterator[_Upload]:
         """Checks and copies the pictures, and afterwards drops what was staged in vain."""
 
-        async def copy(picture: Picture) -> tuple[Support, bool]:
+        def label_for(picture: Picture) -> str | None:
+            is_sample = isinstance(picture, CopiedPicture) and picture.is_sample
+            return (
+                None if as_samples or (is_sample and picture.label is None) else label_of(picture)
+            )
+
+        async def copy(picture: Picture) -> Sent:
             data, sha256 = await self._encoder.copy(picture)
-            support = _support(picture, sha256)
-            copies[support.copy_id] = spool.append(data)
-            return support, picture.id is not None
+            member = _member(picture, label_for(picture), sha256)
+            copies[member.copy_id] = spool.append(data)
+            return Sent(member, has_own_id=picture.id is not None)
 
         pictures = [_cropped_once(with_crop(picture, episode)) for picture in pictures]
-        _check_names(pictures)
+        _check_ids([picture for picture in pictures if label_for(picture) is not None])
         copies: dict[str, Span] = {}
         with contextlib.closing(Spool()) as spool:
             with _COPY.time():
-                upload = _Upload(await all_or_none(self._encoder, copy, pictures), copies)
+                upload = _Upload(episode, await all_or_none(self._encoder, copy, pictures), copies)
             try:
                 yield upload
             finally:
@@ -125,28 +179,40 @@ class Enrolment:
                         await asyncio.shield(self._repository.unstage(key, list(upload.staged)))
 
     async def _stage(
-        self, key: Key, snapshot: Snapshot, upload: _Upload
-    ) -> tuple[Change, list[tuple[Support, bool]]]:
+        self, key: Key, snapshot: Snapshot, upload: _Upload, relabel: bool = False
+    ) -> tuple[Change, list[Placed]]:
         """Plans the upload on this snapshot, and stages the copies that the plan adopts."""
 
         async def encode(copy_id: str) -> Staged:
             copy = upload.copies[copy_id].read()
             return Staged(copy_id, copy, await self._features.encode(copy))
 
-        supports = _resolve(upload, snapshot)
-        change = snapshot.change(list({s.id: s for s, is_new in supports if is_new}.values()))
-        if (count := sum(change.episode.labels.values())) > self._max_supports:
-            raise TooLargeError(
-                "too_many_supports",
-                f"The episode would have {count:,} supports, and the limit is "
-                f"{self._max_supports:,} (KENSHOT_MAX_SUPPORTS).",
-            )
+        require_same(upload.episode, snapshot.episode)
+        if snapshot.episode.crop != upload.episode.crop:
+            raise ConflictError("crop_changed", "The crop changed meanwhile. Send it again.")
+        plan = Plan(snapshot)
+        placed = plan.add(upload.sent, relabel)
+        change = self._within_limits(snapshot, plan.change())
         for piece in pieces(list(set(change.adopted_copies) - upload.staged), COPIES_AT_ONCE):
             with _STAGE.time():
                 encoded = await self._encoder.map(encode, piece)
                 upload.staged.update(piece)
                 await self._repository.stage(key, encoded)
-        return change, supports
+        return change, placed
+
+    def _within_limits(self, snapshot: Snapshot, change: Change) -> Change:
+        old, new = snapshot.episode, change.episode
+        for kind, before, count, limit in (
+            ("supports", sum(old.labels.values()), sum(new.labels.values()), self._max_supports),
+            ("samples", old.sample_count, new.sample_count, self._max_samples),
+        ):
+            if count > max(limit, before):
+                raise TooLargeError(
+                    f"too_many_{kind}",
+                    f"The episode would have {count:,} {kind}, and the limit is {limit:,} "
+                    f"(KENSHOT_MAX_{kind.upper()}).",
+                )
+        return change
 
     async def _commit(self, key: Key, change: Change, upload: _Upload) -> None:
         with _COMMIT.time():
@@ -182,9 +248,7 @@ def label_of(picture: Picture) -> str:
     return clean_label(picture.label)
 
 
-def _check_names(pictures: Sequence[Picture]) -> None:
-    for picture in pictures:
-        label_of(picture)
+def _check_ids(pictures: Sequence[Picture]) -> None:
     for support_id, count in Counter(picture.id for picture in pictures).items():
         if support_id is not None and count > 1:
             raise InvalidError(
@@ -193,10 +257,10 @@ def _check_names(pictures: Sequence[Picture]) -> None:
 
 
 def _cropped_once(picture: Picture) -> Picture:
-    """An exported copy was cropped when it was made, and must not be cropped again."""
-    if not isinstance(picture, ExportedPicture):
+    """A stored copy was cropped when it was made, and must not be cropped again."""
+    if not (isinstance(picture, CopiedPicture) and (origin := picture.origin)):
         return picture
-    wanted, origin = stored_crop(picture.crop), picture.origin
+    wanted = stored_crop(picture.crop)
     if wanted in (None, origin.crop, picture.episode_crop):
         return replace(picture, crop=None)
     if origin.crop is None:
@@ -208,38 +272,20 @@ def _cropped_once(picture: Picture) -> Picture:
     )
 
 
-def _support(picture: Picture, sha256: str) -> Support:
-    label, file, crop = label_of(picture), picture.file_name, stored_crop(picture.crop)
-    if isinstance(picture, ExportedPicture):
-        file, sha256, crop = picture.origin.file, picture.origin.sha256, crop or picture.origin.crop
-    derived_id = hashlib.sha256(json.dumps([label, crop, sha256]).encode()).hexdigest()[:20]
-    return Support(picture.id or derived_id, label, file, sha256, crop, secrets.token_hex(12))
+def _member(picture: Picture, label: str | None, sha256: str) -> Member:
+    file, crop, former = picture.file_name, stored_crop(picture.crop), []
+    if isinstance(picture, CopiedPicture) and (origin := picture.origin):
+        file, sha256, crop = origin.file, origin.sha256, crop or origin.crop
+        former = [each for each in origin.former_labels if each != label]
+    member_id, copy_id = derived_id(label, crop, sha256), secrets.token_hex(12)
+    if label is None:
+        return Sample(member_id, file or picture.id, sha256, crop, copy_id, time.time())
+    return Support(picture.id or member_id, label, file, sha256, crop, copy_id, former)
 
 
-def _resolve(upload: _Upload, snapshot: Snapshot) -> list[tuple[Support, bool]]:
-    """The support that each picture stands for, and whether it is new or repeats one."""
-    by_id = dict(snapshot.supports)
-    by_content = {_content(support): support for support in by_id.values()}
-    supports, answered = [], set()
-    for sent, has_own_id in upload.supports:
-        support, twin = sent, by_id.get(sent.id) if has_own_id else by_content.get(_content(sent))
-        if twin and by_id[twin.id] is twin and _content(twin) == _content(sent):
-            support = twin
-        elif sent.id in answered and not has_own_id:  # Its id went with a relabelled support.
-            support = replace(sent, id=sent.copy_id)
-        answered.add(support.id)
-        by_id[support.id] = by_content[_content(support)] = support
-        supports.append((support, support is not twin))
-    return supports
-
-
-def _content(support: Support) -> tuple[str, str | None, str]:
-    return support.label, support.crop, support.sha256
-
-
-def _added(supports: list[tuple[Support, bool]]) -> results.AddedSupports:
-    shown = [results.EnrolledSupport.of(support, is_new) for support, is_new in supports]
-    return results.AddedSupports(supports=shown, skipped=[])
+def _supports(placed: Sequence[Placed]) -> results.AddedSupports:
+    supports = [results.EnrolledSupport.of(p) for p in placed if isinstance(p.member, Support)]
+    return results.AddedSupports(supports=supports, skipped=[])
 
 
 def _taken(key: Key) -> ConflictError:

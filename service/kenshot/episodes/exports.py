@@ -10,36 +10,45 @@ from typing import IO, Annotated, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from kenshot.episodes.features import COPIES_AT_ONCE, pieces
-from kenshot.episodes.options import EpisodeOptions
+from kenshot.episodes.options import EpisodeOptions, KeepQueries
 from kenshot.episodes.repository import Repository
 from kenshot.errors import InvalidError
 from kenshot.images.copies import copy_format
 from kenshot.images.labelled import INDEX_NAME, folder_names, is_index, unpack
 from kenshot.images.picture import Picture
 from kenshot.images.spool import temporary_space
-from kenshot.stores.store import ID_PATTERN, Key, Snapshot
+from kenshot.stores.store import COPIES_AT_ONCE, ID_PATTERN, Key, Member, Snapshot, Support, pieces
 
-EXPORT_FORMAT = 1
+EXPORT_FORMAT = 2
+SAMPLES_FOLDER = "@samples"
+"""No label's folder has an @."""
 
 _MAX_INDEX_BYTES = 64 << 20
 
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
 
 
-class ExportedSupport(BaseModel):
-    id: Id
+class Origin(BaseModel):
+    """What is known of the file that a stored copy was made from."""
+
     file: str | None
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
     crop: str | None
+    former_labels: list[str] = []
+
+
+class ExportedPicture(Origin):
+    id: Id
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExportedPicture(Picture):
-    """A stored copy, with what its export says of the file that it was made from."""
+class CopiedPicture(Picture):
+    """A picture out of an export or the history."""
 
-    origin: ExportedSupport
-    episode_crop: str | None
+    origin: Origin | None
+    """None for one that a user has put into an export."""
+    episode_crop: str | None = None
+    is_sample: bool = False
 
 
 class Index(BaseModel):
@@ -50,10 +59,11 @@ class Index(BaseModel):
     threshold: Annotated[float, Field(ge=0, le=1)]
     scorer: str | None
     crop: str | None
+    keep_queries: KeepQueries = 0
     labels: dict[str, str]
     """By folder."""
-    supports: dict[str, ExportedSupport]
-    """By file name."""
+    supports: dict[str, ExportedPicture]
+    """By file name, the samples too."""
 
     @classmethod
     def find(cls, archive: zipfile.ZipFile) -> Self | None:
@@ -75,35 +85,53 @@ class Index(BaseModel):
     def options(self, scorers: Container[str]) -> EpisodeOptions:
         """With the default in place of a scorer that is not among `scorers`."""
         scorer = self.scorer if self.scorer in scorers else None
-        return {"threshold": self.threshold, "scorer": scorer, "crop": self.crop}
+        return EpisodeOptions(
+            threshold=self.threshold, scorer=scorer, crop=self.crop, keep_queries=self.keep_queries
+        )
 
     def restore(self, picture: Picture) -> Picture:
         # macOS may have zipped it again.
         folder = unicodedata.normalize("NFC", picture.label or "")
-        picture = replace(picture, label=self.labels.get(folder, picture.label))
-        if not (support := self.supports.get(PurePosixPath(picture.name).name)):
-            return picture
-        fields = vars(replace(picture, id=support.id))
-        return ExportedPicture(**fields, origin=support, episode_crop=self.crop)
+        is_sample = folder == SAMPLES_FOLDER
+        label = None if is_sample else self.labels.get(folder, picture.label)
+        picture = replace(picture, label=label)
+        if known := self.supports.get(PurePosixPath(picture.name).name):
+            picture = replace(picture, id=None if is_sample else known.id)
+        return CopiedPicture(
+            **vars(picture), origin=known, episode_crop=self.crop, is_sample=is_sample
+        )
 
 
 async def write_export(repository: Repository, key: Key, target: IO[bytes]) -> None:
     async def write(snapshot: Snapshot) -> None:
-        episode, folders = snapshot.episode, folder_names(list(snapshot.episode.labels))
+        episode = snapshot.episode
+        folders = await asyncio.to_thread(folder_names, list(episode.labels))
         labels = {folder: label for label, folder in folders.items()}
+        # A Kenshot that reads only format 1 would take the samples' folder for a label.
+        number = EXPORT_FORMAT if episode.sample_count else 1
         index = Index.model_validate(
-            vars(episode) | {"format": EXPORT_FORMAT, "labels": labels, "supports": {}}
+            vars(episode) | {"format": number, "labels": labels, "supports": {}}
         )
+        samples = sorted(snapshot.samples.values(), key=lambda sample: sample.added_at)
+        members: list[Member] = [*snapshot.supports.values(), *samples]
         target.seek(0)
         target.truncate()
         with zipfile.ZipFile(target, "w") as archive:
-            for piece in pieces(snapshot.in_order(), COPIES_AT_ONCE):
-                for support, copy in zip(piece, await repository.copies(key, piece), strict=True):
+            for piece in pieces(members, COPIES_AT_ONCE):
+                for member, copy in zip(piece, await repository.copies(key, piece), strict=True):
                     # The number keeps apart ids that differ only in case.
-                    name = f"{len(index.supports):05}-{support.id}.{copy_format(copy)}"
-                    archive.writestr(f"{folders[support.label]}/{name}", copy)
-                    index.supports[name] = ExportedSupport.model_validate(vars(support))
-            await asyncio.to_thread(archive.writestr, INDEX_NAME, index.model_dump_json(indent=1))
+                    name = f"{len(index.supports):05}-{member.id}.{copy_format(copy)}"
+                    folder = (
+                        folders[member.label] if isinstance(member, Support) else SAMPLES_FOLDER
+                    )
+                    archive.writestr(f"{folder}/{name}", copy)
+                    index.supports[name] = ExportedPicture.model_validate(vars(member))
+            await asyncio.to_thread(_finish, archive, index)
 
     with temporary_space():
         await repository.with_snapshot(key, write)
+
+
+def _finish(archive: zipfile.ZipFile, index: Index) -> None:
+    archive.writestr(INDEX_NAME, index.model_dump_json(indent=1))
+    archive.close()

@@ -1,31 +1,38 @@
-"""The features of stored supports: from the cache, else from the store, else from their copies."""
+"""The features of stored pictures: from the cache, else from the store, else from their copies."""
 
 import asyncio
 import contextlib
 import functools
 import logging
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from kenshot.episodes.repository import Cache, Repository
-from kenshot.errors import KenshotError, NotFoundError, StoreFullError
+from kenshot.errors import BadPictureError, KenshotError, NotFoundError, StoreFullError
 from kenshot.images.picture import Picture
 from kenshot.runtime.encoder import Encoder
 from kenshot.runtime.encoding import Encoding, Floats
 from kenshot.runtime.spec import EncoderSpec
-from kenshot.stores.store import Key, Snapshot, Store, Support
+from kenshot.stores.store import (
+    COPIES_AT_ONCE,
+    Key,
+    Member,
+    Snapshot,
+    Store,
+    Support,
+    damaged,
+    pieces,
+)
 from kenshot.tagging.model import Examples
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-# As many as the store can move without stalling anyone.
-COPIES_AT_ONCE = 32
 _FEATURES_AT_ONCE = 512
-_STORED_TYPE = "<f4"
+_STORED_TYPE = np.dtype("<f4")
+_CHECKSUM_BYTES = 4
 _PATCH_SHARE_OF_CACHE = 0.25
 
 
@@ -39,10 +46,18 @@ class Features:
     _encoder: Encoder
 
     async def examples(self, key: Key, snapshot: Snapshot) -> Examples:
-        supports = snapshot.in_order()
-        parts = [await self._stacked(key, spec, supports) for spec in self._encoder.specs]
-        features = await asyncio.to_thread(np.concatenate, parts, -1)
+        supports = list(snapshot.supports.values())
+        features = await self.of(key, snapshot, supports)
         return Examples([s.id for s in supports], [s.label for s in supports], features)
+
+    async def samples(self, key: Key, snapshot: Snapshot) -> Floats:
+        """In the order of `snapshot.samples`."""
+        return await self.of(key, snapshot, list(snapshot.samples.values()))
+
+    async def of(self, key: Key, snapshot: Snapshot, members: Sequence[Member]) -> Floats:
+        """result: (members, views, features), with the encoders' features side by side"""
+        parts = [await self._stacked(key, snapshot, spec, members) for spec in self._encoder.specs]
+        return await asyncio.to_thread(np.concatenate, parts, -1)
 
     async def patches(self, key: Key, support: Support) -> Floats:
         entry, limit = self._cache.entry(key), self._cache.byte_limit * _PATCH_SHARE_OF_CACHE
@@ -63,10 +78,10 @@ class Features:
         return {spec.fingerprint: await self._encode(spec, copy) for spec in self._encoder.specs}
 
     async def catch_up(self) -> None:
-        """Encodes the supports that were enrolled under another model, ahead of their queries."""
+        """Encodes the pictures that were enrolled under another model, ahead of their queries."""
 
         async def complete(key: Key, snapshot: Snapshot) -> None:
-            for piece in pieces(snapshot.in_order(), _FEATURES_AT_ONCE):
+            for piece in pieces(list(snapshot.members.values()), _FEATURES_AT_ONCE):
                 for spec in self._encoder.specs:
                     async with self._cache.entry(key).encoding:
                         await self._load(key, spec, piece)
@@ -79,38 +94,66 @@ class Features:
                 except KenshotError as error:
                     log.warning("The episode %s could not be encoded: %s", key, error)
 
-    async def _stacked(self, key: Key, spec: EncoderSpec, supports: Sequence[Support]) -> Floats:
-        """result: (supports, views, embed_dim)"""
+    async def _stacked(
+        self, key: Key, snapshot: Snapshot, spec: EncoderSpec, members: Sequence[Member]
+    ) -> Floats:
         entry = self._cache.entry(key)
         async with entry.encoding:
             known = entry.features.setdefault(spec.fingerprint, {})
-            for piece in pieces([s for s in supports if s.copy_id not in known], _FEATURES_AT_ONCE):
+            for piece in pieces([m for m in members if m.copy_id not in known], _FEATURES_AT_ONCE):
                 known.update(await self._load(key, spec, piece))
-            rows = [known[support.copy_id] for support in supports]
-            entry.features[spec.fingerprint] = {s.copy_id: known[s.copy_id] for s in supports}
+            rows = [known[member.copy_id] for member in members]
+            for gone in known.keys() - {member.copy_id for member in snapshot.members.values()}:
+                del known[gone]
         self._cache.keep(key, entry)
         stacked = await asyncio.to_thread(np.array, rows, np.float32)
-        return stacked.reshape(len(supports), len(spec.support_views), spec.embed_dim)
+        return stacked.reshape(len(members), len(spec.support_views), spec.embed_dim)
 
     async def _load(
-        self, key: Key, spec: EncoderSpec, supports: Sequence[Support]
+        self, key: Key, spec: EncoderSpec, members: Sequence[Member]
     ) -> dict[str, Floats]:
-        fingerprint, copy_ids = spec.fingerprint, [support.copy_id for support in supports]
-        stored = await self._store.features(key, fingerprint, copy_ids)
-        found = {copy_id: data for copy_id, data in zip(copy_ids, stored, strict=True) if data}
+        copy_ids = [member.copy_id for member in members]
+        rows = await self._store.features(key, spec.fingerprint, copy_ids)
+        stored = {c: data for c, data in zip(copy_ids, rows, strict=True) if data is not None}
+        sound = {copy_id: data for copy_id, data in stored.items() if _is_sound(data, spec)}
+        if has_damage := len(sound) < len(stored):
+            log.warning("Cached features of the episode %s are damaged, and are made again.", key)
         # Saved piece by piece, so that an interruption loses little.
-        for piece in pieces([s for s in supports if s.copy_id not in found], COPIES_AT_ONCE):
+        for piece in pieces([m for m in members if m.copy_id not in sound], COPIES_AT_ONCE):
             copies = await self._repository.copies(key, piece)
-            encoded = await self._encoder.map(functools.partial(self._encode, spec), copies)
-            added = {support.copy_id: data for support, data in zip(piece, encoded, strict=True)}
+            try:
+                encoded = await self._encoder.map(functools.partial(self._encode, spec), copies)
+            except BadPictureError as error:
+                raise damaged(key.id) from error
+            added = {member.copy_id: data for member, data in zip(piece, encoded, strict=True)}
             with contextlib.suppress(StoreFullError):  # They are only a cache.
-                await self._store.add_features(key, fingerprint, added)
-            found |= added
-        return {copy_id: np.frombuffer(data, _STORED_TYPE) for copy_id, data in found.items()}
+                await self._store.add_features(key, spec.fingerprint, added, overwrite=has_damage)
+            sound |= added
+        return {copy_id: _values(data, spec) for copy_id, data in sound.items()}
 
     async def _encode(self, spec: EncoderSpec, copy: bytes) -> bytes:
-        return (await self._encoder.encode_support(copy, spec)).astype(_STORED_TYPE).tobytes()
+        features = await self._encoder.encode_support(copy, spec)
+        return with_checksum(features.astype(_STORED_TYPE).tobytes())
 
 
-def pieces(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
+def with_checksum(data: bytes) -> bytes:
+    """For what is cached in the store, so that damage is noticed and never changes an answer."""
+    return data + zlib.crc32(data).to_bytes(_CHECKSUM_BYTES)
+
+
+def without_checksum(stored: bytes) -> bytes | None:
+    """None if it is damaged."""
+    data, checksum = stored[:-_CHECKSUM_BYTES], stored[-_CHECKSUM_BYTES:]
+    return data if data and zlib.crc32(data) == int.from_bytes(checksum) else None
+
+
+def _is_sound(stored: bytes, spec: EncoderSpec) -> bool:
+    size = len(spec.support_views) * spec.embed_dim * _STORED_TYPE.itemsize
+    if len(stored) == size:  # Format 1 has no checksum.
+        values = _values(stored, spec)
+        return bool(values.any() and np.isfinite(values).all())
+    return len(without_checksum(stored) or b"") == size
+
+
+def _values(stored: bytes, spec: EncoderSpec) -> Floats:
+    return np.frombuffer(stored, _STORED_TYPE, len(spec.support_views) * spec.embed_dim)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, TypedDict, cast
+from typing import Annotated, Any, TypedDict, cast
 
 from pydantic import Field
 
@@ -16,6 +16,16 @@ from kenshot.tagging.model import Model
 
 _CENTURY_SECONDS = 100 * 365 * 24 * 3600
 
+KeepQueries = Annotated[
+    int,
+    Field(
+        ge=0,
+        le=10_000,
+        description="How many of its last queries the episode keeps in its history, each with a "
+        "small copy of the picture. With 0, the default, no query is stored.",
+    ),
+]
+
 
 class EpisodeOptions(TypedDict, total=False):
     """What is left out stays as it is."""
@@ -24,6 +34,7 @@ class EpisodeOptions(TypedDict, total=False):
     scorer: str | None
     crop: str | None
     ttl_seconds: int
+    keep_queries: int
 
 
 class EpisodeSettings(Input):
@@ -34,6 +45,7 @@ class EpisodeSettings(Input):
     crop: CropText | None = None
     ttl_seconds: int | None = Field(None, ge=0, le=_CENTURY_SECONDS)
     """The episode is deleted this long from now. 0, the default, keeps it for ever."""
+    keep_queries: KeepQueries | None = None
 
     def stated(self) -> EpisodeOptions:
         stated = self.model_dump(include=set(EpisodeSettings.model_fields), exclude_unset=True)
@@ -57,11 +69,11 @@ def settings_for(episode: Episode, options: EpisodeOptions, model: Model) -> dic
         settings["expires_at"] = time.time() + seconds if seconds else None
     if "crop" in settings:
         settings["crop"] = stored_crop(parse_crop(settings["crop"]))
-        if episode.labels and settings["crop"] != episode.crop:
+        if (episode.labels or episode.sample_count) and settings["crop"] != episode.crop:
             raise ConflictError(
                 "crop_fixed",
-                "An episode's crop cannot change once it has supports, because only the cropped "
-                "part of each is stored. Make a new episode with the crop.",
+                "An episode's crop cannot change once it has supports or samples, because only the "
+                "cropped part of each is stored. Make a new episode with the crop.",
             )
     return settings
 

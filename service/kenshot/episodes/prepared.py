@@ -7,7 +7,7 @@ import logging
 import time
 from dataclasses import dataclass
 
-from kenshot.episodes.features import Features
+from kenshot.episodes.features import Features, with_checksum, without_checksum
 from kenshot.episodes.options import scorer_of
 from kenshot.episodes.repository import Cache, Repository
 from kenshot.errors import KenshotError
@@ -34,7 +34,7 @@ class PreparedCache:
 
     async def get(self, key: Key, episode: Episode, scorer: str) -> PreparedEpisode:
         """At the episode's version, or at a later one."""
-        if prepared := self._cache.entry(key).prepared_at(episode.version, scorer):
+        if prepared := self._cache.entry(key).prepared_for(episode, scorer):
             return prepared
         self._cache.unsettled[key] = time.monotonic()
         # The work goes on without a client that gives up, or its every retry would begin anew.
@@ -56,32 +56,42 @@ class PreparedCache:
         entry, episode = self._cache.entry(key), await self._repository.episode(key)
         await self._bring_up_to_date(key, episode, scorer_of(episode, self._model))
         while entry.unshared:
-            version, prepared = entry.prepared[scorer := entry.unshared.pop()]
-            if prepared.labels and prepared.byte_count <= _MAX_SHARED_BYTES:
-                data = await asyncio.to_thread(prepared.to_bytes)
-                await self._store.put_prepared(key, version, self._stored_name(scorer), data)
+            prepared = entry.prepared_for(episode, scorer := entry.unshared.pop())
+            if prepared and prepared.labels and prepared.byte_count <= _MAX_SHARED_BYTES:
+                data = await asyncio.to_thread(_to_stored, prepared)
+                name = self._stored_name(episode, scorer)
+                await self._store.put_prepared(key, episode.version, name, data)
 
     async def _bring_up_to_date(self, key: Key, episode: Episode, scorer: str) -> PreparedEpisode:
         async def prepare(snapshot: Snapshot) -> None:
-            if not entry.prepared_at(snapshot.episode.version, scorer):
+            if not entry.prepared_for(snapshot.episode, scorer):
                 examples = await self._features.examples(key, snapshot)
                 prepared = await asyncio.to_thread(self._model.prepare, scorer, examples)
-                entry.prepared[scorer] = snapshot.episode.version, prepared
+                entry.prepared[scorer] = snapshot.episode.content_version, prepared
                 entry.unshared.add(scorer)
 
         entry, device = self._cache.entry(key), self._model.device
         async with entry.preparing:
-            if prepared := entry.prepared_at(episode.version, scorer):
+            if prepared := entry.prepared_for(episode, scorer):
                 return prepared
-            if stored := await self._store.prepared(
-                key, episode.version, self._stored_name(scorer)
-            ):
-                prepared = await asyncio.to_thread(PreparedEpisode.from_bytes, stored, device)
-                entry.prepared[scorer] = episode.version, prepared
+            stored = await self._store.prepared(key, self._stored_name(episode, scorer))
+            if stored and (prepared := await asyncio.to_thread(_from_stored, stored, device)):
+                entry.prepared[scorer] = episode.content_version, prepared
             else:
                 await self._repository.with_snapshot(key, prepare)
             self._cache.keep(key, entry)
             return entry.prepared[scorer][1]
 
-    def _stored_name(self, scorer: str) -> str:
-        return f"{_RELEASE}:{self._model.digest}:{scorer}"
+    def _stored_name(self, episode: Episode, scorer: str) -> str:
+        return f"{episode.content_version}:{_RELEASE}:{self._model.digest}:{scorer}"
+
+
+def _to_stored(prepared: PreparedEpisode) -> bytes:
+    return with_checksum(prepared.to_bytes())
+
+
+def _from_stored(stored: bytes, device: str) -> PreparedEpisode | None:
+    if data := without_checksum(stored):
+        return PreparedEpisode.from_bytes(data, device)
+    log.warning("A prepared episode in the store is damaged, and is made again.")
+    return None

@@ -15,7 +15,18 @@ from weakref import WeakValueDictionary
 
 from kenshot.errors import ConflictError, NotFoundError, UnavailableError
 from kenshot.runtime.encoding import Floats
-from kenshot.stores.store import Change, Episode, Key, Snapshot, Staged, Store, Support, damaged
+from kenshot.stores.store import (
+    Change,
+    Episode,
+    Key,
+    Member,
+    PastQuery,
+    Snapshot,
+    Staged,
+    Store,
+    add_to_history,
+    damaged,
+)
 from kenshot.tagging.model import PreparedEpisode
 
 T = TypeVar("T")
@@ -41,16 +52,16 @@ class CachedEpisode:
     patches: OrderedDict[str, Floats] = field(default_factory=OrderedDict)
     """By copy id, the least recently used first."""
     prepared: dict[str, tuple[str, PreparedEpisode]] = field(default_factory=dict)
-    """By scorer, with the version that each is of."""
+    """By scorer, with the content version that each is of."""
     unshared: set[str] = field(default_factory=set)
     """The scorers whose prepared episode the store has not been given."""
     writing: asyncio.Lock = field(default_factory=asyncio.Lock)
     preparing: asyncio.Lock = field(default_factory=asyncio.Lock)
     encoding: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    def prepared_at(self, version: str, scorer: str) -> PreparedEpisode | None:
-        known_version, prepared = self.prepared.get(scorer, (None, None))
-        return prepared if known_version == version else None
+    def prepared_for(self, episode: Episode, scorer: str) -> PreparedEpisode | None:
+        version, prepared = self.prepared.get(scorer, (None, None))
+        return prepared if version == episode.content_version else None
 
     @property
     def byte_count(self) -> int:
@@ -58,7 +69,7 @@ class CachedEpisode:
         return (
             _ENTRY_BYTES
             + (len(self.episode.labels) * _LABEL_BYTES if self.episode else 0)
-            + (len(self.snapshot.supports) * _SUPPORT_BYTES if self.snapshot else 0)
+            + (len(self.snapshot.members) * _SUPPORT_BYTES if self.snapshot else 0)
             + sum(len(table) * next(iter(table.values())).nbytes for table in tables if table)
             + sum(prepared.byte_count for _, prepared in self.prepared.values())
         )
@@ -148,12 +159,16 @@ class Repository:
                 await asyncio.sleep(random.uniform(0, attempt * _BACK_OFF_SECONDS))
         raise UnavailableError("busy", f"The episode {key.id!r} keeps changing. Try again.")
 
-    async def copies(self, key: Key, supports: Sequence[Support]) -> list[bytes]:
+    async def copies(self, key: Key, members: Sequence[Member]) -> list[bytes]:
         """For use within `with_snapshot`."""
-        copies = await self._store.copies(key, [support.copy_id for support in supports])
+        copies = await self._store.copies(key, [member.copy_id for member in members])
         if None in copies:
             raise OutdatedError
         return [copy for copy in copies if copy]
+
+    async def copy(self, key: Key, find: Callable[[Snapshot], Member]) -> bytes:
+        (copy,) = await self.with_snapshot(key, lambda now: self.copies(key, [find(now)]))
+        return copy
 
     async def stage(self, key: Key, pictures: Sequence[Staged]) -> None:
         await self._store.stage(key, pictures)
@@ -181,10 +196,7 @@ class Repository:
         elif await self._store.version(key) != change.previous:
             raise OutdatedError
         else:
-            raise ConflictError(
-                "upload_lost",
-                f"The episode {key.id!r} was deleted during the upload. Send it again.",
-            )
+            raise _deleted_meanwhile(key.id)
 
     async def delete(self, key: Key) -> None:
         while not await self._store.delete(key, (await self.episode(key)).version):
@@ -199,6 +211,20 @@ class Repository:
             return await self._store.delete(key, episode.version) or await self.is_vacant(key)
         return episode is None
 
+    async def history(self, key: Key, ids: Sequence[str] | None) -> list[PastQuery]:
+        return await self._store.history(key, ids)
+
+    async def history_copies(self, key: Key, ids: Sequence[str]) -> list[bytes | None]:
+        return await self._store.history_copies(key, ids)
+
+    async def add_history(
+        self, key: Key, episode: Episode, queries: Sequence[tuple[PastQuery, bytes]]
+    ) -> None:
+        await add_to_history(self._store, key, episode, queries)
+
+    async def remove_history(self, key: Key, ids: Sequence[str]) -> int:
+        return await self._store.remove_history(key, ids)
+
     async def sweep(self) -> None:
         """Drops expired episodes, and what uploads that died have left."""
         for key in await self._store.keys(expired_by=time.time()):
@@ -212,3 +238,17 @@ class Repository:
             f"There is no episode {key.id!r}. It may have expired or been deleted; "
             "GET /v1/episodes lists those that exist.",
         )
+
+
+def require_same(before: Episode, now: Episode) -> None:
+    """Work that was begun for one episode must not land in a new one of the same id."""
+    if before.first_version != now.first_version:
+        raise _deleted_meanwhile(now.id)
+
+
+def _deleted_meanwhile(episode_id: str) -> ConflictError:
+    return ConflictError(
+        "upload_lost",
+        f"The episode {episode_id!r} was deleted during the request, so nothing was changed. "
+        "Send it again if it is meant for the new episode of that id.",
+    )

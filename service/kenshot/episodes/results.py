@@ -1,14 +1,19 @@
-"""Episodes and supports as a user sees them, without what only a store needs."""
+"""Episodes and their pictures as a user sees them, without what only a store needs."""
 
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from typing import Self
+from typing import Self, TypeVar
 
 from pydantic import Field
 
-from kenshot.episodes.options import scorer_of
+from kenshot.episodes.options import KeepQueries, scorer_of
+from kenshot.episodes.planning import Placed
 from kenshot.schema import CropText, Label, Output, ScorerName, Skipped, Threshold
 from kenshot.stores import store
+from kenshot.tagging.answers import Result
 from kenshot.tagging.model import Model
+
+T = TypeVar("T")
 
 
 class Episode(Output):
@@ -17,10 +22,13 @@ class Episode(Output):
     id: str
     labels: dict[str, int] = Field(examples=[{"cat": 5, "dog": 4}])
     """How many supports each label has. Counter-examples are counted under `unknown`."""
+    samples: int
+    """How many unlabelled pictures it has."""
     threshold: Threshold
     scorer: ScorerName
     crop: CropText | None
     expires_at: datetime | None
+    keep_queries: KeepQueries
 
     @classmethod
     def of(cls, episode: store.Episode, model: Model) -> Self:
@@ -28,18 +36,17 @@ class Episode(Output):
         return cls(
             id=episode.id,
             labels=dict(episode.labels),
+            samples=episode.sample_count,
             threshold=episode.threshold,
             scorer=scorer_of(episode, model),
             crop=episode.crop,
             expires_at=expiry,
+            keep_queries=episode.keep_queries,
         )
 
 
-class Support(Output):
-    """A labelled example."""
-
+class _StoredPicture(Output):
     id: str
-    label: Label
     file: str | None
     """The name under which it was sent."""
     sha256: str
@@ -47,15 +54,74 @@ class Support(Output):
     crop: CropText | None
 
 
+class Support(_StoredPicture):
+    """A labelled example."""
+
+    label: Label
+
+
 class EnrolledSupport(Support):
     """A support as a request has left it."""
 
     created: bool
-    """False if the episode had this picture under this label already."""
+    """False if the episode had this picture already."""
+    corrected: bool
+    """True if it was sent under a label that it has since been moved from, and was left alone."""
+    moved_from: list[str]
+    """With `relabel`: the labels that it has left."""
 
     @classmethod
-    def of(cls, support: store.Support, created: bool) -> Self:
-        return cls(**dict(Support.model_validate(support)), created=created)
+    def of(cls, placed: Placed) -> Self:
+        return cls(
+            **dict(Support.model_validate(placed.member)),
+            created=placed.created,
+            corrected=placed.corrected,
+            moved_from=placed.moved_from,
+        )
+
+
+class Sample(_StoredPicture):
+    """An unlabelled picture."""
+
+    added_at: datetime
+    result: Result
+    """Its answer at present."""
+
+    @classmethod
+    def of(cls, sample: store.Sample, result: Result) -> Self:
+        added_at = datetime.fromtimestamp(sample.added_at, UTC)
+        return cls(**dict(_StoredPicture.model_validate(sample)), added_at=added_at, result=result)
+
+
+class AddedSample(_StoredPicture):
+    """A picture that was sent as a sample."""
+
+    created: bool
+    """False if the episode had this picture already."""
+    label: str | None
+    """Null, unless the picture is a support. Then it stays one, and `id` is that support's."""
+
+    @classmethod
+    def of(cls, placed: Placed) -> Self:
+        label = placed.member.label if isinstance(placed.member, store.Support) else None
+        shown = _StoredPicture.model_validate(placed.member)
+        return cls(**dict(shown), created=placed.created, label=label)
+
+
+class AddedSamples(Output):
+    """What became of the pictures sent as samples."""
+
+    samples: list[AddedSample]
+    """In the order sent."""
+    skipped: Skipped
+
+
+class PastQuery(_StoredPicture):
+    """A query in the history, with the answer that it got."""
+
+    asked_at: datetime
+    threshold: Threshold
+    result: Result
 
 
 class AddedSupports(Output):
@@ -85,3 +151,25 @@ class SupportPage(_Page):
     """Supports, in the order of their ids."""
 
     items: list[Support]
+
+
+class SamplePage(_Page):
+    """Samples, in the order asked for."""
+
+    items: list[Sample]
+
+
+class HistoryPage(_Page):
+    """Past queries, in the order asked for."""
+
+    items: list[PastQuery]
+
+
+def page(
+    items: Iterable[T], key: Callable[[T], str], descending: bool, cursor: str, limit: int
+) -> tuple[list[T], str | None]:
+    """A cursor is a sort key, so it still holds when its own item has gone."""
+    if cursor:
+        items = (i for i in items if (key(i) < cursor if descending else key(i) > cursor))
+    found = sorted(items, key=key, reverse=descending)
+    return found[:limit], key(found[limit - 1]) if len(found) > limit else None

@@ -1,24 +1,35 @@
-"""How well an episode works, and choosing its threshold."""
+"""How well an episode works, choosing its threshold, and what to label next."""
 
 import asyncio
 import functools
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from kenshot.episodes.enrolment import all_or_none, label_of
 from kenshot.episodes.features import Features
 from kenshot.episodes.options import scorer_of, with_crop
-from kenshot.episodes.repository import Repository
+from kenshot.episodes.repository import Repository, require_same
 from kenshot.images.picture import Picture
 from kenshot.runtime.encoder import Encoder
-from kenshot.stores.store import Change, Key, Snapshot
+from kenshot.stores.store import Change, Key, Sample, Snapshot
 from kenshot.tagging.model import Examples, Model
 from kenshot.tagging.report import Report, report
 from kenshot.tagging.tuning import Target, Tuning, Validation, tune
+from kenshot.tagging.usefulness import most_useful
 
 T = TypeVar("T")
+
+
+@dataclass
+class _Turns:
+    """A namespace's reviews take turns: each holds all of an episode's features, and a core."""
+
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    thread: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
+    """It goes on with the work of a client that has gone, after the lock has passed on."""
 
 
 @dataclass
@@ -29,9 +40,7 @@ class Review:
     _model: Model
 
     def __post_init__(self) -> None:
-        # Reviews take turns: each holds all of an episode's features, and queries need the cores.
-        self._turn = asyncio.Lock()
-        self._thread = ThreadPoolExecutor(1)
+        self._turns: defaultdict[str, _Turns] = defaultdict(_Turns)
 
     async def report(self, key: Key, threshold: float | None, scorer: str | None) -> Report:
         eta = (await self._repository.episode(key)).threshold if threshold is None else threshold
@@ -51,6 +60,7 @@ class Review:
 
         def plan(snapshot: Snapshot) -> Change:
             """Saves the threshold with the scorer that it was chosen for."""
+            require_same(episode, snapshot.episode)
             is_same = scorer_of(snapshot.episode, self._model) == tuning.scorer
             scorer = snapshot.episode.scorer if is_same else tuning.scorer
             return snapshot.change(threshold=tuning.threshold, scorer=scorer)
@@ -60,6 +70,19 @@ class Review:
             tuning.applied = True
         return tuning
 
+    async def most_useful(self, key: Key, count: int) -> list[Sample]:
+        """The samples whose label would help most, the best first."""
+
+        async def attempt(snapshot: Snapshot) -> list[Sample]:
+            episode, samples = snapshot.episode, list(snapshot.samples.values())
+            examples = await self._features.examples(key, snapshot)
+            features = await self._features.samples(key, snapshot)
+            arguments = scorer_of(episode, self._model), examples, features, episode.threshold
+            rows = await self._in_thread(key, lambda: most_useful(self._model, *arguments, count))
+            return [samples[row] for row in rows]
+
+        return await self._in_turn(key, attempt)
+
     async def _study(
         self, key: Key, scorer: str | None, study: Callable[[Model, str, Examples], T]
     ) -> T:
@@ -67,8 +90,13 @@ class Review:
             name = scorer_of(snapshot.episode, self._model) if scorer is None else scorer
             self._model.scorer(name)
             examples = await self._features.examples(key, snapshot)
-            work = self._thread.submit(study, self._model, name, examples)
-            return await asyncio.wrap_future(work)
+            return await self._in_thread(key, lambda: study(self._model, name, examples))
 
-        async with self._turn:
-            return await self._repository.with_snapshot(key, attempt)
+        return await self._in_turn(key, attempt)
+
+    async def _in_turn(self, key: Key, work: Callable[[Snapshot], Awaitable[T]]) -> T:
+        async with self._turns[key.namespace].lock:
+            return await self._repository.with_snapshot(key, work)
+
+    async def _in_thread(self, key: Key, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._turns[key.namespace].thread.submit(work))

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager
 from dataclasses import fields
 from typing import Self
 
@@ -14,13 +13,15 @@ from kenshot.episodes.classification import Classification
 from kenshot.episodes.enrolment import Enrolment
 from kenshot.episodes.explaining import Explaining
 from kenshot.episodes.features import Features
+from kenshot.episodes.history import History, Recorder
 from kenshot.episodes.prepared import PreparedCache
 from kenshot.episodes.repository import Cache, Repository
 from kenshot.episodes.review import Review
+from kenshot.episodes.samples import Samples
 from kenshot.errors import KenshotError
 from kenshot.runtime.encoder import Encoder, EncoderOptions
 from kenshot.settings import Settings
-from kenshot.stores.sqlite import SqliteStore
+from kenshot.stores import open_store
 from kenshot.stores.store import Store
 from kenshot.tagging.manifest import Manifest
 from kenshot.tagging.model import Model
@@ -28,6 +29,7 @@ from kenshot.tagging.model import Model
 log = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 5
+_LAST_WRITES_SECONDS = 2
 
 
 class Service:
@@ -40,10 +42,18 @@ class Service:
         self._features = features = Features(repository, store, cache, encoder)
         self._prepared = prepared = PreparedCache(repository, store, cache, features, model)
         self.catalogue = Catalogue(repository, model)
-        self.enrolment = Enrolment(repository, features, encoder, model, settings.max_supports)
-        self.classification = Classification(repository, prepared, features, encoder, model)
+        self._recorder = recorder = Recorder(repository)
+        limits = settings.max_supports, settings.max_samples
+        self.enrolment = Enrolment(repository, features, encoder, model, *limits)
+        self.history = History(repository, recorder, self.enrolment)
+        self.classification = Classification(
+            repository, prepared, features, encoder, model, recorder
+        )
         self.explaining = Explaining(repository, self.classification, features, encoder)
         self.review = Review(repository, features, encoder, model)
+        self.samples = Samples(
+            repository, prepared, features, self.classification, self.review, model
+        )
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -78,9 +88,11 @@ class Service:
         metrics.WORKERS_REPLACED.set_function(lambda: self._encoder.pool.replaced)
         metrics.CACHE_BYTES.set_function(lambda: self._cache.byte_count)
         jobs = self._keep_sweeping(), self._features.catch_up(), self._prepared.keep_sharing()
-        tasks = [asyncio.create_task(job) for job in jobs]
+        tasks = [asyncio.create_task(job) for job in (*jobs, self._recorder.keep_writing())]
         try:
             yield
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._recorder.flush(), _LAST_WRITES_SECONDS)
         finally:
             for task in tasks:
                 task.cancel()
@@ -90,8 +102,9 @@ class Service:
         reported: list[str] = []
         while True:
             try:
+                with contextlib.suppress(KenshotError):  # The check says why.
+                    await self._repository.sweep()
                 risks = await self._store.check()
-                await self._repository.sweep()
             except KenshotError as error:
                 risks = [error.detail]
             metrics.STORE_RISKS.set(len(risks))
@@ -99,14 +112,6 @@ class Service:
                 log.warning(risk)
             reported = risks
             await asyncio.sleep(_SWEEP_SECONDS)
-
-
-def open_store(settings: Settings) -> AbstractAsyncContextManager[Store]:
-    if settings.redis_url is None:
-        return SqliteStore.open(settings.data_dir)
-    from kenshot.stores.redis import RedisStore
-
-    return RedisStore.open(settings.redis_url.get_secret_value())
 
 
 def load_model(settings: Settings) -> tuple[Encoder, Model]:

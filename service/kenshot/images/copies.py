@@ -12,6 +12,7 @@ from kenshot.images.picture import MAX_PIXELS, WHOLE, Crop
 SHORT_SIDE = 336
 LONG_SIDE = 8 * SHORT_SIDE
 
+_QUICK_SHORT_SIDE = 448
 _JPEG_TABLES_BYTES = 1024
 _JPEG_END = b"\xff\xd9"
 _PLAIN_JFIF_START = b"\xff\xd8\xff\xe0\0\x10JFIF\0"
@@ -29,8 +30,8 @@ def make_copy(data: bytes, crop: Crop | None = None, max_pixels: int = MAX_PIXEL
     file = io.BytesIO()
     scale = min(SHORT_SIDE / min(image.size), LONG_SIDE / max(image.size))
     if scale < 1:
-        size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
-        image.resize(size, Image.Resampling.LANCZOS).save(file, "JPEG", quality=92, subsampling=0)
+        image = image.resize(_scaled(image, scale), Image.Resampling.LANCZOS)
+        image.save(file, "JPEG", quality=92, subsampling=0)
     elif crop in (None, WHOLE) and _is_bare_jpeg(data, image.width * image.height):
         return data
     else:
@@ -38,9 +39,23 @@ def make_copy(data: bytes, crop: Crop | None = None, max_pixels: int = MAX_PIXEL
     return file.getvalue()
 
 
+def quick_copy(image: Image.Image) -> bytes:
+    """Of a picture that has been decoded for a query. Shrinking it further would cost too much."""
+    scale = min(_QUICK_SHORT_SIDE / min(image.size), LONG_SIDE / max(image.size))
+    if scale < 1:
+        image = image.resize(_scaled(image, scale), Image.Resampling.BOX)
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=90, comment=b"")
+    return file.getvalue()
+
+
 def copy_format(copy: bytes) -> str:
     """Its media subtype, which serves as a file suffix too."""
     return "jpeg" if picture_format(copy) == "JPEG" else "png"
+
+
+def _scaled(image: Image.Image, scale: float) -> tuple[int, int]:
+    return max(1, round(image.width * scale)), max(1, round(image.height * scale))
 
 
 def _is_bare_jpeg(data: bytes, pixels: int) -> bool:

@@ -17,7 +17,7 @@ from kenshot.images.views import Pixels, View
 from kenshot.runtime import jobs
 from kenshot.runtime.batching import Batcher
 from kenshot.runtime.devices import Device, GpuRuntime, Placement, place
-from kenshot.runtime.encoding import Encoding, Floats
+from kenshot.runtime.encoding import Copy, Encoding, Floats
 from kenshot.runtime.pool import WorkerPool, usable_cores
 from kenshot.runtime.spec import EncoderSpec
 
@@ -78,16 +78,18 @@ class Encoder:
         view: View | None = None,
         patches: bool = False,
         urgent: bool = True,
+        with_copy: bool = False,
     ) -> Encoding:
         """By one encoder and in one view: by default the first encoder, and the view of a query."""
         spec = spec or self.specs[0]
         self._check_size(picture)
         view = view or spec.query_view
         patch_count = spec.patch_count(view) if patches else 0
-        arguments = picture.crop, self._options.max_pixels, view
+        arguments = picture.crop, self._options.max_pixels, view, with_copy
         if self._batcher:
-            pixels = await self.pool.run(jobs.pixels, picture, urgent, *arguments)
-            return await self._batcher.submit((spec.name, view.size, patch_count), pixels)
+            pixels, copy = await self.pool.run(jobs.pixels, picture, urgent, *arguments)
+            encoding = await self._batcher.submit((spec.name, view.size, patch_count), pixels)
+            return encoding._replace(copy=copy)
         session = self._sessions[spec.name][urgent and self.pool.is_idle]
         return await self.pool.run(jobs.encode, picture, urgent, *arguments, session, patch_count)
 
@@ -118,7 +120,7 @@ class Encoder:
         if self._batcher is None:
             await self.pool.until_no_query_waits(_BACKLOG_SECONDS)
 
-    async def copy(self, picture: Picture, urgent: bool = False) -> jobs.Copy:
+    async def copy(self, picture: Picture, urgent: bool = False) -> Copy:
         """What is stored of a support."""
         self._check_size(picture)
         return await self.pool.run(

@@ -11,6 +11,11 @@ from kenshot.images.views import Pixels
 Floats = NDArray[np.float32]
 
 
+class Copy(NamedTuple):
+    data: bytes
+    original_sha256: str
+
+
 class Encoding(NamedTuple):
     """What a network makes of one picture."""
 
@@ -18,6 +23,8 @@ class Encoding(NamedTuple):
     """(embed_dim,)"""
     patches: Floats = np.empty((0, 0), np.float32)
     """(patches, patch_dim), row by row; without rows unless they were asked for."""
+    copy: Copy | None = None
+    """Of the picture as it was decoded, if one was asked for."""
 
 
 class Runtime(Protocol):

@@ -2,8 +2,10 @@
 -- KEYS[1] is an episode's hash. ARGV is the step's name, the episode's key and the step's own.
 
 local episode, step, key = KEYS[1], ARGV[1], ARGV[2]
-local supports, log, copies = episode .. ":supports", episode .. ":log", episode .. ":copies"
+local members, log, copies = episode .. ":supports", episode .. ":log", episode .. ":copies"
 local prepared, fingerprints = episode .. ":prepared", episode .. ":fingerprints"
+local history = episode .. ":history"
+local history_records, history_copies = history .. ":records", history .. ":copies"
 local index, expiry, staged = "kenshot:episodes", "kenshot:expiry", "kenshot:staged"
 
 local function features(fingerprint)
@@ -28,6 +30,18 @@ local function drop_copies(copy_ids)
   end
   if redis.call("EXISTS", copies) == 0 then
     redis.call("DEL", fingerprints)
+  end
+end
+
+local function drop_query(id)
+  redis.call("ZREM", history, id)
+  redis.call("HDEL", history_copies, id)
+  return redis.call("HDEL", history_records, id)
+end
+
+local function cut_history(length)
+  for _, id in ipairs(redis.call("ZRANGE", history, 0, -1 - length)) do
+    drop_query(id)
   end
 end
 
@@ -57,12 +71,12 @@ function steps.update()
   end
   local touched = touched_since(ARGV[3])
   if not touched then
-    return {record, redis.call("HVALS", supports), false}
+    return {record, redis.call("HVALS", members), false}
   end
   local ids, found = {}, {}
   for id in pairs(touched) do
     ids[#ids + 1] = id
-    found[#found + 1] = redis.call("HGET", supports, id) or nil
+    found[#found + 1] = redis.call("HGET", members, id) or nil
   end
   return {record, found, ids}
 end
@@ -87,10 +101,17 @@ function steps.commit()
       return 0
     end
   end
-  -- A full Redis refuses a script only at its first write, and never one that frees memory.
-  -- So no change is half applied, and supports can be removed to make room.
-  redis.call("UNLINK", prepared)
+  -- A full Redis refuses a script only at its first write, and never one that frees memory. So no
+  -- change is half applied, and one that adds no picture and no episode goes through.
+  local puts, removes = next(change.put) ~= nil, #change.removed > 0
+  if change.previous ~= "" and (removes or not puts) then
+    redis.call("HDEL", episode, "record")
+  end
   redis.call("HSET", episode, "version", change.version, "record", change.record)
+  if puts or removes then
+    redis.call("UNLINK", prepared)
+  end
+  cut_history(change.keep_queries)
   redis.call("ZADD", index, 0, key)
   if change.expires_at == "" then
     redis.call("ZREM", expiry, key)
@@ -98,10 +119,10 @@ function steps.commit()
     redis.call("ZADD", expiry, change.expires_at, key)
   end
   for _, id in ipairs(change.removed) do
-    redis.call("HDEL", supports, id)
+    redis.call("HDEL", members, id)
   end
-  for id, support in pairs(change.put) do
-    redis.call("HSET", supports, id, support)
+  for slot, member in pairs(change.put) do
+    redis.call("HSET", members, slot, member)
   end
   for _, copy_id in ipairs(change.adopted) do
     redis.call("ZREM", staged, staging_of(copy_id))
@@ -123,7 +144,8 @@ function steps.delete()
   for _, fingerprint in ipairs(redis.call("SMEMBERS", fingerprints)) do
     redis.call("UNLINK", features(fingerprint))
   end
-  redis.call("UNLINK", episode, supports, log, copies, prepared, fingerprints)
+  redis.call("UNLINK", episode, members, log, copies, prepared, fingerprints)
+  redis.call("UNLINK", history, history_records, history_copies)
   redis.call("ZREM", index, key)
   redis.call("ZREM", expiry, key)
   return 1
@@ -155,10 +177,10 @@ function steps.unstage()
 end
 
 function steps.add_features()
-  local fingerprint = ARGV[3]
-  for at = 4, #ARGV, 2 do
+  local fingerprint, command = ARGV[3], ARGV[4]
+  for at = 5, #ARGV, 2 do
     if redis.call("HEXISTS", copies, ARGV[at]) == 1 then
-      redis.call("HSETNX", features(fingerprint), ARGV[at], ARGV[at + 1])
+      redis.call(command, features(fingerprint), ARGV[at], ARGV[at + 1])
       redis.call("SADD", fingerprints, fingerprint)
     end
   end
@@ -181,8 +203,29 @@ end
 
 function steps.put_prepared()
   if is_at(ARGV[3]) then
-    redis.call("HSETNX", prepared, ARGV[3] .. " " .. ARGV[4], ARGV[5])
+    redis.call("HSET", prepared, ARGV[4], ARGV[5])
   end
+end
+
+function steps.add_history()
+  if not is_at(ARGV[3]) then
+    return 0
+  end
+  for at = 5, #ARGV, 3 do
+    redis.call("ZADD", history, 0, ARGV[at])
+    redis.call("HSET", history_records, ARGV[at], ARGV[at + 1])
+    redis.call("HSET", history_copies, ARGV[at], ARGV[at + 2])
+  end
+  cut_history(ARGV[4])
+  return 1
+end
+
+function steps.remove_history()
+  local count = 0
+  for at = 3, #ARGV do
+    count = count + drop_query(ARGV[at])
+  end
+  return count
 end
 
 return steps[step]()

@@ -1,10 +1,11 @@
 """Episodes in Redis, where any number of replicas can share them."""
 
+import asyncio
 import contextlib
 import itertools
 import json
 import time
-from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ from redis import RedisError, ResponseError
 from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import OutOfMemoryError
+from redis.exceptions import OutOfMemoryError, ReadOnlyError
 
 from kenshot.errors import SetupError, StoreFullError, UnavailableError
 from kenshot.stores.store import (
@@ -21,20 +22,27 @@ from kenshot.stores.store import (
     Change,
     Episode,
     Key,
+    PastQuery,
     Staged,
-    Support,
     Update,
     check_format,
+    parse_member,
 )
 
 _SCRIPT = Path(__file__).with_suffix(".lua").read_bytes()
 _INDEX, _EXPIRY, _STAGED = "kenshot:episodes", "kenshot:expiry", "kenshot:staged"
 _FORMAT = "kenshot:format"
+_RECONNECTIONS = 2
 
 _NOT_DURABLE = (
     "Redis does not save each write before it answers, so a crash of Redis would lose episodes. "
     "Set appendonly yes and appendfsync always in its configuration."
 )
+_UNCHECKED = (
+    "This Redis user may run neither INFO nor CONFIG GET, so Kenshot cannot check that Redis saves "
+    "each write and evicts nothing. Allow them, or check its configuration yourself."
+)
+_FULL = "Redis has reached its maxmemory. Raise that limit, or delete episodes or supports."
 _EMPTIED = (
     "Redis has lost its data while this service ran. Restore a backup or enrol the episodes "
     "again, then restart the service."
@@ -47,11 +55,14 @@ class RedisStore:
     def __init__(self, client: Redis) -> None:
         self._client = client
         self._script = client.register_script(_SCRIPT)
-        self._was_marked = self._was_emptied = False
+        self._was_emptied = False
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def open(cls, url: str) -> AsyncIterator[Self]:
+    async def open(
+        cls, url: str, read_only: bool = False, accept_data_loss: bool = False
+    ) -> AsyncIterator[Self]:
+        """Format 1's records read as they are, so upgrading is one write: of the number."""
         try:
             # The plain pool raises when it is exhausted, and a retried write may run twice.
             pool = BlockingConnectionPool.from_url(
@@ -68,40 +79,41 @@ class RedisStore:
             ) from None
         async with Redis.from_pool(pool) as client:
             store = cls(client)
-            await store.check()
+            if read_only:
+                await store._format()
+            else:
+                if _NOT_DURABLE in await store._configured_risks() and not accept_data_loss:
+                    raise SetupError(
+                        "store_not_durable",
+                        f"{_NOT_DURABLE} To run with that risk, set KENSHOT_ACCEPT_DATA_LOSS=true.",
+                    )
+                if await store._format() != FORMAT_VERSION:
+                    await store._call(client.set, _FORMAT, FORMAT_VERSION)
             yield store
 
     async def check(self) -> list[str]:
-        info = await _explained(self._client.info())
-        if info.get("maxmemory") and info["maxmemory_policy"].startswith("allkeys"):
-            raise UnavailableError(
-                "store_evicts",
-                f"Redis would delete episodes when full: its maxmemory-policy is "
-                f"{info['maxmemory_policy']}. Set it to noeviction.",
-            )
-        if found := await _explained(self._client.get(_FORMAT)):
-            check_format(int(found), "The data in Redis")
-        else:
-            self._was_emptied |= self._was_marked
-            await _explained(self._client.set(_FORMAT, FORMAT_VERSION, nx=True))
-        self._was_marked = True
-        is_durable = info.get("aof_enabled") and await _explained(self._syncs_every_write())
-        return [_NOT_DURABLE] * (not is_durable) + [_EMPTIED] * self._was_emptied
+        risks, found = await self._configured_risks(), await self._format()
+        self._was_emptied |= found is None
+        try:  # Redis refuses this as it would any write, even where it has nothing to do.
+            await self._call(self._client.set, _FORMAT, FORMAT_VERSION, nx=found == FORMAT_VERSION)
+        except StoreFullError:  # Still ready, since the deleting that makes room comes through us.
+            risks.append(_FULL)
+        return risks + [_EMPTIED] * self._was_emptied
 
     async def version(self, key: Key) -> str | None:
-        version = await _explained(self._client.hget(_hash(key), "version"))
+        version = await self._call(self._client.hget, _hash(key), "version")
         return version.decode() if version else None
 
     async def episode(self, key: Key) -> Episode | None:
-        record = await _explained(self._client.hget(_hash(key), "record"))
+        record = await self._call(self._client.hget, _hash(key), "record")
         return Episode.from_json(record) if record else None
 
     async def update(self, key: Key, since: str | None) -> Update | None:
         if not (reply := await self._step("update", key, since or "")):
             return None
-        record, supports, touched = reply
-        ids = None if touched is None else [support_id.decode() for support_id in touched]
-        return Update(Episode.from_json(record), list(map(Support.from_json, supports)), ids)
+        record, members, touched = reply
+        slots = None if touched is None else [slot.decode() for slot in touched]
+        return Update(Episode.from_json(record), list(map(parse_member, members)), slots)
 
     async def episodes(self, namespace: str, after: str, limit: int) -> list[Episode]:
         records = await self._step("episodes", Key(namespace, after), f"{namespace}/~", limit)
@@ -109,7 +121,7 @@ class RedisStore:
 
     async def keys(self, expired_by: float | None = None) -> list[Key]:
         index, last = (_INDEX, "+inf") if expired_by is None else (_EXPIRY, expired_by)
-        keys = await _explained(self._client.zrangebyscore(index, "-inf", last))
+        keys = await self._call(self._client.zrangebyscore, index, "-inf", last)
         return [Key.parse(key.decode()) for key in keys]
 
     async def commit(self, key: Key, change: Change) -> bool:
@@ -118,12 +130,13 @@ class RedisStore:
             "version": change.episode.version,
             "record": change.episode.to_json(),
             "expires_at": str(change.episode.expires_at or ""),
-            "put": {support.id: support.to_json() for support in change.put},
+            "put": {member.slot: member.to_json() for member in change.put},
             "removed": list(change.removed),
             "adopted": list(change.adopted_copies),
             "released": list(change.released_copies),
             "log_entry": change.log_entry() or "",
             "log_length": LOG_LENGTH,
+            "keep_queries": change.episode.keep_queries,
         }
         return bool(await self._step("commit", key, json.dumps(arguments)))
 
@@ -140,7 +153,7 @@ class RedisStore:
         await self._step("unstage", key, *copy_ids)
 
     async def unstage_older(self, before: float) -> None:
-        for entry in await _explained(self._client.zrangebyscore(_STAGED, "-inf", before)):
+        for entry in await self._call(self._client.zrangebyscore, _STAGED, "-inf", before):
             key, copy_id = entry.decode().split()
             await self.unstage(Key.parse(key), [copy_id])
 
@@ -152,42 +165,98 @@ class RedisStore:
     ) -> list[bytes | None]:
         return await self._fields(f"{_hash(key)}:features:{fingerprint}", copy_ids)
 
-    async def add_features(self, key: Key, fingerprint: str, features: Mapping[str, bytes]) -> None:
-        await self._step("add_features", key, fingerprint, *itertools.chain(*features.items()))
+    async def add_features(
+        self, key: Key, fingerprint: str, features: Mapping[str, bytes], overwrite: bool = False
+    ) -> None:
+        command, pairs = "HSET" if overwrite else "HSETNX", itertools.chain(*features.items())
+        await self._step("add_features", key, fingerprint, command, *pairs)
+
+    async def fingerprints(self, key: Key) -> list[str]:
+        found = await self._call(self._client.smembers, f"{_hash(key)}:fingerprints")
+        return [fingerprint.decode() for fingerprint in found]
 
     async def prune_features(self, key: Key, keep: Sequence[str]) -> int:
         return int(await self._step("prune_features", key, *keep))
 
-    async def prepared(self, key: Key, version: str, name: str) -> bytes | None:
-        return (await self._fields(f"{_hash(key)}:prepared", [f"{version} {name}"]))[0]
+    async def prepared(self, key: Key, name: str) -> bytes | None:
+        return (await self._fields(f"{_hash(key)}:prepared", [name]))[0]
 
     async def put_prepared(self, key: Key, version: str, name: str, data: bytes) -> None:
         await self._step("put_prepared", key, version, name, data)
 
+    async def history(self, key: Key, ids: Sequence[str] | None = None) -> list[PastQuery]:
+        name = f"{_hash(key)}:history:records"
+        records = await (
+            self._call(self._client.hvals, name) if ids is None else self._fields(name, ids)
+        )
+        return await asyncio.to_thread(list, map(PastQuery.from_json, filter(None, records)))
+
+    async def history_copies(self, key: Key, ids: Sequence[str]) -> list[bytes | None]:
+        return await self._fields(f"{_hash(key)}:history:copies", ids)
+
+    async def add_history(
+        self, key: Key, episode: Episode, queries: Sequence[tuple[PastQuery, bytes]]
+    ) -> bool:
+        triples = itertools.chain(*((query.id, query.to_json(), copy) for query, copy in queries))
+        arguments = episode.version, episode.keep_queries, *triples
+        return bool(await self._step("add_history", key, *arguments))
+
+    async def remove_history(self, key: Key, ids: Sequence[str]) -> int:
+        return int(await self._step("remove_history", key, *ids))
+
+    async def _format(self) -> int | None:
+        if not (found := await self._call(self._client.get, _FORMAT)):
+            return None
+        check_format(int(found), "The data in Redis")
+        return int(found)
+
+    async def _configured_risks(self) -> list[str]:
+        """Hosted Redis often forbids CONFIG, and a user with few rights, INFO as well."""
+
+        async def if_allowed(command: Callable[..., Any], *arguments: str) -> dict[str, Any]:
+            try:
+                return dict(await command(*arguments))
+            except ResponseError:
+                return {}
+
+        names = "appendonly", "appendfsync", "maxmemory", "maxmemory-policy"
+        config = await self._call(if_allowed, self._client.config_get, *names)
+        if not config and (info := await self._call(if_allowed, self._client.info)):
+            known = "yes" if info.get("aof_enabled") else "no", "always"
+            values = *known, info.get("maxmemory", 0), info.get("maxmemory_policy", "")
+            config = dict(zip(names, values, strict=True))
+        if not config:
+            return [_UNCHECKED]
+        if int(config.get("maxmemory", 0)) and config["maxmemory-policy"].startswith("allkeys"):
+            raise UnavailableError(
+                "store_evicts",
+                f"Redis would delete episodes when full: its maxmemory-policy is "
+                f"{config['maxmemory-policy']}. Set it to noeviction.",
+            )
+        is_durable = (config.get("appendonly"), config.get("appendfsync")) == ("yes", "always")
+        return [] if is_durable else [_NOT_DURABLE]
+
     async def _step(self, name: str, key: Key, *arguments: Any) -> Any:
-        return await _explained(self._script([_hash(key)], [name, str(key), *arguments]))
+        return await self._call(self._script, [_hash(key)], [name, str(key), *arguments])
 
     async def _fields(self, name: str, fields: Sequence[str]) -> list[bytes | None]:
-        return list(await _explained(self._client.hmget(name, list(fields)))) if fields else []
+        return list(await self._call(self._client.hmget, name, list(fields))) if fields else []
 
-    async def _syncs_every_write(self) -> bool:
-        with contextlib.suppress(ResponseError):  # Hosted Redis often forbids CONFIG.
-            return await self._client.config_get("appendfsync") == {"appendfsync": "always"}
-        return True
+    async def _call(self, command: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        try:
+            for _ in range(_RECONNECTIONS):
+                try:
+                    return await command(*arguments, **options)
+                except ReadOnlyError:
+                    # Nothing was written. After a failover the address leads to the new primary,
+                    # but the connections that are open still lead to the old one.
+                    await self._client.connection_pool.disconnect(inuse_connections=False)
+            return await command(*arguments, **options)
+        except OutOfMemoryError as error:
+            raise StoreFullError("store_full", f"Nothing was changed. {_FULL}") from error
+        except (RedisError, OSError) as error:
+            raise UnavailableError("store_unavailable", f"Redis cannot be used: {error}") from error
 
 
 def _hash(key: Key) -> str:
     return f"kenshot:{{{key}}}"
-
-
-async def _explained(call: Awaitable[Any]) -> Any:
-    try:
-        return await call
-    except OutOfMemoryError as error:
-        raise StoreFullError(
-            "store_full",
-            "Redis has reached its maxmemory, so nothing was changed. "
-            "Raise that limit, or delete episodes or supports.",
-        ) from error
-    except (RedisError, OSError) as error:
-        raise UnavailableError("store_unavailable", f"Redis cannot be used: {error}") from error

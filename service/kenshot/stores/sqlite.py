@@ -1,139 +1,85 @@
 """Episodes in one SQLite file: the store that needs no set-up."""
 
-import asyncio
 import contextlib
 import json
-import sqlite3
-import threading
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-from kenshot.errors import SetupError, StoreFullError, UnavailableError
+from kenshot.errors import SetupError, UnavailableError
+from kenshot.stores.sqlite_file import WRITE_COUNTER, SqliteFile
 from kenshot.stores.store import (
     FORMAT_VERSION,
     LOG_LENGTH,
     Change,
     Episode,
     Key,
+    PastQuery,
     Staged,
-    Support,
     Update,
     check_format,
+    parse_member,
 )
-
-T = TypeVar("T")
-Work = Callable[[Connection], T]
 
 FILE_NAME = "episodes.sqlite3"
 
 _OF_EPISODE = "episode TEXT NOT NULL REFERENCES episodes ON DELETE CASCADE"
 _OF_COPY = "copy TEXT NOT NULL REFERENCES copies ON DELETE CASCADE"
-_SCHEMA = (
-    "TABLE episodes (key TEXT PRIMARY KEY, version TEXT, expires_at REAL, record TEXT)",
-    "INDEX episodes_by_expiry ON episodes (expires_at) WHERE expires_at IS NOT NULL",
-    f"TABLE supports ({_OF_EPISODE}, id TEXT, record TEXT, PRIMARY KEY (episode, id))",
-    f"TABLE log (number INTEGER PRIMARY KEY, {_OF_EPISODE}, entry TEXT)",
-    "INDEX log_by_episode ON log (episode)",
-    f"TABLE prepared ({_OF_EPISODE}, name TEXT, data BLOB, PRIMARY KEY (episode, name))",
-    "TABLE copies (id TEXT PRIMARY KEY, episode TEXT, data BLOB)",
-    "INDEX copies_by_episode ON copies (episode, id)",
-    f"TABLE staged ({_OF_COPY} PRIMARY KEY, time REAL)",
-    f"TABLE features ({_OF_COPY}, fingerprint TEXT, data BLOB, PRIMARY KEY (copy, fingerprint))",
-)
+# What leads to each format from the one before.
+_MIGRATIONS = {
+    1: (
+        "CREATE TABLE episodes (key TEXT PRIMARY KEY, version TEXT, expires_at REAL, record TEXT)",
+        "CREATE INDEX episodes_by_expiry ON episodes (expires_at) WHERE expires_at IS NOT NULL",
+        f"CREATE TABLE supports ({_OF_EPISODE}, id TEXT, record TEXT, PRIMARY KEY (episode, id))",
+        f"CREATE TABLE log (number INTEGER PRIMARY KEY, {_OF_EPISODE}, entry TEXT)",
+        "CREATE INDEX log_by_episode ON log (episode)",
+        f"CREATE TABLE prepared ({_OF_EPISODE}, name TEXT, data BLOB, PRIMARY KEY (episode, name))",
+        "CREATE TABLE copies (id TEXT PRIMARY KEY, episode TEXT, data BLOB)",
+        "CREATE INDEX copies_by_episode ON copies (episode, id)",
+        f"CREATE TABLE staged ({_OF_COPY} PRIMARY KEY, time REAL)",
+        f"""CREATE TABLE features
+            ({_OF_COPY}, fingerprint TEXT, data BLOB, PRIMARY KEY (copy, fingerprint))""",
+    ),
+    2: (
+        f"""CREATE TABLE history
+            ({_OF_EPISODE}, id TEXT, record TEXT, copy BLOB, PRIMARY KEY (episode, id))""",
+        "DELETE FROM prepared",
+        *WRITE_COUNTER,
+    ),
+}
 _LISTED = "(SELECT value FROM json_each(?))"
 _VERSION = "SELECT version FROM episodes WHERE key = ?"
 _RECORD = "SELECT record FROM episodes WHERE key = ?"
 
 
-class _Database:
-    """The file, used from an event loop. In WAL mode a reader never waits for the writer."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._readers = ThreadPoolExecutor(2)
-        self._writer = ThreadPoolExecutor(1)
-        self._connections: dict[int, Connection] = {}
-
-    def look_up(self, query: str, *values: object) -> Any:
-        """One small value by its key, which takes less time than a thread would to wake."""
-        with self._explained():
-            rows = self._connection().execute(query, values).fetchall()
-        return rows[0][0] if rows else None
-
-    async def read(self, work: Work[T]) -> T:
-        return await asyncio.wrap_future(self._readers.submit(self._transact, "BEGIN", work))
-
-    async def write(self, work: Work[T]) -> T:
-        done = self._writer.submit(self._transact, "BEGIN IMMEDIATE", work)
-        return await asyncio.wrap_future(done)
-
-    def close(self) -> None:
-        self._readers.shutdown()
-        self._writer.shutdown()
-        for connection in self._connections.values():
-            connection.close()
-
-    def _transact(self, begin: str, work: Work[T]) -> T:
-        with self._explained(), self._connection() as connection:
-            connection.execute(begin)
-            return work(connection)
-
-    def _connection(self) -> Connection:
-        thread = threading.get_ident()
-        if thread not in self._connections:
-            connection = sqlite3.connect(
-                self.path, timeout=30, isolation_level=None, check_same_thread=False
-            )
-            connection.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-                f"PRAGMA journal_size_limit = {16 << 20};"
-            )
-            self._connections[thread] = connection
-        return self._connections[thread]
-
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
-                raise StoreFullError(
-                    "store_full",
-                    "The disk that holds the episodes is full or refuses writes, so nothing was "
-                    "changed. Free some space and try again.",
-                ) from error
-            raise UnavailableError("store_unavailable", f"SQLite failed: {error}.") from error
-
-
 class SqliteStore:
     name = "sqlite"
 
-    def __init__(self, database: _Database) -> None:
+    def __init__(self, database: SqliteFile) -> None:
         self._database = database
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def open(cls, folder: Path) -> AsyncIterator[Self]:
-        with contextlib.closing(_Database(folder / FILE_NAME)) as database:
-            store = cls(database)
+    async def open(cls, path: Path, read_only: bool = False) -> AsyncIterator[Self]:
+        """Unless `read_only`, makes the file or brings it to the present format."""
+        with contextlib.ExitStack() as stack:
             try:
-                _make_private(folder)
-                if database.look_up("PRAGMA user_version") == 0:
-                    await database.write(_create_schema)
-                await store.check()
+                if not read_only:
+                    _make_private(path)
+                database = stack.enter_context(contextlib.closing(SqliteFile(path, read_only)))
+                database.check_log_belongs()
+                check_format(found := database.look_up("PRAGMA user_version"), str(path))
+                if found < FORMAT_VERSION and not read_only:
+                    await database.write(_migrate)
             except (OSError, UnavailableError) as error:
-                raise SetupError(
-                    "store_unavailable",
-                    f"{database.path} cannot be used (KENSHOT_DATA_DIR): {error}",
-                ) from error
-            yield store
+                raise SetupError("store_unavailable", f"{path} cannot be used: {error}") from error
+            yield cls(database)
 
     async def check(self) -> list[str]:
         check_format(self._database.look_up("PRAGMA user_version"), "The SQLite database")
+        await self._database.check_has_room()
         return []
 
     async def version(self, key: Key) -> str | None:
@@ -152,10 +98,10 @@ class SqliteStore:
             touched = [] if since == episode.version else _touched_since(db, key, since)
             query = "SELECT record FROM supports WHERE episode = ?"
             if touched is None:
-                supports = _column(db, query, str(key))
+                members = _column(db, query, str(key))
             else:
-                supports = _column(db, f"{query} AND id IN {_LISTED}", str(key), _json(touched))
-            return Update(episode, [Support.from_json(support) for support in supports], touched)
+                members = _column(db, f"{query} AND id IN {_LISTED}", str(key), _json(touched))
+            return Update(episode, list(map(parse_member, members)), touched)
 
         return await self._database.read(read)
 
@@ -214,24 +160,62 @@ class SqliteStore:
                    FROM json_each(?) AS listed ORDER BY listed.key"""
         return await self._select(query, fingerprint, _json(copy_ids))
 
-    async def add_features(self, key: Key, fingerprint: str, features: Mapping[str, bytes]) -> None:
-        query = "INSERT OR IGNORE INTO features SELECT id, ?, ? FROM copies WHERE id = ?"
+    async def add_features(
+        self, key: Key, fingerprint: str, features: Mapping[str, bytes], overwrite: bool = False
+    ) -> None:
+        query = f"""INSERT OR {"REPLACE" if overwrite else "IGNORE"} INTO features
+                    SELECT id, ?, ? FROM copies WHERE id = ?"""
         rows = [(fingerprint, data, copy_id) for copy_id, data in features.items()]
         await self._database.write(lambda db: db.executemany(query, rows).rowcount)
+
+    async def fingerprints(self, key: Key) -> list[str]:
+        query = """SELECT DISTINCT fingerprint FROM features
+                   WHERE copy IN (SELECT id FROM copies WHERE episode = ?)"""
+        return await self._select(query, str(key))
 
     async def prune_features(self, key: Key, keep: Sequence[str]) -> int:
         query = f"""DELETE FROM features WHERE fingerprint NOT IN {_LISTED}
                     AND copy IN (SELECT id FROM copies WHERE episode = ?)"""
         return await self._change(query, _json(keep), str(key))
 
-    async def prepared(self, key: Key, version: str, name: str) -> bytes | None:
-        query = f"SELECT data FROM prepared WHERE episode = ? AND name = ? AND ({_VERSION}) = ?"
-        return next(iter(await self._select(query, str(key), name, str(key), version)), None)
+    async def prepared(self, key: Key, name: str) -> bytes | None:
+        query = "SELECT data FROM prepared WHERE episode = ? AND name = ?"
+        return next(iter(await self._select(query, str(key), name)), None)
 
     async def put_prepared(self, key: Key, version: str, name: str, data: bytes) -> None:
-        query = """INSERT OR IGNORE INTO prepared
+        query = """INSERT OR REPLACE INTO prepared
                    SELECT key, ?, ? FROM episodes WHERE key = ? AND version = ?"""
         await self._change(query, name, data, str(key), version)
+
+    async def history(self, key: Key, ids: Sequence[str] | None = None) -> list[PastQuery]:
+        query, values = "SELECT record FROM history WHERE episode = ?", [str(key)]
+        if ids is not None:
+            query, values = f"{query} AND id IN {_LISTED}", [*values, _json(ids)]
+        return await self._database.read(
+            lambda db: list(map(PastQuery.from_json, _column(db, query, *values)))
+        )
+
+    async def history_copies(self, key: Key, ids: Sequence[str]) -> list[bytes | None]:
+        query = """SELECT (SELECT copy FROM history WHERE episode = ? AND id = listed.value)
+                   FROM json_each(?) AS listed ORDER BY listed.key"""
+        return await self._select(query, str(key), _json(ids))
+
+    async def add_history(
+        self, key: Key, episode: Episode, queries: Sequence[tuple[PastQuery, bytes]]
+    ) -> bool:
+        def write(db: Connection) -> bool:
+            if _column(db, _VERSION, str(key)) != [episode.version]:
+                return False
+            rows = ((str(key), query.id, query.to_json(), copy) for query, copy in queries)
+            db.executemany("INSERT OR REPLACE INTO history VALUES (?, ?, ?, ?)", rows)
+            _cut_history(db, str(key), episode.keep_queries)
+            return True
+
+        return await self._database.write(write)
+
+    async def remove_history(self, key: Key, ids: Sequence[str]) -> int:
+        query = f"DELETE FROM history WHERE episode = ? AND id IN {_LISTED}"
+        return await self._change(query, str(key), _json(ids))
 
     async def _select(self, query: str, *values: object) -> list[Any]:
         return await self._database.read(lambda db: _column(db, query, *values))
@@ -240,18 +224,19 @@ class SqliteStore:
         return await self._database.write(lambda db: db.execute(query, values).rowcount)
 
 
-def _make_private(folder: Path) -> None:
+def _make_private(path: Path) -> None:
     """The file holds users' photos, so other accounts on the machine may not read it."""
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not (folder / FILE_NAME).exists():
-        (folder / FILE_NAME).touch(mode=0o600)
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not path.exists():
+        path.touch(mode=0o600)
 
 
-def _create_schema(db: Connection) -> None:
-    if _column(db, "PRAGMA user_version") == [0]:  # Another process may have come first.
-        for definition in _SCHEMA:
-            db.execute(f"CREATE {definition}")
-        db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+def _migrate(db: Connection) -> None:
+    """In one transaction, so a process that is killed leaves the old format whole."""
+    (found,) = _column(db, "PRAGMA user_version")  # Another process may have come first.
+    for number in range(found + 1, FORMAT_VERSION + 1):
+        for statement in (*_MIGRATIONS[number], f"PRAGMA user_version = {number}"):
+            db.execute(statement)
 
 
 def _commit(db: Connection, key: str, change: Change) -> bool:
@@ -270,11 +255,13 @@ def _commit(db: Connection, key: str, change: Change) -> bool:
     )
     db.executemany(
         "INSERT OR REPLACE INTO supports VALUES (?, ?, ?)",
-        ((key, support.id, support.to_json()) for support in change.put),
+        ((key, member.slot, member.to_json()) for member in change.put),
     )
     db.execute(f"DELETE FROM staged WHERE copy IN {_LISTED}", (adopted,))
     db.execute(f"DELETE FROM copies WHERE id IN {_LISTED}", (_json(change.released_copies),))
-    db.execute("DELETE FROM prepared WHERE episode = ?", (key,))
+    if change.put or change.removed:
+        db.execute("DELETE FROM prepared WHERE episode = ?", (key,))
+    _cut_history(db, key, episode.keep_queries)
     if entry := change.log_entry():
         db.execute("INSERT INTO log (episode, entry) VALUES (?, ?)", (key, entry))
     db.execute(
@@ -283,6 +270,12 @@ def _commit(db: Connection, key: str, change: Change) -> bool:
         (key, LOG_LENGTH if entry else 0),
     )
     return True
+
+
+def _cut_history(db: Connection, key: str, length: int) -> None:
+    query = """DELETE FROM history WHERE episode = ?1 AND id <=
+               (SELECT id FROM history WHERE episode = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)"""
+    db.execute(query, (key, length))
 
 
 def _touched_since(db: Connection, key: Key, version: str | None) -> list[str] | None:

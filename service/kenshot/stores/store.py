@@ -1,18 +1,23 @@
 """What a store keeps, and what Kenshot needs of it. The rules live above it, in `episodes`.
 
-The records' JSON is part of the stored format.
+The records' JSON is part of the stored format. A field that format 1 lacks has a default.
 """
 
+import functools
 import json
 import secrets
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, Self
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 from kenshot.errors import KenshotError, NotFoundError, SetupError
 
-FORMAT_VERSION = 1
+T = TypeVar("T")
+
+FORMAT_VERSION = 2
+# As many as a store can move without stalling anyone.
+COPIES_AT_ONCE = 32
 # Letters of either case, digits, and three signs: safe in a URL, a Redis key and a file name.
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$"
 
@@ -58,6 +63,15 @@ class Episode(_Record):
     """None follows the model's default."""
     crop: str | None
     expires_at: float | None
+    keep_queries: int = 0
+    sample_count: int = 0
+    content_version: str = ""
+    """The version at which the supports or samples last changed."""
+    first_version: str = ""
+    """Tells it from an earlier or later episode of the same id."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "content_version", self.content_version or self.version)
 
     def has_expired(self, now: float) -> bool:
         return self.expires_at is not None and self.expires_at <= now
@@ -73,7 +87,56 @@ class Support(_Record):
     crop: str | None
     """The part of the original that the copy shows."""
     copy_id: str
-    """Names its copy and that copy's features. No other support ever has the same."""
+    """Names its copy and that copy's features. No other picture ever has the same."""
+    former_labels: list[str] = field(default_factory=list)
+    """Those that a correction has moved it from."""
+
+    @property
+    def slot(self) -> str:
+        return self.id
+
+
+@dataclass(frozen=True)
+class Sample(_Record):
+    """An unlabelled picture. Its fields are as a support's."""
+
+    id: str
+    file: str | None
+    sha256: str
+    crop: str | None
+    copy_id: str
+    added_at: float
+
+    @property
+    def slot(self) -> str:
+        return sample_slot(self.id)
+
+
+def sample_slot(sample_id: str) -> str:
+    return f"sample:{sample_id}"
+
+
+Member = Support | Sample
+"""A store keeps both kinds in one table, each under its `slot`."""
+M = TypeVar("M", Support, Sample)
+
+
+def parse_member(text: str | bytes) -> Member:
+    fields = json.loads(text)
+    return Support(**fields) if "label" in fields else Sample(**fields)
+
+
+@dataclass(frozen=True)
+class PastQuery(_Record):
+    id: str
+    """A later query's is greater."""
+    asked_at: float
+    file: str | None
+    sha256: str
+    crop: str | None
+    threshold: float
+    result: Mapping[str, Any]
+    """As the caller got it."""
 
 
 @dataclass(frozen=True)
@@ -83,22 +146,23 @@ class Change:
     previous: str | None
     """None for an episode that must not exist yet."""
     episode: Episode
-    put: Sequence[Support] = ()
+    put: Sequence[Member] = ()
     removed: Sequence[str] = ()
+    """Slots."""
     adopted_copies: Sequence[str] = ()
     """Staged so far, and all of them must still be."""
     released_copies: Sequence[str] = ()
 
     def log_entry(self) -> str | None:
-        """The version before and the supports touched; None if reading all is as quick."""
-        touched = [*(support.id for support in self.put), *self.removed]
-        if self.previous is None or len(touched) > _MAX_LOGGED_SUPPORTS:
+        """The version before and the slots touched; None if reading all is as quick."""
+        touched = [*(member.slot for member in self.put), *self.removed]
+        if self.previous is None or len(touched) > _MAX_LOGGED_SLOTS:
             return None
         return " ".join([self.previous, *touched])
 
 
 LOG_LENGTH = 64
-_MAX_LOGGED_SUPPORTS = 256
+_MAX_LOGGED_SLOTS = 256
 
 
 @dataclass(frozen=True)
@@ -106,74 +170,92 @@ class Update:
     """What brings a reader to the episode's present version."""
 
     episode: Episode
-    supports: Sequence[Support]
+    members: Sequence[Member]
     touched: Sequence[str] | None
-    """The ids that `supports` replaces, or None if it is all that there are."""
+    """The slots that `members` replaces, or None if it is all that there are."""
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """An episode with its supports, at one version."""
+    """An episode with its supports and samples, at one version."""
 
     episode: Episode
-    supports: Mapping[str, Support]
+    members: Mapping[str, Member]
+    """By slot."""
 
     @classmethod
     def after(cls, update: Update, before: Self | None) -> Self:
-        supports = {}
+        members = {}
         if before and update.touched is not None:
-            supports = dict(before.supports)
-            for support_id in update.touched:
-                supports.pop(support_id, None)
-        supports.update((support.id, support) for support in update.supports)
-        if len(supports) != sum(update.episode.labels.values()):
+            members = dict(before.members)
+            for slot in update.touched:
+                members.pop(slot, None)
+        members.update((member.slot, member) for member in update.members)
+        if len(members) != sum(update.episode.labels.values()) + update.episode.sample_count:
             raise damaged(update.episode.id)
-        return cls(update.episode, supports)
+        return cls(update.episode, members)
+
+    @functools.cached_property
+    def supports(self) -> dict[str, Support]:
+        """By id and in that order, so that nothing depends on the order of enrolment."""
+        return _by_id(member for member in self.members.values() if isinstance(member, Support))
+
+    @functools.cached_property
+    def samples(self) -> dict[str, Sample]:
+        """As `supports`."""
+        return _by_id(member for member in self.members.values() if isinstance(member, Sample))
 
     def support(self, support_id: str) -> Support:
-        if support_id not in self.supports:
-            raise NotFoundError(
-                "support_not_found",
-                f"The episode {self.episode.id!r} has no support {support_id!r}.",
-            )
-        return self.supports[support_id]
+        if not isinstance(support := self.members.get(support_id), Support):
+            raise not_found(self.episode.id, "support", support_id)
+        return support
+
+    def sample(self, sample_id: str) -> Sample:
+        if sample_id not in self.samples:
+            raise not_found(self.episode.id, "sample", sample_id)
+        return self.samples[sample_id]
 
     def with_label(self, label: str) -> list[Support]:
         if label not in self.episode.labels:
-            raise NotFoundError(
-                "label_not_found", f"The episode {self.episode.id!r} has no label {label!r}."
-            )
+            raise not_found(self.episode.id, "label", label)
         return [support for support in self.supports.values() if support.label == label]
 
-    def in_order(self) -> list[Support]:
-        """By id, so that nothing depends on the order of enrolment."""
-        return [self.supports[support_id] for support_id in sorted(self.supports)]
-
     def change(
-        self, put: Sequence[Support] = (), removed: Sequence[str] = (), **settings: Any
+        self, put: Sequence[Member] = (), removed: Sequence[str] = (), **settings: Any
     ) -> Change:
-        """The write that would put and remove those supports, and alter those settings."""
-        touched = [*(support.id for support in put), *removed]
-        old = [self.supports[support_id] for support_id in touched if support_id in self.supports]
+        """The write that would put those members, empty those slots, and alter those settings."""
+        touched = {*(member.slot for member in put), *removed}
+        old = [self.members[slot] for slot in touched if slot in self.members]
         labels = Counter(self.episode.labels)
-        labels.update(support.label for support in put)
-        labels.subtract(support.label for support in old)
-        old_copies, new_copies = ({support.copy_id for support in side} for side in (old, put))
-        counts = {label: count for label, count in sorted(labels.items()) if count}
-        return Change(
-            self.episode.version or None,
-            replace(self.episode, version=secrets.token_hex(12), labels=counts, **settings),
-            put,
-            removed,
-            adopted_copies=list(new_copies - old_copies),
-            released_copies=list(old_copies - new_copies),
+        labels.update(member.label for member in put if isinstance(member, Support))
+        labels.subtract(member.label for member in old if isinstance(member, Support))
+        previous, version = self.episode.version or None, secrets.token_hex(12)
+        episode = replace(
+            self.episode,
+            version=version,
+            content_version=version if touched or not previous else self.episode.content_version,
+            first_version=self.episode.first_version if previous else version,
+            labels={label: count for label, count in sorted(labels.items()) if count},
+            sample_count=len(self.members) + len(put) - len(old) - labels.total(),
+            **settings,
         )
+        old_copies, new_copies = ({member.copy_id for member in side} for side in (old, put))
+        adopted, released = list(new_copies - old_copies), list(old_copies - new_copies)
+        return Change(previous, episode, put, removed, adopted, released)
+
+
+def _by_id(members: Iterable[M]) -> dict[str, M]:
+    return {member.id: member for member in sorted(members, key=lambda member: member.id)}
+
+
+def not_found(episode_id: str, kind: str, name: str) -> NotFoundError:
+    return NotFoundError(f"{kind}_not_found", f"The episode {episode_id!r} has no {kind} {name!r}.")
 
 
 def damaged(episode_id: str) -> KenshotError:
     return KenshotError(
         "episode_damaged",
-        f"Part of the episode {episode_id!r} is missing from the store. "
+        f"Part of the episode {episode_id!r} is missing or damaged in the store. "
         "Restore a backup, or delete the episode and enrol it again.",
     )
 
@@ -194,7 +276,7 @@ class Store(Protocol):
     name: str
 
     async def check(self) -> list[str]:
-        """Raises unless the store can be used, and returns the ways in which it risks data."""
+        """Raises unless the store takes writes, and returns the ways in which it risks data."""
 
     async def version(self, key: Key) -> str | None: ...
 
@@ -210,7 +292,10 @@ class Store(Protocol):
         """Of every namespace: all, or those that expire by that time."""
 
     async def commit(self, key: Key, change: Change) -> bool:
-        """False, with nothing changed, if its conditions do not hold."""
+        """False, with nothing changed, if its conditions do not hold.
+
+        It cuts the history to `keep_queries`, and drops the prepared episodes if a slot changes.
+        """
 
     async def delete(self, key: Key, version: str) -> bool:
         """With all that belongs to it. False if it is at another version."""
@@ -230,13 +315,46 @@ class Store(Protocol):
         self, key: Key, fingerprint: str, copy_ids: Sequence[str]
     ) -> list[bytes | None]: ...
 
-    async def add_features(self, key: Key, fingerprint: str, features: Mapping[str, bytes]) -> None:
-        """By copy id. Overwrites nothing, and passes over copies that are gone."""
+    async def add_features(
+        self, key: Key, fingerprint: str, features: Mapping[str, bytes], overwrite: bool = False
+    ) -> None:
+        """By copy id. Passes over copies that are gone."""
+
+    async def fingerprints(self, key: Key) -> list[str]:
+        """Those under which the episode has features."""
 
     async def prune_features(self, key: Key, keep: Sequence[str]) -> int:
         """Drops the features of every other fingerprint, and returns how many that was."""
 
-    async def prepared(self, key: Key, version: str, name: str) -> bytes | None: ...
+    async def prepared(self, key: Key, name: str) -> bytes | None: ...
 
     async def put_prepared(self, key: Key, version: str, name: str, data: bytes) -> None:
-        """Kept until the next commit; not at all if the episode has moved on."""
+        """Not kept if the episode has moved on."""
+
+    async def history(self, key: Key, ids: Sequence[str] | None = None) -> list[PastQuery]:
+        """All of it, or those of the ids that it has; in any order."""
+
+    async def history_copies(self, key: Key, ids: Sequence[str]) -> list[bytes | None]: ...
+
+    async def add_history(
+        self, key: Key, episode: Episode, queries: Sequence[tuple[PastQuery, bytes]]
+    ) -> bool:
+        """With their copies, and cut to `keep_queries`. False if the episode has moved on."""
+
+    async def remove_history(self, key: Key, ids: Sequence[str]) -> int:
+        """Returns how many of them it had."""
+
+
+async def add_to_history(
+    store: Store, key: Key, episode: Episode, queries: Sequence[tuple[PastQuery, bytes]]
+) -> None:
+    """At whichever version the episode has reached, but never to another of its id."""
+    while not await store.add_history(key, episode, queries):
+        now = await store.episode(key)
+        if now is None or now.first_version != episode.first_version:
+            return
+        episode = now
+
+
+def pieces(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))

@@ -46,7 +46,7 @@ class PixelSet:
 
 def _pixels(picture: Picture, size: int) -> Tensor:
     try:
-        return torch.tensor(jobs.pixels(picture.read(), None, MAX_PIXELS, View(size)))
+        return torch.tensor(jobs.pixels(picture.read(), None, MAX_PIXELS, View(size))[0])
     except BadPictureError as error:
         raise BadPictureError(error.code, f"{picture.name}: {error}") from error
 

@@ -35,6 +35,9 @@ class _Pictures(Input):
 class Queries(QueryOptions, _Pictures):
     """Pictures to label. The threshold, scorer and crop are the episode's unless given."""
 
+    keep: bool = True
+    """False keeps these out of the history, if the episode has one."""
+
 
 class Question(_Pictures):
     """One picture to explain."""
@@ -73,7 +76,7 @@ async def classify(
     options = upload.options
     pictures = upload.pictures(options.crop, options.id)
     answers = await service.classification.classify(
-        key, pictures, options.threshold, options.scorer, options.top_k
+        key, pictures, options.threshold, options.scorer, options.top_k, options.keep
     )
     if upload.is_bare and (fault := answers.results[0].error):
         raise BadPictureError(fault.code, fault.detail)

@@ -25,6 +25,8 @@ class NewSupports(Input):
     """For a single picture. It replaces any support of this id."""
     crop: CropText | None = None
     """In place of the episode's."""
+    relabel: bool = False
+    """Makes this a correction: the pictures leave any other label that they have."""
     supports: LabelledPictures = []
 
 
@@ -47,7 +49,7 @@ async def add_supports(
     """Add labelled pictures: all of them, or none if any is bad. Repeating this is harmless."""
     options = upload.options
     pictures = upload.pictures(options.crop, options.id, options.label)
-    added = await service.enrolment.add(key, pictures)
+    added = await service.enrolment.add(key, pictures, options.relabel)
     added.skipped = upload.skipped
     return added
 

@@ -1,0 +1,125 @@
+"""The unlabelled pictures of an episode: its samples, and the history of its queries."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query, Response
+
+from kenshot.api.dependencies import Cursor, EpisodeKey, Limit, OwnEpisodeKey, Service
+from kenshot.api.openapi import errors, file_response
+from kenshot.api.parsers import QueryPictures
+from kenshot.api.problems import invalid_parameter
+from kenshot.api.routes.supports import LabelBody
+from kenshot.api.uploads import Upload, uploaded
+from kenshot.episodes.history import HistoryOrder
+from kenshot.episodes.results import AddedSamples, HistoryPage, SamplePage, Support
+from kenshot.episodes.samples import SampleOrder
+from kenshot.images.copies import copy_format
+from kenshot.schema import CropText, Input
+from kenshot.stores.store import ID_PATTERN
+
+router = APIRouter(prefix="/v1/episodes/{episode_id}", tags=["samples"], responses=errors(404))
+
+PictureId = Annotated[str, Path(pattern=ID_PATTERN)]
+_COPY = file_response("The stored copy.", "image/jpeg", "image/png")
+
+
+class NewSamples(Input):
+    """Unlabelled pictures to add."""
+
+    crop: CropText | None = None
+    """In place of the episode's."""
+    from_history: bool = False
+    """Adds every query of the episode's history, in place of pictures sent."""
+    images: QueryPictures = []
+
+
+@router.post("/samples", status_code=201, responses=errors(409, 507))
+async def add_samples(
+    key: OwnEpisodeKey,
+    upload: Annotated[Upload[NewSamples], uploaded(NewSamples)],
+    service: Service,
+) -> AddedSamples:
+    """Add unlabelled pictures: all of them, or none if any is bad. Repeating this is harmless."""
+    if upload.options.from_history:
+        if upload.received or upload.options.crop:
+            raise invalid_parameter("`from_history` takes no pictures and no `crop`.")
+        return await service.history.add_to_samples(key)
+    added = await service.enrolment.add_samples(key, upload.pictures(upload.options.crop))
+    added.skipped = upload.skipped
+    return added
+
+
+@router.get("/samples", response_model_exclude_unset=True)
+async def list_samples(
+    key: EpisodeKey,
+    service: Service,
+    order: Annotated[
+        SampleOrder, Query(description="`useful` starts with those whose label would help most.")
+    ] = "newest",
+    limit: Limit = 100,
+    cursor: Cursor = "",
+) -> SamplePage:
+    """List an episode's samples, each with its present answer."""
+    return await service.samples.page(key, order, cursor, limit)
+
+
+@router.patch("/samples/{sample_id}", responses=errors(507))
+async def label_sample(
+    key: OwnEpisodeKey, sample_id: PictureId, body: LabelBody, service: Service
+) -> Support:
+    """Give a sample a label, which makes it a support."""
+    return await service.enrolment.label_sample(key, sample_id, body.label)
+
+
+@router.delete("/samples/{sample_id}", status_code=204, responses=errors(507))
+async def remove_sample(key: OwnEpisodeKey, sample_id: PictureId, service: Service) -> None:
+    """Remove a sample."""
+    await service.samples.remove(key, sample_id)
+
+
+@router.get("/samples/{sample_id}/image", response_class=Response, responses=_COPY)
+async def get_sample_image(key: OwnEpisodeKey, sample_id: PictureId, service: Service) -> Response:
+    """Download what is stored of a sample."""
+    return _image(await service.samples.copy(key, sample_id))
+
+
+@router.get("/history", response_model_exclude_unset=True)
+async def list_history(
+    key: OwnEpisodeKey,
+    service: Service,
+    order: Annotated[
+        HistoryOrder, Query(description="`doubtful` starts with those nearest to their threshold.")
+    ] = "newest",
+    label: Annotated[str | None, Query(description="Only those that got this label.")] = None,
+    since: Annotated[datetime | None, Query(description="From then on. UTC unless given.")] = None,
+    until: Annotated[datetime | None, Query(description="Before then. UTC unless given.")] = None,
+    limit: Limit = 100,
+    cursor: Cursor = "",
+) -> HistoryPage:
+    """List the last `keep_queries` queries, each with the answer that it got."""
+    return await service.history.queries(key, order, cursor, limit, label, since, until)
+
+
+@router.patch("/history/{query_id}", responses=errors(409, 507))
+async def label_query(
+    key: OwnEpisodeKey, query_id: PictureId, body: LabelBody, service: Service
+) -> Support:
+    """Give a past query a label, which makes it a support and takes it out of the history."""
+    return await service.history.label(key, query_id, body.label)
+
+
+@router.delete("/history/{query_id}", status_code=204, responses=errors(507))
+async def remove_query(key: OwnEpisodeKey, query_id: PictureId, service: Service) -> None:
+    """Remove a query from the history."""
+    await service.history.remove(key, query_id)
+
+
+@router.get("/history/{query_id}/image", response_class=Response, responses=_COPY)
+async def get_query_image(key: OwnEpisodeKey, query_id: PictureId, service: Service) -> Response:
+    """Download what is kept of a past query."""
+    return _image(await service.history.copy(key, query_id))
+
+
+def _image(copy: bytes) -> Response:
+    return Response(copy, media_type=f"image/{copy_format(copy)}")

@@ -1,0 +1,142 @@
+"""What an upload or a correction does to an episode that may have the same picture already."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from kenshot.stores.store import Change, Member, Sample, Snapshot, Support, sample_slot
+
+_Picture = tuple[str | None, str]
+
+
+class Sent(NamedTuple):
+    member: Member
+    has_own_id: bool = False
+
+
+@dataclass(frozen=True)
+class Placed:
+    """What became of a picture that was sent."""
+
+    member: Member
+    created: bool = False
+    corrected: bool = False
+    moved_from: list[str] = field(default_factory=list)
+
+
+def derived_id(label: str | None, crop: str | None, sha256: str) -> str:
+    return hashlib.sha256(json.dumps([label, crop, sha256]).encode()).hexdigest()[:20]
+
+
+class Plan:
+    """Steps on one snapshot, which come to one change."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._members = dict(snapshot.members)
+        self._touched: set[str] = set()
+        self._by_content: dict[tuple[str | None, _Picture], Support] = {}
+        """Under each label that it has or had, and under None."""
+        for support in self._supports():
+            self._index(support)
+
+    def change(self) -> Change:
+        before, after = self._snapshot.members, self._members
+        changed = [slot for slot in self._touched if before.get(slot) != after.get(slot)]
+        put = [after[slot] for slot in changed if slot in after]
+        return self._snapshot.change(put, [slot for slot in changed if slot not in after])
+
+    def add(self, upload: Sequence[Sent], relabel: bool = False) -> list[Placed]:
+        """A repeat changes nothing, even where a correction has given it another label since.
+
+        With `relabel` the upload is itself a correction: its pictures leave their other labels.
+        """
+        moved = self._take_from_other_labels(upload) if relabel else {}
+        placed = []
+        for sent in upload:
+            if isinstance(sent.member, Sample):
+                placed.append(self._add_sample(sent.member))
+            else:
+                support = self._add_support(sent.member, sent.has_own_id)
+                placed.append(replace(support, moved_from=moved.get(_picture(sent.member), [])))
+        return placed
+
+    def relabel(self, support: Support, label: str) -> Support:
+        """It merges with the same picture under that label, unless users chose both their ids."""
+        if support.label == label:
+            return support
+        kept, former = support, {support.label, *support.former_labels}
+        twin = self._twin(label, support)
+        if twin and twin.label == label and (_has_derived_id(twin) or _has_derived_id(support)):
+            kept, dropped = (support, twin) if _has_derived_id(twin) else (twin, support)
+            former.update(twin.former_labels)
+            self._remove(dropped.slot)
+        kept = replace(kept, label=label, former_labels=sorted(former - {label}))
+        self._put(kept)
+        return kept
+
+    def _add_support(self, sent: Support, has_own_id: bool) -> Placed:
+        present = self._members.get(sent.slot)
+        if not has_own_id and (twin := self._twin(sent.label, sent)):
+            return Placed(twin, corrected=twin.label != sent.label)
+        if (
+            isinstance(present, Support)
+            and _picture(present) == _picture(sent)
+            # Format 1 kept no former labels, but a derived id tells of the first.
+            and (not has_own_id or sent.label in (present.label, *present.former_labels))
+        ):
+            return Placed(present, corrected=present.label != sent.label)
+        if present and not has_own_id:
+            sent = replace(sent, id=sent.copy_id)
+        self._remove(sample_slot(derived_id(None, *_picture(sent))))
+        self._put(sent)
+        return Placed(sent, created=True)
+
+    def _add_sample(self, sent: Sample) -> Placed:
+        if present := self._twin(None, sent) or self._members.get(sent.slot):
+            return Placed(present)
+        self._put(sent)
+        return Placed(sent, created=True)
+
+    def _take_from_other_labels(self, upload: Sequence[Sent]) -> dict[_Picture, list[str]]:
+        labels = {_picture(m): m.label for m, _ in upload if isinstance(m, Support)}
+        moved: dict[_Picture, list[str]] = {}
+        for support in list(self._supports()):
+            if (label := labels.get(_picture(support), support.label)) != support.label:
+                moved.setdefault(_picture(support), []).append(support.label)
+                self.relabel(support, label)
+        return moved
+
+    def _twin(self, label: str | None, member: Member) -> Support | None:
+        twin = self._by_content.get((label, _picture(member)))
+        return twin if twin and self._members.get(twin.slot) is twin else None
+
+    def _put(self, member: Member) -> None:
+        self._members[member.slot] = member
+        self._touched.add(member.slot)
+        if isinstance(member, Support):
+            self._index(member)
+
+    def _remove(self, slot: str) -> None:
+        if self._members.pop(slot, None):
+            self._touched.add(slot)
+
+    def _index(self, support: Support) -> None:
+        for label in None, *support.former_labels:
+            if not self._twin(label, support):
+                self._by_content[label, _picture(support)] = support
+        self._by_content[support.label, _picture(support)] = support
+
+    def _supports(self) -> Iterable[Support]:
+        return (member for member in self._members.values() if isinstance(member, Support))
+
+
+def _picture(member: Member) -> _Picture:
+    return member.crop, member.sha256
+
+
+def _has_derived_id(support: Support) -> bool:
+    labels = support.label, *support.former_labels
+    return any(support.id == derived_id(label, *_picture(support)) for label in labels)

@@ -1,0 +1,90 @@
+"""Looking at an episode's unlabelled pictures. `Enrolment` adds and labels them."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from kenshot.episodes import results
+from kenshot.episodes.classification import Classification
+from kenshot.episodes.features import Features
+from kenshot.episodes.options import scorer_of
+from kenshot.episodes.prepared import PreparedCache
+from kenshot.episodes.repository import Repository
+from kenshot.episodes.review import Review
+from kenshot.errors import InvalidError
+from kenshot.images.picture import WHOLE, Picture
+from kenshot.runtime.encoding import Encoding
+from kenshot.stores.store import COPIES_AT_ONCE, Key, Sample, Snapshot, pieces
+from kenshot.tagging.answers import Result
+from kenshot.tagging.model import Model
+
+SampleOrder = Literal["newest", "oldest", "useful"]
+
+
+@dataclass
+class Samples:
+    _repository: Repository
+    _prepared: PreparedCache
+    _features: Features
+    _classification: Classification
+    _review: Review
+    _model: Model
+
+    async def page(
+        self, key: Key, order: SampleOrder, cursor: str, limit: int
+    ) -> results.SamplePage:
+        if order == "useful":
+            found, after = await self._useful_page(key, cursor, limit)
+        else:
+            samples = (await self._repository.snapshot(key)).samples.values()
+            found, after = results.page(samples, _age, order == "newest", cursor, limit)
+
+        async def with_answers(snapshot: Snapshot) -> list[results.Sample]:
+            left = [snapshot.samples[each.id] for each in found if each.id in snapshot.samples]
+            pairs = zip(left, await self._answers(key, snapshot, left), strict=True)
+            return [results.Sample.of(sample, result) for sample, result in pairs]
+
+        items = await self._repository.with_snapshot(key, with_answers) if found else []
+        return results.SamplePage(items=items, next_cursor=after)
+
+    async def copy(self, key: Key, sample_id: str) -> bytes:
+        return await self._repository.copy(key, lambda snapshot: snapshot.sample(sample_id))
+
+    async def remove(self, key: Key, sample_id: str) -> None:
+        await self._repository.edit(key, lambda now: now.change([], [now.sample(sample_id).slot]))
+
+    async def _useful_page(
+        self, key: Key, cursor: str, limit: int
+    ) -> tuple[list[Sample], str | None]:
+        """The cursor is a position, since each label that is given changes the order."""
+        if cursor and not cursor.isdecimal():
+            raise InvalidError("invalid_parameter", "`cursor` is not from a list in this order.")
+        end = int(cursor or 0) + limit
+        found = await self._review.most_useful(key, end + 1)
+        return found[end - limit : end], str(end) if len(found) > end else None
+
+    async def _answers(
+        self, key: Key, snapshot: Snapshot, samples: Sequence[Sample]
+    ) -> list[Result]:
+        scorer, threshold = scorer_of(snapshot.episode, self._model), snapshot.episode.threshold
+        are_queries = all(e.support_views[0] == e.query_view for e in self._model.manifest.encoders)
+        if not samples or not are_queries or self._model.scorer(scorer).aligns:
+            return await self._answers_from_copies(key, samples)
+        prepared = await self._prepared.get(key, snapshot.episode, scorer)
+        queries = [Encoding(views[0]) for views in await self._features.of(key, snapshot, samples)]
+        answers = await asyncio.to_thread(self._model.answer, prepared, queries)
+        return [Result.of(s.id, a, threshold) for s, a in zip(samples, answers, strict=True)]
+
+    async def _answers_from_copies(self, key: Key, samples: Sequence[Sample]) -> list[Result]:
+        """Where the stored features will not do: they have no patches, and only some views."""
+        found: list[Result] = []
+        for piece in pieces(samples, COPIES_AT_ONCE):
+            pairs = zip(piece, await self._repository.copies(key, piece), strict=True)
+            pictures = [replace(Picture.of_bytes(s.id, copy), crop=WHOLE) for s, copy in pairs]
+            found += (await self._classification.classify(key, pictures)).results
+        return found
+
+
+def _age(sample: Sample) -> str:
+    return f"{sample.added_at:018.6f}-{sample.id}"

@@ -1,0 +1,64 @@
+"""What the store only caches is made again when it is damaged."""
+
+import pytest
+
+from kenshot.episodes.features import Features
+from kenshot.episodes.prepared import PreparedCache
+from kenshot.episodes.repository import Cache, Repository
+from kenshot.errors import KenshotError
+from kenshot.stores.store import Staged, Support
+from tests.faults.inside import create
+from tests.stores.records import read
+
+pytestmark = pytest.mark.anyio
+
+DAMAGE = {
+    "empty": lambda data: b"",
+    "cut": lambda data: data[:-9],
+    "zeroed": lambda data: bytes(len(data)),
+    "one bit": lambda data: data[:-50] + bytes([data[-50] ^ 1]) + data[-49:],
+    "not numbers, as format 1": lambda data: b"\xff" * (len(data) - 4),
+}
+
+
+def restarted(service):
+    """Its caches as they would be after a restart."""
+    store, cache = service._store, Cache(1 << 30)
+    repository = Repository(store, cache)
+    features = Features(repository, store, cache, service._encoder)
+    return features, PreparedCache(repository, store, cache, features, service._prepared._model)
+
+
+@pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
+async def test_damaged_features_are_encoded_again_and_mended(service, damage):
+    store, key = service._store, await create(service)
+    snapshot, fingerprint = await read(store, key), service.manifest.encoders[0].fingerprint
+    expected = (await restarted(service)[0].examples(key, snapshot)).features
+    copy_id = next(iter(snapshot.supports.values())).copy_id
+    (sound,) = await store.features(key, fingerprint, [copy_id])
+    await store.add_features(key, fingerprint, {copy_id: damage(sound)}, overwrite=True)
+    assert ((await restarted(service)[0].examples(key, snapshot)).features == expected).all()
+    assert await store.features(key, fingerprint, [copy_id]) == [sound]
+
+
+@pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
+async def test_a_damaged_prepared_episode_is_prepared_again_and_mended(service, damage):
+    store, key = service._store, await create(service)
+    episode, scorer = await store.episode(key), (await service.catalogue.episode(key)).scorer
+    name = service._prepared._stored_name(episode, scorer)
+    await service._prepared._share(key)
+    sound = await store.prepared(key, name)
+    await store.put_prepared(key, episode.version, name, damage(sound))
+    prepared = restarted(service)[1]
+    assert (await prepared.get(key, episode, scorer)).labels == ("boat", "tree")
+    await prepared._share(key)
+    assert await store.prepared(key, name) == sound
+
+
+async def test_a_damaged_copy_is_not_blamed_on_the_query(service):
+    store, key = service._store, await create(service)
+    support = Support("torn", "boat", None, "0" * 64, None, f"torn-{key.namespace}")
+    await store.stage(key, [Staged(support.copy_id, b"\xff\xd8\xff torn", {})])
+    await store.commit(key, (await read(store, key)).change([support]))
+    with pytest.raises(KenshotError, match="missing or damaged in the store"):
+        await service.classification.classify(key, [])

@@ -1,0 +1,80 @@
+"""Requests that overlap, in a service that the test can pause at any step."""
+
+import asyncio
+import threading
+
+import pytest
+
+from kenshot.episodes import review
+from kenshot.errors import ConflictError
+from kenshot.tagging.model import Model
+from kenshot.tagging.tuning import Target
+from tests.faults.inside import create, pictures
+
+pytestmark = pytest.mark.anyio
+
+
+WRITES = {
+    "supports": lambda service, key, sent: service.enrolment.add(key, sent),
+    "samples": lambda service, key, sent: service.enrolment.add_samples(key, sent),
+    "tuning": lambda service, key, sent: service.review.tune(
+        key, Target(None, 0.5), sent, None, apply=True
+    ),
+}
+
+
+@pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
+async def test_a_request_does_not_land_in_a_new_episode_of_the_same_id(service, monkeypatch, write):
+    key, replaced = await create(service), []
+    read_episode = service._repository.episode
+
+    async def read_and_then_replace(key):
+        monkeypatch.undo()
+        episode = await read_episode(key)
+        await service.catalogue.delete(key)
+        replaced.append(await service.catalogue.episode(await create(service, key)))
+        return episode
+
+    monkeypatch.setattr(service._repository, "episode", read_and_then_replace)
+    with pytest.raises(ConflictError, match="was deleted during the request"):
+        await write(service, key, pictures("boat", "fish", "tree", shots=5))
+    assert [await service.catalogue.episode(key)] == replaced
+
+
+async def test_changing_a_setting_prepares_nothing_again(service, monkeypatch):
+    key, prepared, prepare = await create(service), [], Model.prepare
+
+    def counted(model, scorer, examples, *more, **options):
+        prepared.append(set(examples.labels))
+        return prepare(model, scorer, examples, *more, **options)
+
+    await service.enrolment.add(key, pictures("flower"))
+    await service.classification.classify(key, pictures("boat"))
+    monkeypatch.setattr(Model, "prepare", counted)
+    for options in {"ttl_seconds": 600}, {"threshold": 0.2}, {"keep_queries": 2}:
+        await service.catalogue.update(key, options)
+        await service.classification.classify(key, pictures("boat"))
+    assert not any("flower" in labels for labels in prepared)
+    await service.catalogue.remove_label(key, "tree")
+    await service.classification.classify(key, pictures("boat"))
+    assert {"boat", "flower"} in prepared
+
+
+async def test_one_namespaces_report_does_not_hold_up_anothers(service, monkeypatch):
+    slow, other = await create(service), await create(service)
+    began, may_end, report = threading.Event(), threading.Event(), review.report
+
+    def held(*arguments, threshold, **options):
+        if threshold == 0.9:
+            began.set()
+            may_end.wait()
+        return report(*arguments, threshold=threshold, **options)
+
+    monkeypatch.setattr(review, "report", held)
+    waiting = asyncio.gather(*(service.review.report(slow, 0.9, None) for _ in range(40)))
+    try:
+        await asyncio.to_thread(began.wait)
+        await asyncio.wait_for(service.review.report(other, 0.5, None), 120)
+    finally:
+        waiting.cancel()
+        may_end.set()

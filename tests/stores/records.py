@@ -1,0 +1,41 @@
+"""Short ways to fill a store without a service."""
+
+import uuid
+
+from kenshot.stores.store import Episode, Key, PastQuery, Sample, Snapshot, Staged, Support
+
+FEATURES = {"model": b"features", "second": b"more"}
+
+
+def new_key():
+    return Key(uuid.uuid4().hex, "pets")
+
+
+def blank(key):
+    return Snapshot(Episode(key.id, "", {}, 0.5, None, None, None), {})
+
+
+async def read(store, key, before=None):
+    return Snapshot.after(await store.update(key, before and before.episode.version), before)
+
+
+async def staged(store, key, member_id, label="cat"):
+    """A support, or without a label a sample."""
+    rest = "é.jpg", "0" * 64, None, uuid.uuid4().hex
+    member = Support(member_id, label, *rest) if label else Sample(member_id, *rest, 1.5)
+    await store.stage(key, [Staged(member.copy_id, b"\xff\0copy", FEATURES)])
+    return member
+
+
+async def write(store, key, snapshot, *arguments, **options):
+    assert await store.commit(key, snapshot.change(*arguments, **options))
+    return await read(store, key, snapshot)
+
+
+def past(number):
+    query = PastQuery(f"{number:04}", number, None, "0" * 64, None, 0.5, {"label": "猫"})
+    return query, b"\xff\0%d" % number
+
+
+async def history_ids(store, key):
+    return sorted(query.id for query in await store.history(key))
