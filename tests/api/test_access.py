@@ -67,6 +67,14 @@ def test_a_key_is_told_what_it_may_do(locked):
         assert access == {"namespace": "ann", "query_only": query_only}
 
 
+def test_a_query_only_key_adds_to_the_history_that_it_cannot_read(locked):
+    owner, kiosk = locked.client("s3cret-ann"), locked.client("s3cret-kiosk")
+    path = owner.create_empty(keep_queries=1)
+    kiosk.ask(path, jpeg("boat"), id="till")
+    refusal(kiosk.get(f"{path}/history"), 403, "query_only_key")
+    assert owner.get(f"{path}/history").json()["items"][0]["result"]["id"] == "till"
+
+
 @pytest.mark.parametrize("key", ["s3cret-bob", "s3cret-plain"])
 def test_a_namespace_is_invisible_from_another(locked, episode, key):
     stranger = locked.client(key)

@@ -24,6 +24,7 @@ LIMITS = {
     "max_files": 12,
     "max_unpacked_bytes": 2_000_000,
     "max_supports": 10,
+    "max_samples": 2,
     "max_uploads": 2,
     "upload_seconds": 2,
     "memory_cache_bytes": 1,
@@ -137,6 +138,13 @@ def test_an_episode_holds_only_so_many_supports(tight, episode):
     response = tight.api.post(f"{episode}/supports?label=fish", files=files)
     assert "KENSHOT_MAX_SUPPORTS" in refusal(response, 413, "too_many_supports")
     assert len(tight.api.supports(episode)) == 9
+
+
+def test_samples_have_a_limit_of_their_own(tight, episode):
+    files = {str(seed): jpeg("fish", seed) for seed in range(3)}
+    response = tight.api.post(f"{episode}/samples", files=as_files(files))
+    assert "KENSHOT_MAX_SAMPLES" in refusal(response, 413, "too_many_samples")
+    assert tight.api.get(episode).json()["samples"] == 0
 
 
 def test_a_full_queue_says_to_retry_and_slow_uploads_lose_their_place(tight, episode):

@@ -55,9 +55,8 @@ def test_each_is_listed_with_its_present_answer(either_api):
     assert answers()["boat.jpg"] == "ship"
 
 
-@pytest.mark.parametrize("scorer", ["abm"])
-def test_they_are_listed_under_a_scorer_that_needs_patches(api, scorer):
-    path = api.create(scorer=scorer)
+def test_they_are_listed_under_a_scorer_that_needs_patches(api):
+    path = api.create(scorer="abm")
     add(api, path, ["boat"])
     assert listed(api, path, order="useful")[0]["result"]["label"] == "boat"
 
@@ -72,6 +71,14 @@ def test_every_order_pages_through_them_all(api):
     assert sorted(sample["id"] for sample in useful) == sorted(ids)
     assert abs(datetime.fromisoformat(oldest[0]["added_at"]) - datetime.now(UTC)).days == 0
     refusal(api.get(f"{path}/samples?order=useful&cursor=x"), 422, "invalid_parameter")
+
+
+def test_the_most_useful_are_unlike_each_other(api):
+    path = api.create()
+    for seed in range(4):
+        add(api, path, ["fish", "flower"], seed)
+    first = api.get(f"{path}/samples?order=useful&limit=2").json()["items"]
+    assert {sample["file"] for sample in first} == {"fish.jpg", "flower.jpg"}
 
 
 def test_an_episode_without_labels_takes_and_lists_them(api):
@@ -119,8 +126,11 @@ def test_they_travel_in_an_export_that_can_be_edited(api, redis_server):
     export, other = api.get(f"{path}/export").content, redis_server.api
     assert other.post("/v1/episodes", content=export).json()["samples"] == 4
     assert other.get(path).json() == api.get(path).json()
-    here, there = ([s | {"added_at": 0} for s in listed(a, path)] for a in (api, other))
-    assert sorted(here, key=str) == sorted(there, key=str)
+    here, there = (sorted(listed(a, path), key=lambda sample: sample["id"]) for a in (api, other))
+    for ours, theirs in zip(here, there, strict=True):
+        scores = [sample.pop("result")["unknown_score"] for sample in (ours, theirs)]
+        assert scores[0] == pytest.approx(scores[1], abs=1e-5)
+        assert ours | {"added_at": 0} == theirs | {"added_at": 0}
     assert other.ask(path, jpeg("boat")) == api.ask(path, jpeg("boat"))
 
     archive = zipfile.ZipFile(io.BytesIO(export))

@@ -185,6 +185,8 @@ class Snapshot:
 
     @classmethod
     def after(cls, update: Update, before: Self | None) -> Self:
+        if before and before.episode.version == update.episode.version:
+            return before
         members = {}
         if before and update.touched is not None:
             members = dict(before.members)
