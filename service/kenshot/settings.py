@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from kenshot.errors import SetupError
 from kenshot.images.picture import MAX_PICTURE_BYTES, MAX_PIXELS, PICTURE_SECONDS
+from kenshot.runtime.feature_cache import FEATURE_CACHE_BYTES
 
 MIB = 1 << 20
 
@@ -38,6 +39,7 @@ class Settings(BaseSettings):
     redis_url: SecretStr | None = None
     accept_data_loss: bool = False
     cache_dir: Path = user_cache_path("kenshot")
+    feature_cache_bytes: PositiveInt = FEATURE_CACHE_BYTES
     memory_cache_bytes: PositiveInt = 512 * MIB
 
     model: str = "dinov2-small"

@@ -5,6 +5,7 @@ import itertools
 import os
 import shutil
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from kenshot.cli.terminal import progress
@@ -34,12 +35,10 @@ def as_unicode(name: str) -> str:
 
 
 def picture_at(name: str) -> Picture:
-    path = Path(name)
     try:
-        size = path.stat().st_size
-    except OSError:
-        size = 0
-    return Picture(name, size, path.read_bytes)
+        return replace(Picture.of_file(Path(name)), name=name)
+    except OSError:  # Reading it will tell the cause.
+        return Picture(name, 0, Path(name).read_bytes)
 
 
 class LabelFolders:

@@ -57,10 +57,12 @@ class Service:
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def open(cls, settings: Settings) -> AsyncIterator[Self]:
+    async def open(
+        cls, settings: Settings, encoder_class: type[Encoder] = Encoder
+    ) -> AsyncIterator[Self]:
         """The store comes first, so that a wrong address is told before a model is fetched."""
         async with open_store(settings) as store:
-            encoder, model = load_model(settings)
+            encoder, model = load_model(settings, encoder_class)
             async with encoder.running():
                 service = cls(settings, store, encoder, model)
                 async with service._maintenance():
@@ -114,10 +116,10 @@ class Service:
             await asyncio.sleep(_SWEEP_SECONDS)
 
 
-def load_model(settings: Settings) -> tuple[Encoder, Model]:
+def load_model(settings: Settings, encoder_class: type[Encoder]) -> tuple[Encoder, Model]:
     manifest = Manifest.find(settings.model)
     options = {option.name: getattr(settings, option.name) for option in fields(EncoderOptions)}
-    encoder = Encoder(manifest.encoders, EncoderOptions(**options))
+    encoder = encoder_class(manifest.encoders, EncoderOptions(**options))
     model = Model.load(manifest, encoder.placement.device)
     model.warm_up()
     return encoder, model

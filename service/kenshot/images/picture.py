@@ -1,5 +1,7 @@
 """A picture file that has not been read yet, the part of it to look at, and its limits."""
 
+import os
+import time
 from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
@@ -74,6 +76,8 @@ class Picture:
     crop: Crop | None = None
     is_named: bool = True
     """False if it came without a file name, and `name` only says where in a request it was."""
+    stamp: bytes | None = None
+    """For a file on disk: what tells it, as it is now, from any other without reading it."""
 
     @property
     def file_name(self) -> str | None:
@@ -85,7 +89,7 @@ class Picture:
         def fail() -> NoReturn:
             raise error
 
-        return replace(self, read=fail)
+        return replace(self, read=fail, stamp=None)
 
     @classmethod
     def of_bytes(cls, name: str, data: bytes) -> Self:
@@ -93,4 +97,15 @@ class Picture:
 
     @classmethod
     def of_file(cls, path: Path, label: str | None = None) -> Self:
-        return cls(str(path), path.stat().st_size, path.read_bytes, label)
+        status = path.stat()
+        return cls(str(path), status.st_size, path.read_bytes, label, stamp=_stamp(path, status))
+
+
+def _stamp(path: Path, status: os.stat_result) -> bytes | None:
+    """None while another write could still leave the file's times as they are."""
+    tick = 2 if status.st_mtime.is_integer() else 0.1  # FAT counts in steps of two seconds.
+    if abs(time.time() - status.st_ctime) < tick:
+        return None
+    # Editors can keep the time of the last write, but not that of the last change.
+    facts = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return repr((os.fspath(path.absolute()), facts)).encode()

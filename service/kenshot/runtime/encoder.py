@@ -18,6 +18,7 @@ from kenshot.runtime import jobs
 from kenshot.runtime.batching import Batcher
 from kenshot.runtime.devices import Device, GpuRuntime, Placement, place
 from kenshot.runtime.encoding import Copy, Encoding, Floats
+from kenshot.runtime.feature_cache import FEATURE_CACHE_BYTES
 from kenshot.runtime.pool import WorkerPool, usable_cores
 from kenshot.runtime.spec import EncoderSpec
 
@@ -35,6 +36,7 @@ class EncoderOptions:
     gpu_runtime: GpuRuntime = "torch"
     workers: int | None = None
     cache_dir: Path = field(default_factory=lambda: user_cache_path("kenshot"))
+    feature_cache_bytes: int = FEATURE_CACHE_BYTES
     max_picture_bytes: int = MAX_PICTURE_BYTES
     max_pixels: int = MAX_PIXELS
     picture_seconds: float = PICTURE_SECONDS

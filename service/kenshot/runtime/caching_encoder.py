@@ -1,0 +1,84 @@
+"""An encoder that decodes and encodes no file twice, for runs over a user's own library."""
+
+import asyncio
+import contextlib
+import functools
+import hashlib
+import importlib.metadata
+import io
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Self
+
+import numpy as np
+
+from kenshot.images.picture import Picture
+from kenshot.images.views import View
+from kenshot.runtime.encoder import Encoder
+from kenshot.runtime.encoding import Copy, Encoding
+from kenshot.runtime.feature_cache import FeatureCache
+from kenshot.runtime.spec import EncoderSpec
+
+# Another release of any of these may make other pixels of a file.
+_DECODERS = [importlib.metadata.version(name) for name in ("kenshot", "pillow", "pillow-heif")]
+_SHA256_LENGTH = 64
+
+
+class CachingEncoder(Encoder):
+    """Each encoder's features are kept apart, since a query may not reach the later ones."""
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[Self]:
+        self._cache = FeatureCache(self._options.cache_dir, self._options.feature_cache_bytes)
+        with contextlib.closing(self._cache):
+            async with super().running():
+                yield self
+
+    async def encode(
+        self,
+        picture: Picture,
+        spec: EncoderSpec | None = None,
+        view: View | None = None,
+        patches: bool = False,
+        urgent: bool = True,
+        with_copy: bool = False,
+    ) -> Encoding:
+        encode = functools.partial(super().encode, picture, spec, view, patches, urgent, with_copy)
+        if with_copy:
+            return await encode()
+
+        async def encoded() -> bytes:
+            encoding, file = await encode(), io.BytesIO()
+            np.save(file, encoding.features)
+            np.save(file, encoding.patches)
+            return file.getvalue()
+
+        spec, placement = spec or self.specs[0], self.placement
+        # A fingerprint leaves out the runtime, which changes the last digits.
+        runtime = placement.runtime, placement.precision, placement.graphs.get(spec.name)
+        how = spec.fingerprint_of(view or spec.query_view), runtime, patches
+        file = io.BytesIO(await self._cached(how, picture, encoded))
+        return Encoding(features=np.load(file), patches=np.load(file))
+
+    async def copy(self, picture: Picture, urgent: bool = False) -> Copy:
+        copy = functools.partial(super().copy, picture, urgent)
+
+        async def copied() -> bytes:
+            made = await copy()
+            return made.original_sha256.encode() + made.data
+
+        entry = await self._cached("copy", picture, copied)
+        return Copy(entry[_SHA256_LENGTH:], entry[:_SHA256_LENGTH].decode())
+
+    async def _cached(
+        self, how: object, picture: Picture, make: Callable[[], Awaitable[bytes]]
+    ) -> bytes:
+        self._check_size(picture)
+        file = picture.stamp or await asyncio.to_thread(picture.read)
+        key = _digest(repr((how, picture.crop, _DECODERS)).encode()), _digest(file)
+        if (entry := self._cache.get(*key)) is None:
+            self._cache.put(*key, entry := await make())
+        return entry
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
