@@ -813,7 +813,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Episode'
+                $ref: '#/components/schemas/EpisodeInfo'
         '401':
           description: The API key is missing or wrong.
           content:
@@ -874,7 +874,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Episode'
+                $ref: '#/components/schemas/EpisodeInfo'
         '401':
           description: The API key is missing or wrong.
           content:
@@ -1594,7 +1594,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Episode'
+                $ref: '#/components/schemas/EpisodeInfo'
         '401':
           description: The API key is missing or wrong.
           content:
@@ -3456,7 +3456,7 @@ components:
       - moved_from
       title: EnrolledSupport
       description: A support as a request has left it.
-    Episode:
+    EpisodeInfo:
       properties:
         id:
           type: string
@@ -3520,7 +3520,7 @@ components:
       - crop
       - expires_at
       - keep_queries
-      title: Episode
+      title: EpisodeInfo
       description: A set of labelled examples, and how queries are compared with them.
     EpisodePage:
       properties:
@@ -3532,7 +3532,7 @@ components:
           description: Send it as `cursor` for the next page. Null on the last.
         items:
           items:
-            $ref: '#/components/schemas/Episode'
+            $ref: '#/components/schemas/EpisodeInfo'
           type: array
           title: Items
       type: object

@@ -16,7 +16,7 @@ from PIL import Image, ImageOps
 
 from kenshot.episodes.exports import Index
 from kenshot.episodes.options import EpisodeSettings, QueryOptions, completed
-from kenshot.episodes.results import Episode, Sample
+from kenshot.episodes.results import EpisodeInfo, Sample
 from kenshot.episodes.samples import SampleOrder
 from kenshot.episodes.service import Service
 from kenshot.errors import SetupError
@@ -67,7 +67,7 @@ class Tagger:
             raise
 
     @property
-    def episode(self) -> Episode:
+    def episode(self) -> EpisodeInfo:
         """Its labels and settings."""
         return self._call(self._service.catalogue.episode(_KEY))
 

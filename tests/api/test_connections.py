@@ -87,6 +87,7 @@ def test_a_key_that_holds_every_slot_gives_its_newest_to_another_key(small):
     with stalled_uploads(small, 4, "ann") as connections:
         own = small.client("ann").post("/v1/previews", content=jpeg("boat"))
         refusal(own, 503, "queue_full")
+        refusal(small.client("ann").get("/v1/episodes/any/report"), 503, "queue_full")
         assert small.client("bob").post("/v1/previews", content=jpeg("boat")).status_code == 200
         status, problem = answer(connections[-1])
         assert (status, problem["code"], uploads_in_flight(small)) == (503, "queue_full", 3)

@@ -114,6 +114,8 @@ def test_json_of_countless_tiny_values_is_refused_unparsed(server, drawings):
 
     Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")  # Starts the peak afresh.
     url, before = f"{drawings}/queries", peak_megabytes()
+    index = zipped({"kenshot.json": b"[" + b"[[[[0]]]]," * 400_000 + b"0]"})
+    refusal(server.api.post(url, content=index), 422, "invalid_export")
     nested = b'{"images": [' + (b"[" * 150 + b"]" * 150 + b",") * 28_000 + b"0]}"
     response = server.api.post(url, content=nested, headers={"Content-Type": "application/json"})
     refusal(response, 413, "too_many_files")

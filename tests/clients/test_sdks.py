@@ -15,7 +15,7 @@ from tests.processes import environment
 from tests.project.test_deployment import code_blocks
 
 
-@pytest.mark.parametrize("language", ["python", "typescript"])
+@pytest.mark.parametrize("language", ["python", "typescript", "go"])
 def test_a_generated_client_enrols_queries_tunes_explains_and_exports(server, tmp_path, language):
     if language == "typescript":
         require("npm", "npm")

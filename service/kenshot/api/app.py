@@ -11,7 +11,7 @@ from starlette.types import Scope
 
 from kenshot import metrics
 from kenshot.api.access import Guard, Keys
-from kenshot.api.dependencies import identify_caller, refuse_undocumented_parameters
+from kenshot.api.dependencies import admit_caller, refuse_undocumented_parameters
 from kenshot.api.logs import Observer
 from kenshot.api.openapi import complete_document, describe_bodies, errors
 from kenshot.api.problems import handle_problems
@@ -43,6 +43,7 @@ def create_app(settings: Settings) -> FastAPI:
         redoc_url=None,
         static_url="/docs/assets",
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # We have our own.
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.settings = settings
@@ -50,8 +51,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.slots = slots = Slots(settings)
     metrics.UPLOADS.set_function(lambda: len(slots))
 
-    strict = [Depends(refuse_undocumented_parameters)]
-    keyed = [Depends(identify_caller), *strict]
+    keyed, strict = [Depends(admit_caller)], [Depends(refuse_undocumented_parameters)]
     for resource in (queries, episodes, supports, samples, review):
         describe_bodies(resource.router)
         app.include_router(

@@ -82,7 +82,8 @@ class JsonBody:
         }
 
     async def __call__(self, request: Request) -> BaseModel:
-        parts = [part async for part in Body(request).chunks(_SMALL_BODY_BYTES, "for this route")]
+        async with request.app.state.slots.take(request) as slot:
+            parts = [part async for part in slot.body.chunks(_SMALL_BODY_BYTES, "for this route")]
         with validating():
             return self._schema.model_validate_json(b"".join(parts))
 

@@ -27,23 +27,26 @@ async def _service(request: Request) -> service.Service:
 
 
 class _Bearer(HTTPBearer):
+    """Checks the key, and then the parameters' names."""
+
     async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
         bearer = await super().__call__(request)
         caller: Caller = request.app.state.keys.identify(bearer.credentials if bearer else None)
         # Others take it from here, as FastAPI solves a dependency again for each that names it.
         request.state.caller = caller
         requester.set(caller)
+        await refuse_undocumented_parameters(request)
         return caller
 
 
-identify_caller = _Bearer(
+admit_caller = _Bearer(
     scheme_name="apiKey",
     description="Needed only if the service was started with KENSHOT_API_KEYS.",
     auto_error=False,
 )
 
 Service = Annotated[service.Service, Depends(_service)]
-Anyone = Annotated[Caller, Depends(identify_caller)]
+Anyone = Annotated[Caller, Depends(admit_caller)]
 """Any valid key."""
 
 

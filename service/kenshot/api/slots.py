@@ -1,4 +1,7 @@
-"""Room for uploads, shared fairly between keys. A key that is alone may have all of it."""
+"""Room for the requests that can last: uploads, reports and exports.
+
+It is shared fairly between keys, and a key that is alone may have all of it.
+"""
 
 import asyncio
 import contextlib
@@ -8,8 +11,10 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from fastapi import Request
+
 from kenshot.api.access import Caller
-from kenshot.api.bodies import Body, Interruptible
+from kenshot.api.bodies import Body, Interruptible, while_connected
 from kenshot.api.problems import too_many_files
 from kenshot.errors import TooSlowError, UnavailableError
 from kenshot.images.spool import Spool
@@ -35,7 +40,7 @@ class _Share:
 
 @dataclass(eq=False)
 class Slot:
-    """One upload's place, from its first byte until it is answered."""
+    """One request's place, from its first byte until it is answered."""
 
     body: Body
     spool: Spool
@@ -75,13 +80,13 @@ class Slots:
         return len(self._holders)
 
     @contextlib.asynccontextmanager
-    async def take(self, caller: Caller, body: Body) -> AsyncIterator[Slot]:
-        share = self._shares[caller]
+    async def take(self, request: Request) -> AsyncIterator[Slot]:
+        share = self._shares[request.state.caller]
         if len(self) >= self._settings.max_uploads:
             self._make_room(share)
         spool = Spool(_ROOMY_BYTES) if len(self) < _ROOMY_UPLOADS else Spool()
         async with contextlib.aclosing(spool), Interruptible() as work:
-            slot = Slot(body, spool, self._settings, work, share)
+            slot = Slot(Body(request), spool, self._settings, work, share)
             self._holders[slot] = share
             share.slots.append(slot)
             try:
@@ -108,3 +113,10 @@ class Slots:
     def _release(self, slot: Slot) -> None:
         if share := self._holders.pop(slot, None):
             share.slots.remove(slot)
+
+
+@contextlib.asynccontextmanager
+async def long_work(request: Request) -> AsyncIterator[None]:
+    """For a request without a body: it takes a slot, and is dropped if its client goes."""
+    async with request.app.state.slots.take(request), while_connected(request):
+        yield

@@ -9,7 +9,7 @@ from fastapi import Depends, Request
 from pydantic import BaseModel, Field, WithJsonSchema, create_model
 
 from kenshot import metrics
-from kenshot.api.bodies import Body, while_connected
+from kenshot.api.bodies import while_connected
 from kenshot.api.openapi import BINARY, body_errors, query_parameters, reference
 from kenshot.api.parsers import BareParser, FormParser, JsonParser, LabelledPicture, Parser
 from kenshot.api.problems import invalid_parameter, unknown_parameter, validating
@@ -27,6 +27,7 @@ Options = TypeVar("Options", bound=BaseModel)
 
 # Generous, since paths can be long.
 _LISTING_BYTES_A_FILE = 1000
+_LISTING_PIECE_BYTES = 1 << 20
 _RECEIVE = metrics.STAGE_SECONDS.labels("receive")
 _IMAGES: Any = Field([], description="Pictures, or zips of them.")
 _LABELS: Any = Field(
@@ -97,7 +98,7 @@ class _Reader(Generic[Options]):
 
     async def __call__(self, request: Request) -> AsyncIterator[Upload[Options]]:
         options = self._validated(dict(request.query_params))  # Before the body is waited for.
-        async with request.app.state.slots.take(request.state.caller, Body(request)) as slot:
+        async with request.app.state.slots.take(request) as slot:
             with _RECEIVE.time():
                 parser = self._parser(request, slot)
                 await parser.parse()
@@ -221,10 +222,13 @@ class _ListingGuard(io.BufferedReader):
         if self.is_listed or size is None or size < 0:
             return super().read(size)
         self._count(size // _LISTING_BYTES_A_FILE)
-        listing = super().read(size)
-        entries, twins = listing.count(b"PK\x01\x02"), listing.count(b"__MACOSX/")
-        self._count(max(entries - twins, entries // 2))  # macOS lists each file twice.
-        return listing
+        pieces, entries, twins = [], 0, 0
+        for start in range(0, size, _LISTING_PIECE_BYTES):
+            pieces.append(piece := super().read(min(size - start, _LISTING_PIECE_BYTES)))
+            entries += piece.count(b"PK\x01\x02")
+            twins += piece.count(b"__MACOSX/")  # macOS lists each file twice.
+            self._count(max(entries - twins, entries // 2))
+        return b"".join(pieces)
 
     def _count(self, files: int) -> None:
         self._slot.add_files(max(0, files - self._counted))

@@ -7,7 +7,7 @@ from kenshot.episodes.exports import write_export
 from kenshot.episodes.options import EpisodeOptions, settings_for
 from kenshot.episodes.planning import Plan
 from kenshot.episodes.repository import Repository
-from kenshot.episodes.results import Episode, EpisodePage, Support, SupportPage, page
+from kenshot.episodes.results import EpisodeInfo, EpisodePage, Support, SupportPage, page
 from kenshot.stores.store import Change, Key, Snapshot
 from kenshot.tagging.answers import clean_label
 from kenshot.tagging.model import Model
@@ -18,20 +18,20 @@ class Catalogue:
     _repository: Repository
     _model: Model
 
-    async def episode(self, key: Key) -> Episode:
-        return Episode.of(await self._repository.episode(key), self._model)
+    async def episode(self, key: Key) -> EpisodeInfo:
+        return EpisodeInfo.of(await self._repository.episode(key), self._model)
 
     async def episodes(self, namespace: str, cursor: str, limit: int) -> EpisodePage:
         found = await self._repository.episodes(namespace, cursor, limit + 1)
         found, after = page(found, lambda episode: episode.id, False, cursor, limit)
-        items = [Episode.of(episode, self._model) for episode in found]
+        items = [EpisodeInfo.of(episode, self._model) for episode in found]
         return EpisodePage(items=items, next_cursor=after)
 
-    async def update(self, key: Key, options: EpisodeOptions) -> Episode:
+    async def update(self, key: Key, options: EpisodeOptions) -> EpisodeInfo:
         def plan(snapshot: Snapshot) -> Change:
             return snapshot.change(**settings_for(snapshot.episode, options, self._model))
 
-        return Episode.of((await self._repository.edit(key, plan)).episode, self._model)
+        return EpisodeInfo.of((await self._repository.edit(key, plan)).episode, self._model)
 
     async def delete(self, key: Key) -> None:
         await self._repository.delete(key)
@@ -63,7 +63,7 @@ class Catalogue:
             key, lambda now: now.change(removed=[now.support(support_id).id])
         )
 
-    async def rename_label(self, key: Key, label: str, new_label: str) -> Episode:
+    async def rename_label(self, key: Key, label: str, new_label: str) -> EpisodeInfo:
         """Merges the two if the episode has `new_label` already."""
         label, new_label = clean_label(label), clean_label(new_label)
 
@@ -73,7 +73,7 @@ class Catalogue:
                 plan.relabel(support, new_label)
             return plan.change()
 
-        return Episode.of((await self._repository.edit(key, rename)).episode, self._model)
+        return EpisodeInfo.of((await self._repository.edit(key, rename)).episode, self._model)
 
     async def remove_label(self, key: Key, label: str) -> None:
         def plan(snapshot: Snapshot) -> Change:

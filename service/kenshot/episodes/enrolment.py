@@ -92,7 +92,7 @@ class Enrolment:
                 await self._commit(key, replace(change, episode=episode), upload)
             except OutdatedError:
                 raise _taken(key) from None
-            shown = results.Episode.of(episode, self._model)
+            shown = results.EpisodeInfo.of(episode, self._model)
             return results.CreatedEpisode(**dict(shown), **dict(_supports(placed)))
 
     async def add(
@@ -162,13 +162,13 @@ class Enrolment:
         async def copy(picture: Picture) -> Sent:
             data, sha256 = await self._encoder.copy(picture)
             member = _member(picture, label_for(picture), sha256)
-            copies[member.copy_id] = spool.append(data)
+            copies[member.copy_id] = await asyncio.to_thread(spool.append, data)
             return Sent(member, has_own_id=picture.id is not None)
 
         pictures = [_cropped_once(with_crop(picture, episode)) for picture in pictures]
         _check_ids([picture for picture in pictures if label_for(picture) is not None])
         copies: dict[str, Span] = {}
-        with contextlib.closing(Spool()) as spool:
+        async with contextlib.aclosing(Spool()) as spool:
             with _COPY.time():
                 upload = _Upload(episode, await all_or_none(self._encoder, copy, pictures), copies)
             try:

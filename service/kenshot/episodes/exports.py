@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import IO, Annotated, Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, FailFast, Field, ValidationError
 
 from kenshot.episodes.options import EpisodeOptions, KeepQueries
 from kenshot.episodes.repository import Repository
@@ -17,6 +17,7 @@ from kenshot.images.copies import copy_format
 from kenshot.images.labelled import INDEX_NAME, folder_names, is_index, unpack
 from kenshot.images.picture import Picture
 from kenshot.images.spool import temporary_space
+from kenshot.schema import is_json_within
 from kenshot.stores.store import COPIES_AT_ONCE, ID_PATTERN, Key, Member, Snapshot, Support, pieces
 
 EXPORT_FORMAT = 2
@@ -24,6 +25,8 @@ SAMPLES_FOLDER = "@samples"
 """No label's folder has an @."""
 
 _MAX_INDEX_BYTES = 64 << 20
+# An index still lists the pictures that have been taken out of its zip.
+_MAX_REMOVED_PICTURES = 50_000
 
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
 
@@ -34,7 +37,7 @@ class Origin(BaseModel):
     file: str | None
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
     crop: str | None
-    former_labels: list[str] = []
+    former_labels: Annotated[list[str], FailFast()] = []
 
 
 class ExportedPicture(Origin):
@@ -60,9 +63,9 @@ class Index(BaseModel):
     scorer: str | None
     crop: str | None
     keep_queries: KeepQueries = 0
-    labels: dict[str, str]
+    labels: Annotated[dict[str, str], FailFast()]
     """By folder."""
-    supports: dict[str, ExportedPicture]
+    supports: Annotated[dict[str, ExportedPicture], FailFast()]
     """By file name, the samples too."""
 
     @classmethod
@@ -72,8 +75,14 @@ class Index(BaseModel):
             return None
         if len(members) > 1:
             raise InvalidError("invalid_export", "The zip holds several exports. Send each alone.")
+        text = unpack(archive, members[0], _MAX_INDEX_BYTES)
+        # Each picture is an object that holds a list.
+        if not is_json_within(text, 2 * (len(archive.infolist()) + _MAX_REMOVED_PICTURES)):
+            raise InvalidError(
+                "invalid_export", f"{INDEX_NAME} holds far more than its zip has pictures."
+            )
         try:
-            return cls.model_validate_json(unpack(archive, members[0], _MAX_INDEX_BYTES))
+            return cls.model_validate_json(text)
         except ValidationError as error:
             fault = error.errors()[0]
             raise InvalidError(

@@ -161,12 +161,12 @@ class History:
         self, key: Key, queries: Sequence[PastQuery], label: str | None
     ) -> AsyncIterator[list[Picture]]:
         pictures: list[Picture] = []
-        with contextlib.closing(Spool()) as spool:
+        async with contextlib.aclosing(Spool()) as spool:
             for piece in pieces(queries, COPIES_AT_ONCE):
                 copies = await self._repository.history_copies(key, [query.id for query in piece])
                 for query, copy in zip(piece, copies, strict=True):
                     if copy:  # Unless newer queries have just pushed it out.
-                        span = spool.append(copy)
+                        span = await asyncio.to_thread(spool.append, copy)
                         origin = Origin.model_validate(query, from_attributes=True)
                         fields = query.id, span.size, span.read, label
                         pictures.append(CopiedPicture(*fields, crop=WHOLE, origin=origin))

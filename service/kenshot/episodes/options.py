@@ -92,6 +92,8 @@ def with_crop(picture: Picture, episode: Episode) -> Picture:
 
 def completed(pictures: Iterable[Picture], label: str | None, crop: str | None) -> list[Picture]:
     """With what was said once for them all. A picture keeps its own crop, but not its label."""
+    if label is None and crop is None:
+        return list(pictures)
     region = parse_crop(crop)
     return [
         replace(each, label=each.label if label is None else label, crop=each.crop or region)

@@ -16,7 +16,8 @@ from kenshot.tagging.model import Model
 T = TypeVar("T")
 
 
-class Episode(Output):
+# Not `Episode`: a generated Go client would call its constructor `NewEpisode`, which is taken.
+class EpisodeInfo(Output):
     """A set of labelled examples, and how queries are compared with them."""
 
     id: str
@@ -132,7 +133,7 @@ class AddedSupports(Output):
     skipped: Skipped
 
 
-class CreatedEpisode(AddedSupports, Episode):
+class CreatedEpisode(AddedSupports, EpisodeInfo):
     """A new episode, and what became of the pictures sent with it."""
 
 
@@ -144,7 +145,7 @@ class _Page(Output):
 class EpisodePage(_Page):
     """Episodes, in the order of their ids."""
 
-    items: list[Episode]
+    items: list[EpisodeInfo]
 
 
 class SupportPage(_Page):

@@ -7,7 +7,7 @@ from typing import IO, Annotated
 from fastapi import APIRouter, Depends, Request
 from fastapi.responses import StreamingResponse
 
-from kenshot.api.bodies import JsonBody, while_connected
+from kenshot.api.bodies import JsonBody
 from kenshot.api.dependencies import (
     Anyone,
     Cursor,
@@ -19,9 +19,10 @@ from kenshot.api.dependencies import (
 )
 from kenshot.api.openapi import errors, file_response
 from kenshot.api.parsers import Id, LabelledPictures
+from kenshot.api.slots import long_work
 from kenshot.api.uploads import Upload, uploaded
 from kenshot.episodes.options import EpisodeSettings, completed
-from kenshot.episodes.results import CreatedEpisode, Episode, EpisodePage
+from kenshot.episodes.results import CreatedEpisode, EpisodeInfo, EpisodePage
 from kenshot.schema import Label
 
 router = APIRouter(prefix="/v1/episodes", tags=["episodes"])
@@ -60,7 +61,7 @@ async def list_episodes(
 
 
 @router.get("/{episode_id}", responses=errors(404))
-async def get_episode(key: EpisodeKey, service: Service) -> Episode:
+async def get_episode(key: EpisodeKey, service: Service) -> EpisodeInfo:
     """Show an episode's labels and settings."""
     return await service.catalogue.episode(key)
 
@@ -70,7 +71,7 @@ async def update_episode(
     key: OwnEpisodeKey,
     settings: Annotated[EpisodeSettings, Depends(JsonBody(EpisodeSettings))],
     service: Service,
-) -> Episode:
+) -> EpisodeInfo:
     """Change an episode's settings. Its crop can change only while it has no supports."""
     return await service.catalogue.update(key, settings.stated())
 
@@ -98,7 +99,7 @@ async def export_episode(
     file: Annotated[IO[bytes], Depends(_temporary_file)],
 ) -> StreamingResponse:
     """Download an episode. `POST /v1/episodes` takes the zip back, here or on another server."""
-    async with while_connected(request):
+    async with long_work(request):
         await service.catalogue.export(key, file)
     headers = {
         "Content-Disposition": f'attachment; filename="{key.id}.zip"',

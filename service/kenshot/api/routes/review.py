@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
-from kenshot.api.bodies import while_connected
 from kenshot.api.dependencies import Anyone, EpisodeKey, Service
 from kenshot.api.openapi import errors
 from kenshot.api.parsers import LabelledPictures
+from kenshot.api.slots import long_work
 from kenshot.api.uploads import Upload, uploaded
 from kenshot.episodes.options import completed
 from kenshot.schema import CropText, Input, Label, ScorerName, Threshold
@@ -46,7 +46,7 @@ async def get_report(
     scorer: Annotated[ScorerName | None, Query(description="In place of the episode's.")] = None,
 ) -> Report:
     """Estimate from the supports alone how well the episode works, and what would improve it."""
-    async with while_connected(request):
+    async with long_work(request):
         return await service.review.report(key, threshold, scorer)
 
 

@@ -9,7 +9,7 @@ from kenshot.api.dependencies import Cursor, EpisodeKey, Limit, OwnEpisodeKey, S
 from kenshot.api.openapi import errors, file_response
 from kenshot.api.parsers import Id, LabelledPictures
 from kenshot.api.uploads import Upload, uploaded
-from kenshot.episodes.results import AddedSupports, Episode, Support, SupportPage
+from kenshot.episodes.results import AddedSupports, EpisodeInfo, Support, SupportPage
 from kenshot.images.copies import copy_format
 from kenshot.schema import CropText, Input, Label
 
@@ -96,7 +96,7 @@ async def get_support_image(
 @router.patch("/labels", responses=errors(507))
 async def rename_label(
     key: OwnEpisodeKey, label: PresentLabel, body: LabelBody, service: Service
-) -> Episode:
+) -> EpisodeInfo:
     """Rename a label, or merge it into one that the episode has already."""
     return await service.catalogue.rename_label(key, label, body.label)
 

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"path/filepath"
+
+	"tour/kenshot"
+)
+
+func check(err error) {
+	var refusal *kenshot.GenericOpenAPIError
+	if errors.As(err, &refusal) {
+		log.Fatalf("%s: %s", refusal, refusal.Body())
+	} else if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func encoded(path string) string {
+	data, err := os.ReadFile(path)
+	check(err)
+	return base64.StdEncoding.EncodeToString(data)
+}
+
+func query(name string) kenshot.QueryPicture {
+	picture := kenshot.NewQueryPicture(encoded("../../queries/" + name))
+	picture.SetId(name)
+	return *picture
+}
+
+func main() {
+	config := kenshot.NewConfiguration()
+	config.Servers = kenshot.ServerConfigurations{{URL: "http://127.0.0.1:8000"}}
+	if url := os.Getenv("KENSHOT_URL"); url != "" {
+		config.Servers[0].URL = url
+	}
+	client := kenshot.NewAPIClient(config)
+	ctx := context.WithValue(context.Background(), kenshot.ContextAccessToken, os.Getenv("KENSHOT_API_KEY"))
+
+	// Enrol.
+	paths, err := filepath.Glob("../../supports/*/*.jpg")
+	check(err)
+	wanted := kenshot.NewNewEpisode()
+	for _, path := range paths {
+		support := kenshot.NewLabelledPicture(encoded(path))
+		support.SetLabel(filepath.Base(filepath.Dir(path)))
+		wanted.Supports = append(wanted.Supports, *support)
+	}
+	episode, _, err := client.EpisodesAPI.CreateEpisode(ctx).NewEpisode(*wanted).Execute()
+	check(err)
+	fmt.Println("enrolled", len(episode.Supports))
+
+	// Query, with an option in the address.
+	queries := kenshot.NewQueries()
+	queries.Images = []kenshot.QueryPicture{query("boat.jpg"), query("fish.jpg")}
+	answers, _, err := client.QueriesAPI.Classify(ctx, episode.Id).Queries(*queries).TopK(1).Execute()
+	check(err)
+	for _, result := range answers.Results {
+		fmt.Println(result.Id, "is", result.GetLabel())
+	}
+
+	// Tune.
+	target := kenshot.NewTuningTarget()
+	target.SetMaxUnknownAccepted(0.05)
+	tuning, _, err := client.TuningAPI.Tune(ctx, episode.Id).TuningTarget(*target).Apply(true).Execute()
+	check(err)
+	fmt.Println("threshold", tuning.GetThreshold())
+
+	// Explain.
+	question := kenshot.NewQuestion()
+	question.Images = queries.Images[:1]
+	why, _, err := client.QueriesAPI.Explain(ctx, episode.Id).Question(*question).Execute()
+	check(err)
+	fmt.Println(len(why.Matches), "points match a", why.Support.Label)
+
+	// Export, and clear up.
+	export, _, err := client.EpisodesAPI.ExportEpisode(ctx, episode.Id).Execute()
+	check(err)
+	defer os.Remove(export.Name())
+	zip, err := io.ReadAll(export)
+	check(err)
+	check(os.WriteFile("drawings.zip", zip, 0o644))
+	_, err = client.SupportsAPI.RemoveSupport(ctx, episode.Id, why.Support.Id).Execute()
+	check(err)
+	_, err = client.EpisodesAPI.DeleteEpisode(ctx, episode.Id).Execute()
+	check(err)
+}
