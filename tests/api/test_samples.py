@@ -73,10 +73,12 @@ def test_every_order_pages_through_them_all(api):
     refusal(api.get(f"{path}/samples?order=useful&cursor=x"), 422, "invalid_parameter")
 
 
-def test_the_most_useful_are_unlike_each_other(api):
+def test_the_most_useful_do_not_repeat_each_other(api):
     path = api.create()
-    for seed in range(4):
-        add(api, path, ["fish", "flower"], seed)
+    for padding in range(4):  # Other files with the same pixels.
+        files = {f"{thing}.jpg": jpeg(thing) + bytes(padding) for thing in ("fish", "flower")}
+        api.post(f"{path}/samples", files=as_files(files))
+    assert api.get(path).json()["samples"] == 8
     first = api.get(f"{path}/samples?order=useful&limit=2").json()["items"]
     assert {sample["file"] for sample in first} == {"fish.jpg", "flower.jpg"}
 
