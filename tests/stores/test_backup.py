@@ -104,11 +104,17 @@ async def test_a_backup_that_was_cut_short_changes_nothing(store, key, tmp_path,
     assert await store.version(key) == version
 
 
-def test_a_backup_of_no_store_is_an_error_and_spares_the_last_one(tmp_path):
+async def test_a_backup_replaces_no_file(store, tmp_path):
     (tmp_path / "backup").write_bytes(b"yesterday's")
+    with pytest.raises(ConflictError, match="exists"):
+        await back_up(store, tmp_path / "backup")
+    assert (tmp_path / "backup").read_bytes() == b"yesterday's"
+
+
+def test_a_backup_of_no_store_is_an_error(tmp_path):
     refused = kenshot("backup", tmp_path / "backup", data_dir=tmp_path / "mistyped")
     assert (refused.returncode, "No such file" in refused.stderr) == (1, True)
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"yesterday's"]
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_the_commands_move_episodes_between_running_services(tmp_path, redis_server, redis):

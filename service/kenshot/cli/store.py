@@ -21,9 +21,9 @@ _redis_url = click.option("--redis-url", help="The Redis that keeps the episodes
 @_data_dir
 @_redis_url
 def backup(file: Path, **overrides: Any) -> None:
-    """Copy every episode of every namespace into FILE.
+    """Copy every episode of every namespace into a new FILE.
 
-    The service can keep running. An earlier FILE is replaced only once the new one is complete.
+    The service can keep running. FILE appears only once it is complete.
     It goes on past an episode that is damaged, names it, and then exits with 3.
     """
 

@@ -51,8 +51,8 @@ class Catalogue:
 
     async def relabel(self, key: Key, support_id: str, label: str) -> Support:
         async def attempt(snapshot: Snapshot) -> Support:
-            plan = Plan(snapshot)
-            support = plan.relabel(snapshot.support(support_id), clean_label(label))
+            plan = Plan(snapshot, [support := snapshot.support(support_id)])
+            support = plan.relabel(support, clean_label(label))
             await self._repository.commit(key, plan.change())
             return Support.model_validate(support)
 
@@ -68,8 +68,8 @@ class Catalogue:
         label, new_label = clean_label(label), clean_label(new_label)
 
         def rename(snapshot: Snapshot) -> Change:
-            plan = Plan(snapshot)
-            for support in snapshot.with_label(label):
+            plan = Plan(snapshot, supports := snapshot.with_label(label))
+            for support in supports:
                 plan.relabel(support, new_label)
             return plan.change()
 

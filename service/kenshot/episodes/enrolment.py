@@ -116,7 +116,7 @@ class Enrolment:
         label = clean_label(label)
 
         async def attempt(snapshot: Snapshot) -> results.Support:
-            sample, plan = snapshot.sample(sample_id), Plan(snapshot)
+            plan = Plan(snapshot, [sample := snapshot.sample(sample_id)])
             origin = sample.file, sample.sha256, sample.crop
             support_id = derived_id(label, sample.crop, sample.sha256)
             (placed,) = plan.add([Sent(Support(support_id, label, *origin, sample.copy_id))])
@@ -190,7 +190,7 @@ class Enrolment:
         require_same(upload.episode, snapshot.episode)
         if snapshot.episode.crop != upload.episode.crop:
             raise ConflictError("crop_changed", "The crop changed meanwhile. Send it again.")
-        plan = Plan(snapshot)
+        plan = Plan(snapshot, (sent.member for sent in upload.sent))
         placed = plan.add(upload.sent, relabel)
         change = self._within_limits(snapshot, plan.change())
         for piece in pieces(list(set(change.adopted_copies) - upload.staged), COPIES_AT_ONCE):

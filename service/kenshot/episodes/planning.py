@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from kenshot.stores.store import Change, Member, Sample, Snapshot, Support, sample_slot
+from kenshot.stores.store import Change, Member, Sample, Snapshot, Support
 
 _Picture = tuple[str | None, str]
 
@@ -33,9 +33,13 @@ def derived_id(label: str | None, crop: str | None, sha256: str) -> str:
 class Plan:
     """Steps on one snapshot, which come to one change."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, about: Iterable[Member]) -> None:
+        """Each step must be about one of those pictures. Indexing all others would be slow."""
+        digests = {member.sha256 for member in about}
         self._snapshot = snapshot
         self._members = dict(snapshot.members)
+        self._related = [m for m in snapshot.members.values() if m.sha256 in digests]
+        self._samples = {_picture(m): m for m in self._related if isinstance(m, Sample)}
         self._touched: set[str] = set()
         self._by_content: dict[tuple[str | None, _Picture], Support] = {}
         """Under each label that it has or had, and under None."""
@@ -90,20 +94,22 @@ class Plan:
             return Placed(present, corrected=present.label != sent.label)
         if present and not has_own_id:
             sent = replace(sent, id=sent.copy_id)
-        self._remove(sample_slot(derived_id(None, *_picture(sent))))
+        if sample := self._samples.pop(_picture(sent), None):
+            self._remove(sample.slot)
         self._put(sent)
         return Placed(sent, created=True)
 
     def _add_sample(self, sent: Sample) -> Placed:
-        if present := self._twin(None, sent) or self._members.get(sent.slot):
+        if present := self._twin(None, sent) or self._samples.get(_picture(sent)):
             return Placed(present)
+        self._samples[_picture(sent)] = sent
         self._put(sent)
         return Placed(sent, created=True)
 
     def _take_from_other_labels(self, upload: Sequence[Sent]) -> dict[_Picture, list[str]]:
         labels = {_picture(m): m.label for m, _ in upload if isinstance(m, Support)}
         moved: dict[_Picture, list[str]] = {}
-        for support in list(self._supports()):
+        for support in self._supports():
             if (label := labels.get(_picture(support), support.label)) != support.label:
                 moved.setdefault(_picture(support), []).append(support.label)
                 self.relabel(support, label)
@@ -120,8 +126,8 @@ class Plan:
             self._index(member)
 
     def _remove(self, slot: str) -> None:
-        if self._members.pop(slot, None):
-            self._touched.add(slot)
+        del self._members[slot]
+        self._touched.add(slot)
 
     def _index(self, support: Support) -> None:
         for label in None, *support.former_labels:
@@ -130,7 +136,7 @@ class Plan:
         self._by_content[support.label, _picture(support)] = support
 
     def _supports(self) -> Iterable[Support]:
-        return (member for member in self._members.values() if isinstance(member, Support))
+        return (member for member in self._related if isinstance(member, Support))
 
 
 def _picture(member: Member) -> _Picture:

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from kenshot.errors import ConflictError, KenshotError, SetupError, UnavailableError
 from kenshot.stores.sqlite import FILE_NAME, SqliteStore
-from kenshot.stores.sqlite_file import has_log
 from kenshot.stores.store import (
     COPIES_AT_ONCE,
     Episode,
@@ -37,11 +36,8 @@ class Copied:
 
 
 async def back_up(store: Store, path: Path) -> Copied:
-    """The store may be in use. `path` is replaced only by a backup that is complete."""
-    if has_log(path):
-        raise SetupError(
-            "invalid_backup", f"{path} has a -wal file beside it. Choose another name."
-        )
+    """The store may be in use. `path` appears only once the backup is complete."""
+    _check_is_new(path)
     with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
         partial = Path(folder) / FILE_NAME
         async with SqliteStore.open(partial) as backup:
@@ -63,6 +59,12 @@ async def restore_backup(path: Path, store: Store, overwrite: bool) -> Copied:
                 f"{taken[0]}. Nothing was changed. --replace puts the backup's in their place.",
             )
         return await _copy(backup, store)
+
+
+def _check_is_new(path: Path) -> None:
+    """An earlier backup may hold the only copy of what the store has since lost."""
+    if path.exists():
+        raise ConflictError("file_exists", f"{path} exists. Give each backup a name of its own.")
 
 
 def _check_backup(path: Path) -> None:

@@ -30,11 +30,6 @@ _PROBE_BYTES = 256 << 10
 _FULL = "The disk that holds the episodes is full or refuses writes"
 
 
-def has_log(path: Path) -> bool:
-    """True of a database that is in use, or whose last user was killed."""
-    return path.with_name(f"{path.name}-wal").exists()
-
-
 class SqliteFile:
     """In WAL mode a reader never waits for the writer."""
 
@@ -49,7 +44,7 @@ class SqliteFile:
 
     def check_log_belongs(self) -> None:
         """To be called first: a connection that may write would copy the log into the file."""
-        if not has_log(self._path):
+        if not self._path.with_name(f"{self._path.name}-wal").exists():
             return
         with self._explained(), contextlib.closing(self._connect(read_only=True)) as db:
             db.execute("BEGIN")

@@ -109,11 +109,7 @@ class Sample(_Record):
 
     @property
     def slot(self) -> str:
-        return sample_slot(self.id)
-
-
-def sample_slot(sample_id: str) -> str:
-    return f"sample:{sample_id}"
+        return f"sample:{self.id}"
 
 
 Member = Support | Sample
