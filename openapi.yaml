@@ -70,6 +70,14 @@ paths:
           maximum: 100
           minimum: 1
           type: integer
+      - name: zip_encoding
+        in: query
+        description: The code page of a zip's names, where the zip does not declare them as Unicode.
+        schema:
+          maxLength: 40
+          type: string
+          examples:
+          - cp850
       - name: keep
         in: query
         description: False keeps these out of the history, if the episode has one. By default true.
@@ -572,6 +580,82 @@ paths:
             schema:
               type: string
               format: binary
+  /v1/previews/labels:
+    post:
+      tags:
+      - queries
+      summary: Preview Labels
+      description: Say which of a folder's files are pictures, and their labels, from their paths alone.
+      operationId: preview_labels
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Paths'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/LabelPreview'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '415':
+          description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - apiKey: []
   /v1/episodes:
     post:
       tags:
@@ -688,6 +772,33 @@ paths:
           maximum: 10000
           minimum: 0
           type: integer
+      - name: zip_encoding
+        in: query
+        description: The code page of a zip's names, where the zip does not declare them as Unicode.
+        schema:
+          maxLength: 40
+          type: string
+          examples:
+          - cp850
+      - name: label
+        in: query
+        description: For every picture sent.
+        schema:
+          examples:
+          - cat
+          type: string
+      - name: label_from
+        in: query
+        description: 'Where in its path the label of a picture that has none stands: the `folder` that
+          holds it,
+
+          the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+        schema:
+          enum:
+          - folder
+          - top_folder
+          - file
+          type: string
       - name: id
         in: query
         description: By default an export keeps its own id if that is free, and otherwise one is made
@@ -696,13 +807,6 @@ paths:
           examples:
           - pets
           pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
-          type: string
-      - name: label
-        in: query
-        description: For every picture sent.
-        schema:
-          examples:
-          - cat
           type: string
       requestBody:
         required: true
@@ -1102,12 +1206,32 @@ paths:
           examples:
           - pets
           title: Episode Id
+      - name: zip_encoding
+        in: query
+        description: The code page of a zip's names, where the zip does not declare them as Unicode.
+        schema:
+          maxLength: 40
+          type: string
+          examples:
+          - cp850
       - name: label
         in: query
         description: For every picture sent.
         schema:
           examples:
           - cat
+          type: string
+      - name: label_from
+        in: query
+        description: 'Where in its path the label of a picture that has none stands: the `folder` that
+          holds it,
+
+          the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+        schema:
+          enum:
+          - folder
+          - top_folder
+          - file
           type: string
       - name: id
         in: query
@@ -1753,6 +1877,14 @@ paths:
           examples:
           - pets
           title: Episode Id
+      - name: zip_encoding
+        in: query
+        description: The code page of a zip's names, where the zip does not declare them as Unicode.
+        schema:
+          maxLength: 40
+          type: string
+          examples:
+          - cp850
       - name: crop
         in: query
         description: In place of the episode's.
@@ -2687,6 +2819,33 @@ paths:
           examples:
           - pets
           title: Episode Id
+      - name: zip_encoding
+        in: query
+        description: The code page of a zip's names, where the zip does not declare them as Unicode.
+        schema:
+          maxLength: 40
+          type: string
+          examples:
+          - cp850
+      - name: label
+        in: query
+        description: For every picture sent.
+        schema:
+          examples:
+          - cat
+          type: string
+      - name: label_from
+        in: query
+        description: 'Where in its path the label of a picture that has none stands: the `folder` that
+          holds it,
+
+          the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+        schema:
+          enum:
+          - folder
+          - top_folder
+          - file
+          type: string
       - name: max_unknown_accepted
         in: query
         description: The share of strangers that may get a label. Give this or `min_known_kept`.
@@ -2715,13 +2874,6 @@ paths:
         schema:
           examples:
           - snatcher
-          type: string
-      - name: label
-        in: query
-        description: For every validation picture sent.
-        schema:
-          examples:
-          - cat
           type: string
       - name: crop
         in: query
@@ -3050,7 +3202,7 @@ components:
             type: string
           type: array
           title: Skipped
-          description: The files in a zip that are not pictures.
+          description: A zip's files that are not pictures, and its strays.
       type: object
       required:
       - samples
@@ -3070,7 +3222,7 @@ components:
             type: string
           type: array
           title: Skipped
-          description: The files in a zip that are not pictures.
+          description: A zip's files that are not pictures, and its strays.
       type: object
       required:
       - supports
@@ -3110,7 +3262,7 @@ components:
             type: string
           type: array
           title: Skipped
-          description: The files in a zip that are not pictures.
+          description: A zip's files that are not pictures, and its strays.
       type: object
       required:
       - threshold
@@ -3243,7 +3395,7 @@ components:
             type: string
           type: array
           title: Skipped
-          description: The files in a zip that are not pictures.
+          description: A zip's files that are not pictures, and its strays.
       type: object
       required:
       - id
@@ -3708,6 +3860,26 @@ components:
       - items
       title: HistoryPage
       description: Past queries, in the order asked for.
+    LabelPreview:
+      properties:
+        pictures:
+          items:
+            $ref: '#/components/schemas/LabelledPath'
+          type: array
+          title: Pictures
+          description: In the order sent.
+        skipped:
+          items:
+            type: string
+          type: array
+          title: Skipped
+          description: The files that are not named as pictures.
+      type: object
+      required:
+      - pictures
+      - skipped
+      title: LabelPreview
+      description: What an upload of these files in a zip would make of them. Hidden files are left out.
     LabelReport:
       properties:
         label:
@@ -3749,6 +3921,23 @@ components:
       - needs_examples
       title: LabelReport
       description: How well one label works.
+    LabelledPath:
+      properties:
+        path:
+          type: string
+          title: Path
+        label:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Label
+          description: Null if it is in no label's folder.
+      type: object
+      required:
+      - path
+      - label
+      title: LabelledPath
+      description: A file that is named as a picture.
     LabelledPicture:
       additionalProperties: false
       properties:
@@ -3937,6 +4126,37 @@ components:
             type: integer
           - type: 'null'
           title: Keep Queries
+        zip_encoding:
+          anyOf:
+          - maxLength: 40
+            type: string
+          - type: 'null'
+          description: The code page of a zip's names, where the zip does not declare them as Unicode.
+          examples:
+          - cp850
+          title: Zip Encoding
+        label:
+          anyOf:
+          - description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          - type: 'null'
+          description: For every picture sent.
+          title: Label
+        label_from:
+          anyOf:
+          - enum:
+            - folder
+            - top_folder
+            - file
+            type: string
+          - type: 'null'
+          description: 'Where in its path the label of a picture that has none stands: the `folder` that
+            holds it,
+
+            the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+          title: Label From
         id:
           anyOf:
           - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
@@ -3948,15 +4168,6 @@ components:
           description: By default an export keeps its own id if that is free, and otherwise one is made
             up.
           title: Id
-        label:
-          anyOf:
-          - description: Up to 200 characters of any text. `unknown` is a counter-example.
-            examples:
-            - cat
-            type: string
-          - type: 'null'
-          description: For every picture sent.
-          title: Label
         supports:
           items:
             $ref: '#/components/schemas/LabelledPicture'
@@ -4028,6 +4239,37 @@ components:
             type: integer
           - type: 'null'
           title: Keep Queries
+        zip_encoding:
+          anyOf:
+          - maxLength: 40
+            type: string
+          - type: 'null'
+          description: The code page of a zip's names, where the zip does not declare them as Unicode.
+          examples:
+          - cp850
+          title: Zip Encoding
+        label:
+          anyOf:
+          - description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          - type: 'null'
+          description: For every picture sent.
+          title: Label
+        label_from:
+          anyOf:
+          - enum:
+            - folder
+            - top_folder
+            - file
+            type: string
+          - type: 'null'
+          description: 'Where in its path the label of a picture that has none stands: the `folder` that
+            holds it,
+
+            the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+          title: Label From
         id:
           anyOf:
           - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
@@ -4039,15 +4281,6 @@ components:
           description: By default an export keeps its own id if that is free, and otherwise one is made
             up.
           title: Id
-        label:
-          anyOf:
-          - description: Up to 200 characters of any text. `unknown` is a counter-example.
-            examples:
-            - cat
-            type: string
-          - type: 'null'
-          description: For every picture sent.
-          title: Label
       title: NewEpisodeForm
       type: object
     NewLabel:
@@ -4068,6 +4301,15 @@ components:
       additionalProperties: false
       description: Unlabelled pictures to add.
       properties:
+        zip_encoding:
+          anyOf:
+          - maxLength: 40
+            type: string
+          - type: 'null'
+          description: The code page of a zip's names, where the zip does not declare them as Unicode.
+          examples:
+          - cp850
+          title: Zip Encoding
         crop:
           anyOf:
           - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
@@ -4100,6 +4342,15 @@ components:
             type: string
           title: Images
           type: array
+        zip_encoding:
+          anyOf:
+          - maxLength: 40
+            type: string
+          - type: 'null'
+          description: The code page of a zip's names, where the zip does not declare them as Unicode.
+          examples:
+          - cp850
+          title: Zip Encoding
         crop:
           anyOf:
           - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
@@ -4120,6 +4371,15 @@ components:
       additionalProperties: false
       description: Supports to add.
       properties:
+        zip_encoding:
+          anyOf:
+          - maxLength: 40
+            type: string
+          - type: 'null'
+          description: The code page of a zip's names, where the zip does not declare them as Unicode.
+          examples:
+          - cp850
+          title: Zip Encoding
         label:
           anyOf:
           - description: Up to 200 characters of any text. `unknown` is a counter-example.
@@ -4129,6 +4389,19 @@ components:
           - type: 'null'
           description: For every picture sent.
           title: Label
+        label_from:
+          anyOf:
+          - enum:
+            - folder
+            - top_folder
+            - file
+            type: string
+          - type: 'null'
+          description: 'Where in its path the label of a picture that has none stands: the `folder` that
+            holds it,
+
+            the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+          title: Label From
         id:
           anyOf:
           - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
@@ -4180,6 +4453,15 @@ components:
             type: string
           title: Labels
           type: array
+        zip_encoding:
+          anyOf:
+          - maxLength: 40
+            type: string
+          - type: 'null'
+          description: The code page of a zip's names, where the zip does not declare them as Unicode.
+          examples:
+          - cp850
+          title: Zip Encoding
         label:
           anyOf:
           - description: Up to 200 characters of any text. `unknown` is a counter-example.
@@ -4189,6 +4471,19 @@ components:
           - type: 'null'
           description: For every picture sent.
           title: Label
+        label_from:
+          anyOf:
+          - enum:
+            - folder
+            - top_folder
+            - file
+            type: string
+          - type: 'null'
+          description: 'Where in its path the label of a picture that has none stands: the `folder` that
+            holds it,
+
+            the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+          title: Label From
         id:
           anyOf:
           - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
@@ -4264,6 +4559,32 @@ components:
       - result
       title: PastQuery
       description: A query in the history, with the answer that it got.
+    Paths:
+      additionalProperties: false
+      description: The files of a folder or a zip.
+      properties:
+        paths:
+          description: With `/` between their parts.
+          examples:
+          - - cat/1.jpg
+            - dog/1.jpg
+          items:
+            type: string
+          title: Paths
+          type: array
+        label_from:
+          anyOf:
+          - enum:
+            - folder
+            - top_folder
+            - file
+            type: string
+          - type: 'null'
+          title: Label From
+      required:
+      - paths
+      title: Paths
+      type: object
     PictureFault:
       properties:
         code:
@@ -4421,6 +4742,15 @@ components:
           minimum: 1
           title: Top K
           type: integer
+        zip_encoding:
+          anyOf:
+          - maxLength: 40
+            type: string
+          - type: 'null'
+          description: The code page of a zip's names, where the zip does not declare them as Unicode.
+          examples:
+          - cp850
+          title: Zip Encoding
         keep:
           description: False keeps these out of the history, if the episode has one. By default true.
           title: Keep
@@ -4478,6 +4808,15 @@ components:
           minimum: 1
           title: Top K
           type: integer
+        zip_encoding:
+          anyOf:
+          - maxLength: 40
+            type: string
+          - type: 'null'
+          description: The code page of a zip's names, where the zip does not declare them as Unicode.
+          examples:
+          - cp850
+          title: Zip Encoding
         keep:
           description: False keeps these out of the history, if the episode has one. By default true.
           title: Keep
@@ -5075,7 +5414,7 @@ components:
             type: string
           type: array
           title: Skipped
-          description: The files in a zip that are not pictures.
+          description: A zip's files that are not pictures, and its strays.
       type: object
       required:
       - scorer
@@ -5093,6 +5432,37 @@ components:
       additionalProperties: false
       description: An outcome to choose the threshold for.
       properties:
+        zip_encoding:
+          anyOf:
+          - maxLength: 40
+            type: string
+          - type: 'null'
+          description: The code page of a zip's names, where the zip does not declare them as Unicode.
+          examples:
+          - cp850
+          title: Zip Encoding
+        label:
+          anyOf:
+          - description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          - type: 'null'
+          description: For every picture sent.
+          title: Label
+        label_from:
+          anyOf:
+          - enum:
+            - folder
+            - top_folder
+            - file
+            type: string
+          - type: 'null'
+          description: 'Where in its path the label of a picture that has none stands: the `folder` that
+            holds it,
+
+            the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+          title: Label From
         max_unknown_accepted:
           anyOf:
           - maximum: 1
@@ -5124,15 +5494,6 @@ components:
             type: string
           - type: 'null'
           title: Scorer
-        label:
-          anyOf:
-          - description: Up to 200 characters of any text. `unknown` is a counter-example.
-            examples:
-            - cat
-            type: string
-          - type: 'null'
-          description: For every validation picture sent.
-          title: Label
         crop:
           anyOf:
           - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
@@ -5170,6 +5531,37 @@ components:
             type: string
           title: Labels
           type: array
+        zip_encoding:
+          anyOf:
+          - maxLength: 40
+            type: string
+          - type: 'null'
+          description: The code page of a zip's names, where the zip does not declare them as Unicode.
+          examples:
+          - cp850
+          title: Zip Encoding
+        label:
+          anyOf:
+          - description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          - type: 'null'
+          description: For every picture sent.
+          title: Label
+        label_from:
+          anyOf:
+          - enum:
+            - folder
+            - top_folder
+            - file
+            type: string
+          - type: 'null'
+          description: 'Where in its path the label of a picture that has none stands: the `folder` that
+            holds it,
+
+            the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+          title: Label From
         max_unknown_accepted:
           anyOf:
           - maximum: 1
@@ -5201,15 +5593,6 @@ components:
             type: string
           - type: 'null'
           title: Scorer
-        label:
-          anyOf:
-          - description: Up to 200 characters of any text. `unknown` is a counter-example.
-            examples:
-            - cat
-            type: string
-          - type: 'null'
-          description: For every validation picture sent.
-          title: Label
         crop:
           anyOf:
           - description: 'A region: `x,y,width,height` in fractions of the upright picture.'

@@ -3,14 +3,16 @@
 import asyncio
 import contextlib
 import io
+import logging
 import os
 import tempfile
 import threading
 import weakref
 from collections.abc import Coroutine, Iterable, Iterator
 from concurrent.futures import Future
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias, TypeVar
+from typing import Any, Literal, Self, TypeAlias, TypeVar, get_args
 
 from PIL import Image, ImageOps
 
@@ -20,13 +22,19 @@ from kenshot.episodes.results import EpisodeInfo, Sample
 from kenshot.episodes.samples import SampleOrder
 from kenshot.episodes.service import Service
 from kenshot.errors import SetupError
-from kenshot.images.labelled import open_zip, read_collection
+from kenshot.images.labelled import Collection, list_collection
+from kenshot.images.labels import LabelFrom
 from kenshot.images.picture import Picture
+from kenshot.images.zips import open_zip
+from kenshot.runtime.caching_encoder import CachingEncoder
+from kenshot.runtime.encoder import Encoder
 from kenshot.settings import Settings
 from kenshot.stores.store import Key
 from kenshot.tagging.answers import DEFAULT_TOP_K, Result
 from kenshot.tagging.report import Report
 from kenshot.tagging.tuning import Target, Tuning
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Source: TypeAlias = "str | os.PathLike[str] | bytes | Image.Image | Picture | Iterable[Source]"
@@ -52,12 +60,21 @@ class Tagger:
         model: str | None = None,
         device: Literal["auto", "cpu", "cuda"] | None = None,
         workers: int | None = None,
+        label_from: LabelFrom | None = None,
+        zip_encoding: str | None = None,
+        cache: bool = False,
     ) -> None:
-        """`examples` is a folder or a zip with a folder per label, or an export."""
+        """`examples` is a folder or a zip with a folder per label, or an export.
+
+        `label_from` and `zip_encoding` are as in the API, and hold for all that it is given. With
+        `cache`, pictures' features are kept in the cache folder for later runs.
+        """
+        self._reader = _Reader(label_from, zip_encoding)
         given = {"threshold": threshold, "scorer": scorer, "crop": crop}
         stated = EpisodeSettings.model_validate({k: v for k, v in given.items() if v is not None})
-        pictures, export = list(_pictures_in(examples)), _export_at(examples)
-        background = _BackgroundService(Settings.load(model=model, device=device, workers=workers))
+        pictures, export = list(self._reader.labelled(examples)), _export_at(examples)
+        settings = Settings.load(model=model, device=device, workers=workers)
+        background = _BackgroundService(settings, CachingEncoder if cache else Encoder)
         self._close = weakref.finalize(self, background.close)
         self._service, self._call = background.service, background.call
         try:
@@ -73,12 +90,13 @@ class Tagger:
 
     def enrol(self, *pictures: Source, label: str | None = None, crop: str | None = None) -> None:
         """Adds examples, under `label` or else their folders' names: all, or none if any is bad."""
-        supports = completed(_pictures_in(pictures), label, crop)
+        read = self._reader.labelled if label is None else self._reader.unlabelled
+        supports = completed(read(pictures), label, crop)
         self._call(self._service.enrolment.add(_KEY, supports))
 
     def add_samples(self, *pictures: Source, crop: str | None = None) -> None:
         """Adds unlabelled pictures like those to be tagged: all, or none if any is bad."""
-        samples = completed(_pictures_in(pictures), None, crop)
+        samples = completed(self._reader.unlabelled(pictures), None, crop)
         self._call(self._service.enrolment.add_samples(_KEY, samples))
 
     def samples(self, limit: int = 10, order: SampleOrder = "useful") -> list[Sample]:
@@ -98,7 +116,7 @@ class Tagger:
     ) -> list[Result]:
         """A result for each picture, in order. A bad picture's has an `error` and no `label`."""
         options = QueryOptions(threshold=threshold, top_k=top_k)
-        queries = completed(_pictures_in(pictures), None, crop)
+        queries = completed(self._reader.unlabelled(pictures), None, crop)
         classify = self._service.classification.classify
         return self._call(classify(_KEY, queries, options.threshold, top_k=options.top_k)).results
 
@@ -114,7 +132,7 @@ class Tagger:
     ) -> Tuning:
         """Sets the threshold for one of the two targets, from the examples or labelled pictures."""
         target = Target(max_unknown_accepted, min_known_kept)
-        pictures = list(_pictures_in(validation))
+        pictures = list(self._reader.labelled(validation))
         return self._call(self._service.review.tune(_KEY, target, pictures, None, apply=True))
 
     def export(self, path: str | os.PathLike[str]) -> None:
@@ -138,7 +156,8 @@ class _BackgroundService:
     Its episodes are in a temporary folder, whatever store the settings name.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, encoder_class: type[Encoder]) -> None:
+        self._encoder_class = encoder_class
         self._opened: Future[Service] = Future()
         self._closing: Future[None] = Future()
         # A daemon, or Python would wait for it before running the exit handler that closes it.
@@ -174,16 +193,52 @@ class _BackgroundService:
             try:
                 folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="kenshot-"))
                 private = settings.model_copy(update={"data_dir": Path(folder), "redis_url": None})
-                self._opened.set_result(await stack.enter_async_context(Service.open(private)))
+                opening = Service.open(private, self._encoder_class)
+                self._opened.set_result(await stack.enter_async_context(opening))
             except Exception as error:
                 self._opened.set_exception(error)
             else:
                 await asyncio.wrap_future(self._closing)
 
 
-def _pictures_in(source: Source) -> Iterator[Picture]:
+@dataclass(frozen=True)
+class _Reader:
+    label_from: LabelFrom | None
+    zip_encoding: str | None
+
+    def __post_init__(self) -> None:
+        if self.label_from not in (None, *get_args(LabelFrom)):
+            raise ValueError(f"label_from is one of {get_args(LabelFrom)}.")
+
+    def labelled(self, source: Source) -> Iterator[Picture]:
+        return self._pictures(source, wants_labels=True)
+
+    def unlabelled(self, source: Source) -> Iterator[Picture]:
+        """No folder's name is looked at, so none can be refused."""
+        return self._pictures(source, wants_labels=False)
+
+    def _pictures(self, source: Source, wants_labels: bool) -> Iterator[Picture]:
+        for part in _parts(source):
+            yield from self._at(part, wants_labels) if isinstance(part, Path) else [part]
+
+    def _at(self, path: Path, wants_labels: bool) -> list[Picture]:
+        collection = (
+            list_collection(path, self.zip_encoding)
+            if path.is_dir() or _is_zip(path)
+            else Collection([Picture.of_file(path)], root=f"{path.parent}/")
+        )
+        if export := _export_at(path):
+            collection = collection.labelled("folder")
+        elif wants_labels:
+            collection = collection.labelled(self.label_from)
+        for stray in collection.strays:
+            log.warning("%s is in no label's folder, and was left out.", stray.name)
+        return [export.restore(each) if export else each for each in collection.pictures]
+
+
+def _parts(source: Source) -> Iterator[Path | Picture]:
     if isinstance(source, str | os.PathLike):
-        yield from _at(Path(source).expanduser())
+        yield Path(source).expanduser()
     elif isinstance(source, Picture):
         yield source
     elif isinstance(source, bytes | Image.Image):
@@ -191,7 +246,7 @@ def _pictures_in(source: Source) -> Iterator[Picture]:
         yield Picture("A picture", len(data), lambda: data, is_named=False)
     elif isinstance(source, Iterable) and not hasattr(source, "shape"):
         for part in source:
-            yield from _pictures_in(part)
+            yield from _parts(part)
     else:
         raise TypeError(
             f"A picture is a path, bytes or a Pillow image, not {type(source).__name__}. "
@@ -204,13 +259,6 @@ def _export_at(source: Source) -> Index | None:
         return None
     with open_zip(path, str(path)) as archive:
         return Index.find(archive)
-
-
-def _at(path: Path) -> list[Picture]:
-    if not (path.is_dir() or _is_zip(path)):
-        return [Picture.of_file(path)]
-    export, pictures = _export_at(path), read_collection(path).pictures
-    return [export.restore(picture) if export else picture for picture in pictures]
 
 
 def _is_zip(path: Path) -> bool:

@@ -38,7 +38,10 @@ CropText = Annotated[
         examples=["0.25,0.25,0.5,0.5"],
     ),
 ]
-Skipped = Annotated[list[str], Field(description="The files in a zip that are not pictures.")]
+Skipped = Annotated[
+    list[str],
+    Field(description="A zip's files that are not pictures, and its strays."),
+]
 
 
 class Input(BaseModel):

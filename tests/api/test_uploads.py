@@ -98,11 +98,14 @@ def with_raw_name(archive, placeholder, name):
 
 
 @pytest.mark.parametrize(
-    ("separator", "name"),
-    [("/", unicodedata.normalize("NFD", "été").encode()), ("\\", "été".encode("cp850"))],
+    ("separator", "name", "options"),
+    [
+        ("/", unicodedata.normalize("NFD", "été").encode(), {}),
+        ("\\", "été".encode("cp850"), {"zip_encoding": "cp850"}),
+    ],
     ids=["macOS", "Windows"],
 )
-def test_a_zip_is_read_as_its_system_wrote_it(api, separator, name):
+def test_a_zip_is_read_as_its_system_wrote_it(api, separator, name, options):
     files = {
         "Photos/": b"",
         "Photos/PLACEHOLDER/1.JPG": BOAT,
@@ -115,13 +118,14 @@ def test_a_zip_is_read_as_its_system_wrote_it(api, separator, name):
         "__MACOSX/Photos/tree/._1.jpg": b"\0\5",
     }
     archive = zipped({path.replace("/", separator): data for path, data in files.items()})
-    made = api.post("/v1/episodes", content=with_raw_name(archive, "PLACEHOLDER", name)).json()
+    body = with_raw_name(archive, "PLACEHOLDER", name)
+    made = api.post("/v1/episodes", params=options, content=body).json()
     assert made["labels"] == {"été": 1, "tree": 1}
     assert made["skipped"] == ["Photos/notes.txt", "Photos/tree/1.NEF", "Photos/.22/1.jpg"]
 
 
 def test_a_label_sent_with_a_zip_holds_for_all_its_pictures(api):
-    flat = zipped({"1.jpg": BOAT, "more/2.jpg": jpeg("boat", 1)})
+    flat = zipped({"1.jpg": BOAT, "2.jpg": jpeg("boat", 1)})
     assert "1.jpg" in refusal(api.post("/v1/episodes", content=flat), 422, "missing_label")
     assert api.get(api.create(flat, label="boat")).json()["labels"] == {"boat": 2}
     assert api.get(api.create(flat, labels="ship")).json()["labels"] == {"ship": 2}

@@ -4,12 +4,14 @@ import http.server
 import json
 import os
 import threading
+import time
 from pathlib import Path
 
 import httpx
 import pytest
 
 from kenshot.cli.results import Csv
+from kenshot.runtime.pool import WorkerPool
 from tests.clients.files import contents, two_labels, written
 from tests.pictures import jpeg, zipped
 
@@ -158,10 +160,24 @@ def test_it_outlasts_a_proxy_that_is_busy_and_takes_only_small_requests(tag, ser
     assert "413" in result.stderr
 
 
-def test_examples_take_the_place_of_a_server(run):
+def test_examples_take_the_place_of_a_server_and_no_picture_is_decoded_twice(run, monkeypatch):
+    monkeypatch.setenv("KENSHOT_MODEL", "dinov2-small")
     examples, pictures = written("examples", two_labels()), written("in", LIBRARY)
-    result = run("tag", "--examples", examples, pictures, "--format", "jsonl", "--url", "")
-    assert labels(result.stdout) == ANSWERS
+    written("in", {"torn.jpg": b"no picture"})
+    time.sleep(0.1)  # A file that was written only now is not trusted to stay as it is.
+    command = "tag", "--examples", examples, pictures, "--format", "jsonl", "--url", ""
+    assert labels(run(*command, status=3).stdout) == ANSWERS | {"in/torn.jpg": None}
+
+    decoded, queue = set(), WorkerPool.run
+
+    def spy(pool, job, picture, *more, **named):
+        decoded.add(picture.name)
+        return queue(pool, job, picture, *more, **named)
+
+    monkeypatch.setattr(WorkerPool, "run", spy)
+    written("examples", {"fish/1.jpg": jpeg("fish", 1), "fish/2.jpg": jpeg("fish", 2)})
+    assert labels(run(*command, status=3).stdout)["in/a/2.jpg"] == "fish"
+    assert decoded - {"copy", "examples/fish/1.jpg", "examples/fish/2.jpg"} == {"in/torn.jpg"}
 
 
 @pytest.mark.parametrize(

@@ -2,16 +2,18 @@
 
 import asyncio
 import contextlib
+import functools
 import time
 from collections.abc import AsyncIterator
-from typing import Any
+from typing import Any, cast
 
 from fastapi import Request
 from pydantic import BaseModel
 
 from kenshot.api.openapi import body_errors, reference
-from kenshot.api.problems import validating
+from kenshot.api.problems import too_many_files, validating
 from kenshot.errors import KenshotError, TooLargeError, TooSlowError, UnsupportedError
+from kenshot.schema import is_json_within
 
 _SMALL_BODY_BYTES = 1 << 16
 _MIN_BYTES_A_SECOND, _MAX_LAG_SECONDS = 1000, 60
@@ -73,8 +75,9 @@ class Body:
 class JsonBody:
     """A dependency that reads a small JSON body, whatever its content type claims."""
 
-    def __init__(self, schema: type[BaseModel]) -> None:
+    def __init__(self, schema: type[BaseModel], max_bytes: int = _SMALL_BODY_BYTES) -> None:
         self._schema = schema
+        self._max_bytes = max_bytes
         content = {"application/json": {"schema": reference(schema)}}
         self.openapi: dict[str, Any] = {
             "requestBody": {"required": True, "content": content},
@@ -83,9 +86,16 @@ class JsonBody:
 
     async def __call__(self, request: Request) -> BaseModel:
         async with request.app.state.slots.take(request) as slot:
-            parts = [part async for part in slot.body.chunks(_SMALL_BODY_BYTES, "for this route")]
+            parts = [part async for part in slot.body.chunks(self._max_bytes, "for this route")]
+            parse = functools.partial(self._parse, b"".join(parts), slot.settings.max_files)
+            is_small = sum(map(len, parts)) <= _SMALL_BODY_BYTES
+            return parse() if is_small else cast(BaseModel, await slot.in_thread(parse))
+
+    def _parse(self, text: bytes, max_files: int) -> BaseModel:
+        if len(text) > _SMALL_BODY_BYTES and not is_json_within(text, max_files):
+            raise too_many_files(max_files)
         with validating():
-            return self._schema.model_validate_json(b"".join(parts))
+            return self._schema.model_validate_json(text)
 
 
 class Interruptible:

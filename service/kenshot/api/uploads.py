@@ -18,9 +18,11 @@ from kenshot.episodes.exports import Index
 from kenshot.episodes.options import completed
 from kenshot.errors import BadPictureError, InvalidError, TooLargeError
 from kenshot.images.formats import is_zip
-from kenshot.images.labelled import is_index, open_zip, read_zip
+from kenshot.images.labelled import is_index, list_zip
+from kenshot.images.labels import LabelFrom, labels_of
 from kenshot.images.picture import Picture
 from kenshot.images.spool import Span
+from kenshot.images.zips import open_zip
 from kenshot.schema import Input, Label
 
 Options = TypeVar("Options", bound=BaseModel)
@@ -34,6 +36,19 @@ _LABELS: Any = Field(
     [],
     description="One for each of `images`. In a zip, the label is the picture's folder.",
 )
+
+
+class ZipOptions(Input):
+    zip_encoding: str | None = Field(None, max_length=40, examples=["cp850"])
+    """The code page of a zip's names, where the zip does not declare them as Unicode."""
+
+
+class LabelOptions(ZipOptions):
+    label: Label | None = None
+    """For every picture sent."""
+    label_from: LabelFrom | None = None
+    """Where in its path the label of a picture that has none stands: the `folder` that holds it,
+    the `top_folder`, or the name of the `file`. A zip's default is `folder`, unless ambiguous."""
 
 
 @dataclass
@@ -161,6 +176,9 @@ class _Reader(Generic[Options]):
 async def _unpack(files: list[tuple[Picture, Span]], upload: Upload[Any], slot: Slot) -> None:
     if "label" in upload.options.model_fields_set and any(p.label is not None for p, _ in files):
         raise invalid_parameter("Send one `label` for all pictures or one each, not both.")
+    options = upload.options
+    if isinstance(options, LabelOptions) and options.label_from and options.label is not None:
+        raise invalid_parameter("Send `label` or `label_from`, not both.")
 
     def unpack() -> None:
         for picture, content in files:
@@ -178,6 +196,16 @@ async def _unpack(files: list[tuple[Picture, Span]], upload: Upload[Any], slot: 
         upload.received.append(files[0][0])
     elif files:
         await slot.in_thread(unpack)
+    if isinstance(options, LabelOptions) and options.label_from and not upload.export:
+        await slot.in_thread(lambda: _label_by_name(upload, options.label_from))
+
+
+def _label_by_name(upload: Upload[Any], label_from: LabelFrom | None) -> None:
+    """The files that came loose, with names and without labels, count as one folder."""
+    places = [n for n, each in enumerate(upload.received) if each.label is None and each.is_named]
+    labels = labels_of([upload.received[place].name for place in places], label_from)
+    for place, label in zip(places, labels, strict=True):
+        upload.received[place] = replace(upload.received[place], label=label)
 
 
 def _is_zip(content: Span) -> bool:
@@ -196,7 +224,14 @@ def _unzip(sent: Picture, content: Span, upload: Upload[Any], slot: Slot) -> Non
             f"{sent.name} unpacks to {size:,} bytes, and the limit is "
             f"{settings.max_unpacked_bytes:,} (KENSHOT_MAX_UNPACKED_BYTES). Split it.",
         )
-    collection, export = read_zip(archive), Index.find(archive)
+    options = upload.options
+    encoding = options.zip_encoding if isinstance(options, ZipOptions) else None
+    collection, export = list_zip(archive, encoding), Index.find(archive)
+    if isinstance(options, LabelOptions):
+        if export:  # Even under another label, its folders tell supports from samples.
+            collection = collection.labelled("folder")
+        elif options.label is None and sent.label is None:
+            collection = collection.labelled(options.label_from)
     if not collection.pictures and not export:
         raise BadPictureError(
             "no_pictures", f"{sent.name} is a zip or a document without pictures."
@@ -206,6 +241,7 @@ def _unzip(sent: Picture, content: Span, upload: Upload[Any], slot: Slot) -> Non
         picture = replace(found, label=label, crop=sent.crop)
         upload.received.append(export.restore(picture) if export else picture)
     upload.skipped += [name for name in collection.skipped if not is_index(name)]
+    upload.skipped += [picture.name for picture in collection.strays]
     upload.export, upload.is_bare = upload.export or export, False
 
 

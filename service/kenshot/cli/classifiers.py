@@ -42,7 +42,7 @@ def on_server(client: Client, episode_id: str, options: Json) -> Iterator[Classi
         return list(answers["results"])
 
     def describe() -> Json:
-        lists = ["supports", "samples"] if episode.get("samples") else ["supports"]
+        lists = ["supports", "samples"] if episode["samples"] else ["supports"]
         stored = (each for name in lists for each in client.list_all(f"{path}/{name}"))
         examples = _digest((each.get("label"), each["sha256"], each["crop"]) for each in stored)
         model = client.call("GET", "v1/models")["model"]
@@ -53,19 +53,24 @@ def on_server(client: Client, episode_id: str, options: Json) -> Iterator[Classi
 
 
 @contextlib.contextmanager
-def in_process(examples: Path, options: Json) -> Iterator[Classifier]:
-    pictures = read_collection(examples).pictures
-    if not (labelled := [picture for picture in pictures if picture.label is not None]):
-        raise InvalidError("no_pictures", f"{examples} has no folder of pictures for any label.")
-    if loose := len(pictures) - len(labelled):
-        remark(f"Left out {counted(loose, 'example')} that lay in no label's folder.")
+def in_process(examples: Path, reading: Json, options: Json) -> Iterator[Classifier]:
+    """`reading` holds `label_from` and `zip_encoding`."""
+    collection = read_collection(examples, **reading)
+    if not (pictures := [picture for picture in collection.pictures if picture.label is not None]):
+        raise InvalidError(
+            "no_pictures",
+            f"{examples} has no folder of pictures for any label. If each file's name is its "
+            "label, add --label-from file.",
+        )
+    # A zip goes whole, since it may be an export.
+    whole, pieces = (examples, []) if zipfile.is_zipfile(examples) else ((), pictures)
+    if pieces and collection.strays:
+        remark(f"Left out {counted(len(collection.strays), 'example')} in no label's folder.")
     remark("Loading the model…")
     from kenshot import Tagger
     from kenshot.settings import Settings
 
-    # A zip goes whole, since it may be an export.
-    whole, pieces = (examples, []) if zipfile.is_zipfile(examples) else ((), labelled)
-    with Tagger(whole, **options) as tagger:
+    with Tagger(whole, cache=True, **reading, **options) as tagger:
         unsent = iter(progress("Learning", pieces))
         while piece := list(itertools.islice(unsent, _AT_ONCE)):
             tagger.enrol(piece)

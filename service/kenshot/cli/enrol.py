@@ -19,10 +19,20 @@ from kenshot.cli.client import (
     without_none,
 )
 from kenshot.cli.library import as_unicode, find_pictures, picture_at
-from kenshot.cli.terminal import SHARE, counted, exit_if_any_failed, print_table, progress, remark
+from kenshot.cli.terminal import (
+    SHARE,
+    counted,
+    exit_if_any_failed,
+    label_options,
+    print_table,
+    progress,
+    remark,
+)
 from kenshot.errors import BadPictureError, InvalidError
-from kenshot.images.labelled import is_index, open_zip, read_zip
+from kenshot.images.labelled import Collection, is_index, list_zip
+from kenshot.images.labels import LabelFrom
 from kenshot.images.picture import Picture
+from kenshot.images.zips import open_zip
 from kenshot.tagging.answers import clean_label
 
 
@@ -30,6 +40,7 @@ from kenshot.tagging.answers import clean_label
 @click.argument("episode")
 @click.argument("source", metavar="FOLDER_OR_ZIP", type=click.Path(exists=True, path_type=Path))
 @click.option("--label", help="For every picture, in place of its folder's name.")
+@label_options
 @click.option("--samples", is_flag=True, help="Add the pictures as unlabelled samples.")
 @click.option("--prune", is_flag=True, help="Remove the supports that FOLDER_OR_ZIP lacks.")
 @click.option("-y", "--yes", is_flag=True, help="Prune without asking.")
@@ -41,6 +52,8 @@ def enrol(
     episode: str,
     source: Path,
     label: str | None,
+    label_from: LabelFrom | None,
+    zip_encoding: str | None,
     samples: bool,
     prune: bool,
     yes: bool,
@@ -60,12 +73,14 @@ def enrol(
     kenshot enrol pets a-folder-per-label --prune
     kenshot enrol pets unsorted-photos --samples
     """
-    if samples and (label is not None or prune):
-        raise click.UsageError("--samples goes with neither --label nor --prune.")
+    if samples + (label is not None) + (label_from is not None) > 1:
+        raise click.UsageError("Give only one of --label, --label-from and --samples.")
+    if samples and prune:
+        raise click.UsageError("--samples does not go with --prune.")
     label = None if label is None else clean_label(label)
     client = Client(url, api_key)
     upload = _Upload(client, episode, without_none(settings), "samples" if samples else "supports")
-    upload.send(source, label)
+    upload.send(source, label, label_from, zip_encoding)
     added = counted(upload.added, "sample" if samples else "support")
     remark(f"{episode}: added {added}; {len(upload.ids) - upload.added:,} there already.")
     if upload.corrected:
@@ -103,13 +118,33 @@ class _Upload:
         """Of the supports that stand for a picture of the source."""
         self.failures: list[tuple[str, str]] = []
 
-    def send(self, source: Path, label: str | None) -> None:
+    def send(
+        self, source: Path, label: str | None, label_from: LabelFrom | None, encoding: str | None
+    ) -> None:
         if source.is_dir() or not (zipfile.is_zipfile(source) or source.suffix.lower() == ".zip"):
-            return self._send_new(_pictures_at(source), label, source)
+            return self._send_new(self._labelled(_collection_at(source), source, label, label_from))
         with open_zip(source, str(source)) as archive:
             if any(map(is_index, archive.namelist())) and not self._are_samples:
-                return self._send_export(source, label)
-            return self._send_new(read_zip(archive).pictures, label, source)
+                return self._send_export(source, {"label": label, "zip_encoding": encoding})
+            collection = list_zip(archive, encoding)
+            return self._send_new(self._labelled(collection, source, label, label_from))
+
+    def _labelled(
+        self, collection: Collection, source: Path, label: str | None, label_from: LabelFrom | None
+    ) -> list[Picture]:
+        """With the strays, so that they are reported."""
+        if not collection.pictures:
+            raise InvalidError("no_pictures", f"{source} holds no pictures.")
+        if label is not None or self._are_samples:
+            return [replace(picture, label=label) for picture in collection.pictures]
+        collection = collection.labelled(label_from)
+        if all(picture.label is None for picture in collection.pictures):
+            raise InvalidError(
+                "missing_label",
+                f"{source} has no folder per label. Name the label with --label, or take each "
+                "file's name for it with --label-from file.",
+            )
+        return collection.pictures + collection.strays
 
     def _count(self, support: Json) -> None:
         self.added += support.get("created", False)
@@ -126,24 +161,16 @@ class _Upload:
             return False
         return True
 
-    def _send_export(self, source: Path, label: str | None) -> None:
+    def _send_export(self, source: Path, params: Json) -> None:
         """Whole, because only the service can restore its ids and settings."""
-        path, params = self.supports, {"label": label}
+        path = self.supports
         if not self._update():
             path, params = "v1/episodes", params | self._settings | {"id": self._id}
         with source.open("rb") as file:
             for support in self._client.call("POST", path, params=params, content=file)["supports"]:
                 self._count(support)
 
-    def _send_new(self, pictures: list[Picture], label: str | None, source: Path) -> None:
-        if not pictures:
-            raise InvalidError("no_pictures", f"{source} holds no pictures.")
-        if label is not None:
-            pictures = [replace(picture, label=label) for picture in pictures]
-        elif all(picture.label is None for picture in pictures) and not self._are_samples:
-            raise InvalidError(
-                "missing_label", f"{source} has no folder per label. Name the label with --label."
-            )
+    def _send_new(self, pictures: list[Picture]) -> None:
         if not self._update():
             self._client.call("POST", "v1/episodes", json=self._settings | {"id": self._id})
         new = self._only_new(pictures)
@@ -184,11 +211,8 @@ class _Upload:
         files = [("images", (name, each.read())) for name, each in zip(names, batch, strict=True)]
         data = None if self._are_samples else {"labels": [picture.label for picture in batch]}
         try:
-            return list(
-                self._client.call_with_retries("POST", self._target, data=data, files=files)[
-                    self._kind
-                ]
-            )
+            answer = self._client.call_with_retries("POST", self._target, data=data, files=files)
+            return list(answer[self._kind])
         except RefusedError as error:
             if not error.files:
                 raise
@@ -197,11 +221,8 @@ class _Upload:
         return [reply for picture in batch for reply in self._send_batch([picture])]
 
 
-def _pictures_at(source: Path) -> list[Picture]:
+def _collection_at(source: Path) -> Collection:
     """Named from the source down, so that the server learns nothing of the folders above."""
     root = source if source.is_dir() else source.parent
-    pictures = []
-    for name in find_pictures([source]):
-        path = Path(name).relative_to(root)
-        pictures.append(replace(picture_at(name), name=str(path), label=path.parent.name or None))
-    return pictures
+    found = map(picture_at, find_pictures([source]))
+    return Collection([replace(p, name=str(Path(p.name).relative_to(root))) for p in found])

@@ -14,7 +14,7 @@ import click
 
 from kenshot.cli.client import Client, Json, episode_path, server_options
 from kenshot.cli.library import as_unicode, find_pictures
-from kenshot.cli.terminal import SHARE, counted, plain, print_table, progress, remark
+from kenshot.cli.terminal import SHARE, counted, label_options, plain, print_table, progress, remark
 
 _RATES = {
     "known_right": "pictures of the labels that get their own",
@@ -122,6 +122,7 @@ def report(client: Client, episode: str, as_json: bool, **params: object) -> Non
     type=click.Path(exists=True, path_type=Path),
     help="A folder or zip of other pictures, a folder per label. Other labels are strangers.",
 )
+@label_options
 @click.option("--scorer", metavar="NAME", help="In place of the episode's.")
 @click.option("--apply", is_flag=True, help="Save the threshold in the episode.")
 @_AS_JSON

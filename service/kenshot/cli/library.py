@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from kenshot.cli.terminal import progress
-from kenshot.images.labelled import folder_names, is_picture_file, walk
+from kenshot.images.labelled import is_picture_file, walk
+from kenshot.images.labels import folder_names
 from kenshot.images.picture import Picture
 
 _MAX_STEM_BYTES = 200  # Leaves room for a number within a file system's 255.

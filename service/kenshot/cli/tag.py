@@ -14,7 +14,7 @@ from kenshot.cli.classifiers import Classifier, in_process, on_server
 from kenshot.cli.client import Client, server_options
 from kenshot.cli.library import LabelFolders, as_unicode, find_pictures, identity, picture_at
 from kenshot.cli.results import Csv, JsonLines, Row, Table, read_earlier_run, record_run, writing
-from kenshot.cli.terminal import SHARE, counted, exit_if_any_failed, progress, remark
+from kenshot.cli.terminal import SHARE, counted, exit_if_any_failed, label_options, progress, remark
 from kenshot.errors import BadPictureError
 from kenshot.images.picture import Crop
 
@@ -34,6 +34,7 @@ _Filing = Callable[[Path, str], None]
     type=_EXISTING,
     help="In place of EPISODE and a server: a folder or zip with a folder per label, or an export.",
 )
+@label_options
 @click.option("-o", "--output", type=_FILE, help="A new file, in place of standard output.")
 @click.option(
     "--format",
@@ -76,6 +77,9 @@ def tag(
     form = _RESUMABLE.get(format_name or (output.suffix[1:].lower() if output else ""))
     if not paths:
         raise click.UsageError("Give an episode and the pictures to tag, or use --examples.")
+    reading = {name: options.pop(name) for name in ("label_from", "zip_encoding")}
+    if any(reading.values()) and not examples:
+        raise click.UsageError("--label-from and --zip-encoding are for --examples.")
     if copy_to and link_to:
         raise click.UsageError("Give --copy-to or --link-to, not both.")
     if resume and not (output and form):
@@ -87,7 +91,7 @@ def tag(
     earlier = read_earlier_run(output, form) if output and form and output.exists() else None
     sorted_into = copy_to or link_to
     with (
-        in_process(examples, options)
+        in_process(examples, reading, options)
         if examples
         else on_server(Client(url, api_key), arguments[0], options)
     ) as classifier:

@@ -3,11 +3,13 @@
 import math
 import re
 import sys
-from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar, get_args
 
 import click
 from tqdm import tqdm
+
+from kenshot.images.labels import LabelFrom
 
 T = TypeVar("T")
 SOME_FILES_FAILED = 3
@@ -25,6 +27,19 @@ class _Share(click.FloatRange):
 
 
 SHARE = _Share(0, 1)
+
+
+def label_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command that reads label folders `label_from` and `zip_encoding`."""
+    label_from = click.option(
+        "--label-from",
+        type=click.Choice(get_args(LabelFrom)),
+        help="Where a label stands in a picture's path.  [default: folder, unless ambiguous]",
+    )
+    zip_encoding = click.option(
+        "--zip-encoding", metavar="CODE_PAGE", help="Of a zip's names, such as cp850 or gbk."
+    )
+    return label_from(zip_encoding(command))
 
 
 def plain(text: str, keep: str = "") -> str:

@@ -14,9 +14,11 @@ from kenshot.episodes.options import EpisodeOptions, KeepQueries
 from kenshot.episodes.repository import Repository
 from kenshot.errors import InvalidError
 from kenshot.images.copies import copy_format
-from kenshot.images.labelled import INDEX_NAME, folder_names, is_index, unpack
+from kenshot.images.labelled import INDEX_NAME, is_index
+from kenshot.images.labels import folder_names
 from kenshot.images.picture import Picture
 from kenshot.images.spool import temporary_space
+from kenshot.images.zips import unpack
 from kenshot.schema import is_json_within
 from kenshot.stores.store import COPIES_AT_ONCE, ID_PATTERN, Key, Member, Snapshot, Support, pieces
 

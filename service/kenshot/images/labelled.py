@@ -2,69 +2,110 @@
 
 import functools
 import os
-import re
 import zipfile
-import zlib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath, PurePosixPath
-from typing import IO
+from typing import Self
 
-from kenshot.errors import BadPictureError, InvalidError
+from kenshot.images import zips
 from kenshot.images.formats import HEAD_BYTES, is_named_as_picture, is_named_as_raw, picture_format
+from kenshot.images.labels import LabelFrom, labels_of
 from kenshot.images.picture import Picture
 
 INDEX_NAME = "kenshot.json"
 """In an export, the file that holds what the folders' names cannot."""
 
-_MAX_FOLDER_LENGTH = 50  # Characters of up to four bytes, within a file system's 255.
-_RESERVED_ON_WINDOWS = r"(?i)(con|prn|aux|nul|com\d|lpt\d|__macosx)"
-
-
-def is_index(name: str) -> bool:
-    return PurePosixPath(name.replace("\\", "/")).name == INDEX_NAME
-
-
-def folder_names(labels: Sequence[str]) -> dict[str, str]:
-    """For each label, a name like it that any system can unpack and that no other label has."""
-    folders: dict[str, str] = {}
-    taken: set[str] = set()
-    for label in labels:
-        stem = re.sub(r"[^\w ,()+&-]", "_", label[:_MAX_FOLDER_LENGTH]).strip(" -") or "_"
-        folder, number = stem, 1
-        while folder.casefold() in taken or re.fullmatch(_RESERVED_ON_WINDOWS, folder):
-            number += 1
-            folder = f"{stem} ({number})"
-        taken.add(folder.casefold())
-        folders[label] = folder
-    return folders
-
-
-_ENCRYPTED = 0x1
-_ZIP_FAULTS = zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
 
 
 @dataclass
 class Collection:
+    """What one folder or zip holds."""
+
     pictures: list[Picture] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """The files that are not pictures."""
+    strays: list[Picture] = field(default_factory=list)
+    """The pictures that lie beside the label folders."""
+    root: str = ""
+    """What the pictures' names start with, and no label comes from."""
+    uncertain_names: set[str] = field(default_factory=set)
+
+    def admits(self, name: str, head: Callable[[], bytes]) -> bool:
+        """Whether a listed file is a picture. Any other, unless it is litter, is noted."""
+        path = PurePosixPath(name)
+        if name.endswith("/") or _is_litter(path.name):
+            return False
+        is_hidden = any(map(_is_litter, path.parts))
+        if not is_hidden and _is_picture(path, head):
+            return True
+        if not is_hidden or is_named_as_picture(path):  # Its folder may have been meant as a label.
+            self.skipped.append(name)
+        return False
+
+    def labelled(self, label_from: LabelFrom | None = None) -> Self:
+        """With labels from the pictures' paths. If none has one, they stay as they are."""
+        paths = [picture.name.removeprefix(self.root) for picture in self.pictures]
+        labels = labels_of(paths, label_from)
+        self._refuse_uncertain(labels)
+        pictures, strays = [], []
+        for picture, label in zip(self.pictures, labels, strict=True):
+            if label is None:
+                strays.append(picture)
+            else:
+                pictures.append(replace(picture, label=label))
+        return replace(self, pictures=pictures, strays=strays) if pictures else self
+
+    def _refuse_uncertain(self, labels: list[str | None]) -> None:
+        for picture, label in zip(self.pictures, labels, strict=True):
+            may_hide_folders = "\\" in picture.name and "/" not in picture.name
+            is_doubtful = may_hide_folders or not (label or "").isascii()
+            if is_doubtful and picture.name in self.uncertain_names:
+                raise zips.unknown_encoding(
+                    f"The zip does not say which code page its names are in, as in {picture.name}."
+                )
 
 
-def read_collection(path: Path) -> Collection:
-    """The pictures of a folder or a zip, in the order of their names."""
+def read_collection(
+    path: Path, label_from: LabelFrom | None = None, zip_encoding: str | None = None
+) -> Collection:
+    """The pictures of a folder or a zip with their labels, in the order of their names."""
+    return list_collection(path, zip_encoding).labelled(label_from)
+
+
+def list_collection(path: Path, zip_encoding: str | None = None) -> Collection:
+    """The same without labels."""
     if path.is_dir():
-        collection = Collection()
+        collection = Collection(root=f"{path}/")
         for file in walk(path):
             if is_picture_file(file):
-                label = file.parent.name if file.parent != path else None
-                collection.pictures.append(Picture.of_file(file, label))
+                collection.pictures.append(Picture.of_file(file))
             else:
                 collection.skipped.append(str(file))
     else:
-        collection = read_zip(open_zip(path, str(path)))
+        collection = list_zip(zips.open_zip(path, str(path)), zip_encoding)
     collection.pictures.sort(key=lambda picture: picture.name)
+    return collection
+
+
+def list_zip(archive: zipfile.ZipFile, zip_encoding: str | None = None) -> Collection:
+    """The pictures of a zip, in its own order. Each is unpacked only when it is read."""
+    collection = Collection()
+    for info, name, is_name_certain in zips.members(archive, zip_encoding):
+        if collection.admits(name, functools.partial(zips.unpack, archive, info, HEAD_BYTES)):
+            zips.check_readable(info)
+            read = functools.partial(zips.unpack, archive, info)
+            collection.pictures.append(Picture(name, info.file_size, read))
+            if not is_name_certain:
+                collection.uncertain_names.add(name)
+    return collection
+
+
+def list_names(names: Iterable[str]) -> Collection:
+    """As for a zip, of files that are known by their paths alone and so read as empty."""
+    collection = Collection()
+    collection.pictures = [Picture.of_bytes(n, b"") for n in names if collection.admits(n, bytes)]
     return collection
 
 
@@ -99,50 +140,12 @@ def is_picture_file(path: Path) -> bool:
     return _is_picture(path, head)
 
 
-def open_zip(file: Path | IO[bytes], name: str) -> zipfile.ZipFile:
-    try:
-        try:  # macOS writes names in UTF-8 without saying so; Windows, in its DOS code page.
-            return zipfile.ZipFile(file, metadata_encoding="utf-8")
-        except UnicodeDecodeError:
-            return zipfile.ZipFile(file, metadata_encoding="cp850")
-    except _ZIP_FAULTS as error:
-        raise InvalidError(
-            "damaged_zip", f"{name} is not a zip, or is truncated or damaged. Make it again."
-        ) from error
+def is_index(name: str) -> bool:
+    return PurePosixPath(name.replace("\\", "/")).name == INDEX_NAME
 
 
-def read_zip(archive: zipfile.ZipFile) -> Collection:
-    """The pictures of a zip, in its own order. Each is unpacked only when it is read."""
-    collection = Collection()
-    for member in archive.infolist():
-        name = member.filename.replace("\\", "/")
-        path = PurePosixPath(name)
-        if name.endswith("/") or _is_litter(path.name):
-            continue
-        if any(map(_is_litter, path.parts)):
-            if is_named_as_picture(path):  # Its folder may have been meant as a label.
-                collection.skipped.append(name)
-            continue
-        _check_readable(member)
-        read = functools.partial(unpack, archive, member)
-        if _is_picture(path, functools.partial(read, HEAD_BYTES)):
-            label = path.parent.name or None
-            collection.pictures.append(Picture(name, member.file_size, read, label))
-        else:
-            collection.skipped.append(name)
-    return collection
-
-
-def unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo, size: int | None = None) -> bytes:
-    """At most the size that the zip declares, whatever the member would inflate to."""
-    _check_readable(member)
-    try:
-        with archive.open(member) as file:
-            return file.read(member.file_size if size is None else size)
-    except _ZIP_FAULTS as error:
-        raise BadPictureError(
-            "damaged_zip", f"The zip is damaged at {member.filename}. Make it again."
-        ) from error
+def _is_litter(name: str) -> bool:
+    return (name.startswith(".") and name != "..") or name.lower() in _SYSTEM_NAMES
 
 
 def _leads_back(link: Path) -> bool:
@@ -150,22 +153,8 @@ def _leads_back(link: Path) -> bool:
     return any(parent.resolve().is_relative_to(target) for parent in link.parents if parent.name)
 
 
-def _check_readable(member: zipfile.ZipInfo) -> None:
-    is_plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-    if member.flag_bits & _ENCRYPTED or not is_plain:
-        raise InvalidError(
-            "unsupported_zip",
-            f"{member.filename} is encrypted or packed by an unusual method. "
-            "Make the zip without a password, with Deflate or no compression.",
-        )
-
-
 def _is_picture(path: PurePath, head: Callable[[], bytes]) -> bool:
     """A file named as a picture counts as one, so that a broken one is reported, not skipped."""
     if is_named_as_raw(path):
         return False
     return is_named_as_picture(path) or picture_format(head()) is not None
-
-
-def _is_litter(name: str) -> bool:
-    return (name.startswith(".") and name != "..") or name.lower() in _SYSTEM_NAMES

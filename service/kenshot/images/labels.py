@@ -28,7 +28,7 @@ def labels_of(paths: Sequence[str], label_from: LabelFrom | None = None) -> list
     """
     if label_from == "file":
         return [PurePosixPath(path).stem for path in paths]
-    folders = [PurePosixPath(path.lstrip("/")).parent.parts for path in paths]
+    folders = [tuple(name for name in p.split("/")[:-1] if name not in ("", ".")) for p in paths]
     if label_from == "top_folder":
         level = _top_level(set(folders))
         return [folder[level] if len(folder) > level else None for folder in folders]
@@ -85,13 +85,11 @@ def _top_level(folders: set[_Folder]) -> int:
 
 
 def _refuse_ambiguity(folders: set[_Folder]) -> None:
-    def without_splits(folder: _Folder) -> list[str]:
-        return [name for name in folder[:-1] if not _is_split(name)]
-
-    first_of_name: dict[str, _Folder] = {}
+    first_of_name: dict[str, tuple[_Folder, list[str]]] = {}
     for folder in sorted(folders):
-        first = first_of_name.setdefault(folder[-1].casefold(), folder)
-        if without_splits(first) != without_splits(folder):
+        parents = [name for name in folder[:-1] if not _is_split(name)]
+        first, its_parents = first_of_name.setdefault(folder[-1].casefold(), (folder, parents))
+        if parents != its_parents:
             raise InvalidError(
                 "ambiguous_labels",
                 f"{'/'.join(first)} and {'/'.join(folder)} would both get the label "

@@ -24,7 +24,8 @@ class Member(NamedTuple):
     name: str
     """With / between its parts."""
     is_name_certain: bool = True
-    """False if the zip does not say what its letters beyond ASCII are."""
+    """False if the zip does not say what its letters beyond ASCII are. Such a name will do to tell
+    a picture by. It keeps any backslash, which in Shift-JIS or GBK may be half of a letter."""
 
 
 def open_zip(file: Path | IO[bytes], name: str) -> zipfile.ZipFile:
@@ -46,7 +47,9 @@ def members(archive: zipfile.ZipFile, encoding: str | None = None) -> list[Membe
         encoding = "utf-8"
     names |= {info: _decoded_name(info, encoding) for info in undeclared if encoding}
     return [
-        _uncertain(info) if name is None else Member(info, name.replace("\\", "/"))
+        Member(info, _name_bytes(info).decode("cp850"), is_name_certain=False)
+        if name is None
+        else Member(info, name.replace("\\", "/"))
         for info, name in names.items()
     ]
 
@@ -121,10 +124,3 @@ def _decoded_name(info: zipfile.ZipInfo, encoding: str) -> str:
         return _name_bytes(info).decode(encoding)
     except UnicodeDecodeError:
         raise unknown_encoding(f"The name {_name_bytes(info)!r} is not in {encoding}.") from None
-
-
-def _uncertain(info: zipfile.ZipInfo) -> Member:
-    """Good enough to tell a picture by, though not for a label."""
-    name = _name_bytes(info).decode("cp850")
-    # In Shift-JIS, GBK and Big5, a backslash's byte may be half of a letter.
-    return Member(info, name if "/" in name else re.sub(r"\\(?!\.)", "/", name), False)

@@ -20,21 +20,18 @@ from kenshot.api.dependencies import (
 from kenshot.api.openapi import errors, file_response
 from kenshot.api.parsers import Id, LabelledPictures
 from kenshot.api.slots import long_work
-from kenshot.api.uploads import Upload, uploaded
+from kenshot.api.uploads import LabelOptions, Upload, uploaded
 from kenshot.episodes.options import EpisodeSettings, completed
 from kenshot.episodes.results import CreatedEpisode, EpisodeInfo, EpisodePage
-from kenshot.schema import Label
 
 router = APIRouter(prefix="/v1/episodes", tags=["episodes"])
 
 
-class NewEpisode(EpisodeSettings):
+class NewEpisode(LabelOptions, EpisodeSettings):
     """An episode to make, with its first supports."""
 
     id: Id | None = None
     """By default an export keeps its own id if that is free, and otherwise one is made up."""
-    label: Label | None = None
-    """For every picture sent."""
     supports: LabelledPictures = []
 
 

@@ -9,9 +9,9 @@ from kenshot.api.dependencies import Anyone, EpisodeKey, Service
 from kenshot.api.openapi import errors
 from kenshot.api.parsers import LabelledPictures
 from kenshot.api.slots import long_work
-from kenshot.api.uploads import Upload, uploaded
+from kenshot.api.uploads import LabelOptions, Upload, uploaded
 from kenshot.episodes.options import completed
-from kenshot.schema import CropText, Input, Label, ScorerName, Threshold
+from kenshot.schema import CropText, ScorerName, Threshold
 from kenshot.tagging.report import Report
 from kenshot.tagging.tuning import Target, Tuning
 
@@ -20,7 +20,7 @@ router = APIRouter(prefix="/v1/episodes/{episode_id}", tags=["tuning"], response
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class TuningTarget(Input):
+class TuningTarget(LabelOptions):
     """An outcome to choose the threshold for."""
 
     max_unknown_accepted: Share | None = Field(None, examples=[0.05])
@@ -30,8 +30,6 @@ class TuningTarget(Input):
     apply: bool = False
     """Whether to save the threshold in the episode, with the scorer that it is for."""
     scorer: ScorerName | None = None
-    label: Label | None = None
-    """For every validation picture sent."""
     crop: CropText | None = None
     images: LabelledPictures = []
     """Validation pictures, which are not stored. A label that the episode lacks is a stranger's."""

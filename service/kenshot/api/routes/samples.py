@@ -10,12 +10,12 @@ from kenshot.api.openapi import errors, file_response
 from kenshot.api.parsers import QueryPictures
 from kenshot.api.problems import invalid_parameter
 from kenshot.api.routes.supports import LabelBody
-from kenshot.api.uploads import Upload, uploaded
+from kenshot.api.uploads import Upload, ZipOptions, uploaded
 from kenshot.episodes.history import HistoryOrder
 from kenshot.episodes.results import AddedSamples, HistoryPage, SamplePage, Support
 from kenshot.episodes.samples import SampleOrder
 from kenshot.images.copies import copy_format
-from kenshot.schema import CropText, Input
+from kenshot.schema import CropText
 from kenshot.stores.store import ID_PATTERN
 
 router = APIRouter(prefix="/v1/episodes/{episode_id}", tags=["samples"], responses=errors(404))
@@ -24,7 +24,7 @@ PictureId = Annotated[str, Path(pattern=ID_PATTERN)]
 _COPY = file_response("The stored copy.", "image/jpeg", "image/png")
 
 
-class NewSamples(Input):
+class NewSamples(ZipOptions):
     """Unlabelled pictures to add."""
 
     crop: CropText | None = None

@@ -8,7 +8,7 @@ from kenshot.api.bodies import JsonBody
 from kenshot.api.dependencies import Cursor, EpisodeKey, Limit, OwnEpisodeKey, Service, SupportId
 from kenshot.api.openapi import errors, file_response
 from kenshot.api.parsers import Id, LabelledPictures
-from kenshot.api.uploads import Upload, uploaded
+from kenshot.api.uploads import LabelOptions, Upload, uploaded
 from kenshot.episodes.results import AddedSupports, EpisodeInfo, Support, SupportPage
 from kenshot.images.copies import copy_format
 from kenshot.schema import CropText, Input, Label
@@ -16,11 +16,9 @@ from kenshot.schema import CropText, Input, Label
 router = APIRouter(prefix="/v1/episodes/{episode_id}", tags=["supports"], responses=errors(404))
 
 
-class NewSupports(Input):
+class NewSupports(LabelOptions):
     """Supports to add."""
 
-    label: Label | None = None
-    """For every picture sent."""
     id: Id | None = None
     """For a single picture. It replaces any support of this id."""
     crop: CropText | None = None
