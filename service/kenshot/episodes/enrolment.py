@@ -243,7 +243,8 @@ def label_of(picture: Picture) -> str:
         raise InvalidError(
             "missing_label",
             f"{picture.name} has no label. Send one `label` for all the pictures or one of "
-            "`labels` for each; in a zip, put each picture in a folder named for its label.",
+            "`labels` for each. In a zip, put each picture in a folder named for its label, or "
+            "send `label_from=file`.",
         )
     return clean_label(picture.label)
 
