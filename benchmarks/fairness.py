@@ -92,6 +92,9 @@ LOADS: dict[str, Callable[[], Load]] = {
     "80 MiB of JSON lists, 150 deep": lambda: posting(
         b'{"images": [' + (b"[" * 150 + b"]" * 150 + b",") * 280_000 + b"0]}", "application/json"
     ),
+    "250 lists of paths, of 8 MiB each and never finished": lambda: holding(
+        250, head(8 * MIB, "/v1/previews/labels") + b" " * 7 * MIB, b" "
+    ),
     "2,560 uploads of a byte a second": lambda: holding(2560, head(MIB), b"."),
     "a zip of 600,000 hidden files": lambda: posting(empty_files(600_000, ".{}")),
     "6 GB for an episode that is not there": lambda: repeating(

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from kenshot.api.openapi import body_errors, reference
 from kenshot.api.problems import too_many_files, validating
 from kenshot.errors import KenshotError, TooLargeError, TooSlowError, UnsupportedError
+from kenshot.images.spool import Span
 from kenshot.schema import is_json_within
 
 _SMALL_BODY_BYTES = 1 << 16
@@ -73,7 +74,7 @@ class Body:
 
 
 class JsonBody:
-    """A dependency that reads a small JSON body, whatever its content type claims."""
+    """A dependency that reads a JSON body without pictures, whatever its content type claims."""
 
     def __init__(self, schema: type[BaseModel], max_bytes: int = _SMALL_BODY_BYTES) -> None:
         self._schema = schema
@@ -86,12 +87,13 @@ class JsonBody:
 
     async def __call__(self, request: Request) -> BaseModel:
         async with request.app.state.slots.take(request) as slot:
-            parts = [part async for part in slot.body.chunks(self._max_bytes, "for this route")]
-            parse = functools.partial(self._parse, b"".join(parts), slot.settings.max_files)
-            is_small = sum(map(len, parts)) <= _SMALL_BODY_BYTES
+            await slot.receive(self._max_bytes, "for this route")
+            parse = functools.partial(self._parse, slot.spool.since(0), slot.settings.max_files)
+            is_small = slot.spool.size <= _SMALL_BODY_BYTES
             return parse() if is_small else cast(BaseModel, await slot.in_thread(parse))
 
-    def _parse(self, text: bytes, max_files: int) -> BaseModel:
+    def _parse(self, body: Span, max_files: int) -> BaseModel:
+        text = body.read()
         if len(text) > _SMALL_BODY_BYTES and not is_json_within(text, max_files):
             raise too_many_files(max_files)
         with validating():

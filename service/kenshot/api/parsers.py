@@ -2,9 +2,7 @@
 
 import base64
 import contextlib
-import functools
 import re
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any
 from urllib.parse import unquote
@@ -71,17 +69,7 @@ class Parser:
         self._limit = self._settings.max_request_bytes, "KENSHOT_MAX_REQUEST_BYTES"
 
     async def parse(self) -> None:
-        await self._feed(self._spool.append)
-
-    async def _feed(self, consume: Callable[[bytes], object]) -> None:
-        async for chunk in self._slot.body.chunks(*self._limit):
-            if self._is_quick(chunk):
-                consume(chunk)
-            else:
-                await self._slot.in_thread(functools.partial(consume, chunk))
-
-    def _is_quick(self, chunk: bytes) -> bool:
-        return self._spool.has_room_in_memory(len(chunk))
+        await self._slot.receive(*self._limit)
 
     def _add_file(self, picture: Picture, content: Span) -> None:
         self._slot.add_files(1)
@@ -173,14 +161,14 @@ class FormParser(Parser):
                     "on_end": self._end,
                 },
             )
-            await self._feed(parser.write)
+            await self._slot.receive(*self._limit, parser.write, self._has_few_parts)
         except FormParserError as error:
             raise _malformed(str(error)) from None
         if not self._is_complete:
             raise _malformed("it ends before its closing boundary")
 
-    def _is_quick(self, chunk: bytes) -> bool:
-        return super()._is_quick(chunk) and chunk.count(self._boundary) <= _INLINE_PARTS
+    def _has_few_parts(self, chunk: bytes) -> bool:
+        return chunk.count(self._boundary) <= _INLINE_PARTS
 
     def _end_header(self) -> None:
         if self._header.lower() == b"content-disposition":

@@ -5,6 +5,7 @@ It is shared fairly between keys, and a key that is alone may have all of it.
 
 import asyncio
 import contextlib
+import functools
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Executor
@@ -60,6 +61,24 @@ class Slot:
                 f"This key's uploads hold over {_FULL_REQUESTS_A_KEY * limit:,} files at once "
                 "(twice KENSHOT_MAX_FILES). Try again when some have been answered.",
             )
+
+    async def receive(
+        self,
+        limit: int,
+        setting: str,
+        consume: Callable[[bytes], object] | None = None,
+        is_light: Callable[[bytes], bool] = lambda _: True,
+    ) -> None:
+        """Spools the body, or hands it to a `consume` that does.
+
+        Only light work in memory is done on the event loop.
+        """
+        consume = consume or self.spool.append
+        async for chunk in self.body.chunks(limit, setting):
+            if self.spool.has_room_in_memory(len(chunk)) and is_light(chunk):
+                consume(chunk)
+            else:
+                await self.in_thread(functools.partial(consume, chunk))
 
     async def in_thread(self, work: Callable[[], T], thread: Executor | None = None) -> T:
         """A key has one thread at a time, so that it cannot crowd out the others' work."""
