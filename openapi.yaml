@@ -215,7 +215,7 @@ paths:
           type: string
       - name: support_id
         in: query
-        description: The support to align with. By default, the nearest of the best candidate's.
+        description: The support to align with. By default, the one that is behind the answer.
         schema:
           examples:
           - pets
@@ -366,7 +366,7 @@ paths:
           type: string
       - name: support_id
         in: query
-        description: The support to align with. By default, the nearest of the best candidate's.
+        description: The support to align with. By default, the one that is behind the answer.
         schema:
           examples:
           - pets
@@ -3461,7 +3461,7 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
             type: string
           - type: 'null'
-          description: The support to align with. By default, the nearest of the best candidate's.
+          description: The support to align with. By default, the one that is behind the answer.
           title: Support Id
         matches:
           description: The most matched points to give. By default 10.
@@ -3533,7 +3533,7 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
             type: string
           - type: 'null'
-          description: The support to align with. By default, the nearest of the best candidate's.
+          description: The support to align with. By default, the one that is behind the answer.
           title: Support Id
         matches:
           description: The most matched points to give. By default 10.
@@ -3818,6 +3818,12 @@ components:
           $ref: '#/components/schemas/Result'
         support:
           $ref: '#/components/schemas/Support'
+        counter_example_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Counter Example Id
+          description: The counter-example that is most like the picture; null if the episode has none.
       type: object
       required:
       - matches
@@ -3827,6 +3833,7 @@ components:
       - model
       - result
       - support
+      - counter_example_id
       title: Explanation
       description: A picture's answer, and the picture aligned point to point with a support.
     Health:
@@ -4904,7 +4911,7 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
             type: string
           - type: 'null'
-          description: The support to align with. By default, the nearest of the best candidate's.
+          description: The support to align with. By default, the one that is behind the answer.
           title: Support Id
         matches:
           description: The most matched points to give. By default 10.
@@ -4967,7 +4974,7 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
             type: string
           - type: 'null'
-          description: The support to align with. By default, the nearest of the best candidate's.
+          description: The support to align with. By default, the one that is behind the answer.
           title: Support Id
         matches:
           description: The most matched points to give. By default 10.

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from examples.draw import draw
-from tests.pictures import as_files, jpeg, saved
+from tests.pictures import as_files, jpeg, saved, supports_zip
 from tests.processes import refusal
 
 
@@ -19,6 +19,19 @@ def test_an_explanation_is_of_the_answer_that_a_query_gets(api, drawings):
     other = api.post(url, content=jpeg("house")).json()
     assert other["support"] == tree
     assert other["cost"] > explanation["cost"]
+
+
+def test_a_query_that_a_counter_example_turns_away_is_aligned_with_it(api):
+    episode = api.create(supports_zip(["boat", "tree"]))
+    for thing in "house", "fish", "flower":
+        api.post(f"{episode}/supports?label=unknown&id={thing}", content=jpeg(thing))
+    fish = api.post(f"{episode}/explanations", content=jpeg("fish", size=300)).json()
+    assert fish["result"]["reason"] == "counter_example"
+    assert fish["support"]["id"] == fish["counter_example_id"] == "fish"
+    assert (
+        api.post(f"{episode}/explanations", content=jpeg("boat")).json()["support"]["label"]
+        == "boat"
+    )
 
 
 def test_points_are_in_the_whole_upright_query(api, drawings):

@@ -16,9 +16,9 @@ from kenshot.runtime.encoder import Encoder
 from kenshot.runtime.encoding import Encoding
 from kenshot.schema import ScorerName, Threshold
 from kenshot.stores.store import Key, Snapshot, Support
-from kenshot.tagging.answers import Answers, Result
+from kenshot.tagging.answers import UNKNOWN, Answers, Result
 from kenshot.tagging.drawing import draw_match_map, draw_matches
-from kenshot.tagging.explanations import Alignment, Point, explain, match_map
+from kenshot.tagging.explanations import Alignment, Point, explain, match_map, nearest
 
 
 class Explanation(Alignment):
@@ -29,6 +29,8 @@ class Explanation(Alignment):
     model: str
     result: Result
     support: results.Support
+    counter_example_id: str | None
+    """The counter-example that is most like the picture; null if the episode has none."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Pairing:
     support: Support
     copy: bytes
     support_encoding: Encoding
+    counter_example: Support | None
 
 
 @dataclass
@@ -58,7 +61,7 @@ class Explaining:
         scorer: str | None,
         support_id: str | None,
     ) -> Pairing:
-        """With the named support, or else with the nearest of the best candidate's."""
+        """With the named support, or else with the one that is behind the answer."""
 
         async def attempt(snapshot: Snapshot) -> Pairing:
             query = with_crop(picture, snapshot.episode)
@@ -66,10 +69,16 @@ class Explaining:
                 self._classification.classify(key, [query], threshold, scorer),
                 self._encoder.encode(query, patches=True),
             )
-            support = snapshot.support(support_id) if support_id else _nearest(answers, snapshot)
+            counter_example = await self._nearest_counter_example(key, snapshot, encoding)
+            if support_id:
+                support = snapshot.support(support_id)
+            else:
+                support = _behind(answers.results[0], snapshot, counter_example)
             (copy,) = await self._repository.copies(key, [support])
             support_encoding = await self._features.encode_with_patches(copy)
-            return Pairing(answers, query, encoding, support, copy, support_encoding)
+            return Pairing(
+                answers, query, encoding, support, copy, support_encoding, counter_example
+            )
 
         return await self._repository.with_snapshot(key, attempt)
 
@@ -88,6 +97,7 @@ class Explaining:
             model=answers.model,
             result=answers.results[0],
             support=results.Support.model_validate(pairing.support),
+            counter_example_id=pairing.counter_example.id if pairing.counter_example else None,
         )
 
     async def drawing(self, pairing: Pairing, count: int, point: Point | None) -> bytes:
@@ -103,9 +113,20 @@ class Explaining:
 
         return await asyncio.to_thread(draw)
 
+    async def _nearest_counter_example(
+        self, key: Key, snapshot: Snapshot, query: Encoding
+    ) -> Support | None:
+        if UNKNOWN not in snapshot.episode.labels:
+            return None
+        supports = snapshot.with_label(UNKNOWN)
+        features = await self._features.of(key, snapshot, supports)
+        return supports[await asyncio.to_thread(nearest, query, features)]
 
-def _nearest(answers: Answers, snapshot: Snapshot) -> Support:
-    (result,) = answers.results
+
+def _behind(result: Result, snapshot: Snapshot, counter_example: Support | None) -> Support:
+    """The counter-example that has turned the query away, or else its best candidate's support."""
+    if counter_example and result.reason == "counter_example":
+        return counter_example
     if result.error:
         raise BadPictureError(result.error.code, result.error.detail)
     if not result.candidates:

@@ -56,6 +56,16 @@ class MatchMap:
     """(rows, columns): for each patch of the support, the chance that it is the match."""
 
 
+def nearest(query: Encoding, supports: Floats) -> int:
+    """The row of the support that is most like the query, to the encoder that has seen both.
+
+    supports: (supports, views, features), with that encoder's features first
+    """
+    features = torch.from_numpy(query.features)
+    cosines = unit(torch.from_numpy(supports[..., : len(features)])) @ unit(features)
+    return int(cosines.amax(1).argmax())
+
+
 def explain(
     query: Encoding, support: Encoding, count: int = DEFAULT_MATCHES, crop: Crop | None = None
 ) -> Alignment:

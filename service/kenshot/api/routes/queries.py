@@ -47,7 +47,7 @@ class Question(_Pictures):
     """One picture to explain."""
 
     support_id: Id | None = None
-    """The support to align with. By default, the nearest of the best candidate's."""
+    """The support to align with. By default, the one that is behind the answer."""
     matches: int = Field(DEFAULT_MATCHES, ge=1, le=50)
     """The most matched points to give."""
 
