@@ -282,6 +282,12 @@ def png_header(width, height):
     return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(b""))
 
 
+def tiff_header(tile):
+    tags = {256: 16, 257: 16, 258: 8, 259: 8, 262: 1, 322: tile, 323: tile, 324: 8, 325: 1}
+    entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+    return b"II*\0\x08\0\0\0" + struct.pack("<H", len(tags)) + entries + bytes(4)
+
+
 def flat_webp(side):
     """A lossless one of a single colour holds no pixel data, so only its size need change."""
     data = saved(Image.new("RGB", (8, 8)), "WEBP", lossless=True)
@@ -293,6 +299,7 @@ def flat_webp(side):
     [
         (flat_webp(12_000), "62,500,000"),
         (flat_webp(16_384), "62,500,000"),
+        (tiff_header(tile=44_000), "83,333,333"),
         (png_header(1, 50_000_000), "65,535 on a side"),
         (png_header(50_000_000, 1), "65,535 on a side"),
         (png_header(1, 500_000_000), "250,000,000"),

@@ -107,8 +107,11 @@ def _share_of_limit(image: ImageFile.ImageFile, data: bytes) -> float:
 
 
 def _check_size(image: Image.Image, limit: int) -> None:
-    size = f"{image.width} × {image.height}"
-    if image.width * image.height > limit:
+    tags = getattr(image, "tag_v2", {})  # A TIFF is decoded by whole tiles, even past its edges.
+    width = max(image.width, tags.get(ExifTags.Base.TileWidth, 0))
+    height = max(image.height, tags.get(ExifTags.Base.TileLength, 0))
+    size = f"{width} × {height}"
+    if width * height > limit:
         raise _too_many_pixels(size, f"{limit:,} in all for this kind of {image.format} file")
     if max(image.size) > _MAX_SIDE:
         raise BadPictureError(
@@ -140,7 +143,8 @@ def _clearest_frame(animation: Image.Image, limit: int) -> int:
     """The first with nearly the most contrast, so that a fade from black is passed over too."""
     contrasts = [_contrast(animation)]
     pixels = animation.width * animation.height
-    with contextlib.suppress(EOFError):  # After the last frame.
+    Image.MAX_IMAGE_PIXELS = limit // 2  # A GIF's later frame may be far larger.
+    with contextlib.suppress(EOFError, Image.DecompressionBombError):
         while len(contrasts) < _FRAMES_TRIED:
             animation.seek(len(contrasts))
             if (pixels := pixels + animation.width * animation.height) > limit:
