@@ -2925,6 +2925,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '507':
           description: The store or the disk is full. Nothing was changed.
           content:

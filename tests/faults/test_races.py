@@ -1,4 +1,4 @@
-"""Requests that overlap, in a service that the test can pause at any step."""
+"""Requests that overlap."""
 
 import asyncio
 import threading
@@ -10,6 +10,8 @@ from kenshot.errors import ConflictError
 from kenshot.tagging.model import Model
 from kenshot.tagging.tuning import Target
 from tests.faults.inside import create, pictures
+from tests.pictures import supports_zip
+from tests.processes import refusal, wait_for
 
 pytestmark = pytest.mark.anyio
 
@@ -39,6 +41,22 @@ async def test_a_request_does_not_land_in_a_new_episode_of_the_same_id(service, 
     with pytest.raises(ConflictError, match="was deleted during the request"):
         await write(service, key, pictures("boat", "fish", "tree", shots=5))
     assert [await service.catalogue.episode(key)] == replaced
+
+
+@pytest.mark.parametrize("route", ["supports", "samples", "tuning?min_known_kept=0.5&apply=true"])
+def test_nor_does_one_whose_body_was_still_on_its_way(either_api, route):
+    api, content = either_api, supports_zip(["boat", "fish"], shots=5)
+    path, replaced = api.create(), []
+
+    def slow_body():
+        yield content[:100]
+        wait_for(lambda: api.metric("kenshot_uploads_in_flight"))
+        api.delete(path)
+        replaced.append(api.get(api.create(id=path.rpartition("/")[2])).json())
+        yield content[100:]
+
+    refusal(api.post(f"{path}/{route}", content=slow_body()), 409, "upload_lost")
+    assert [api.get(path).json()] == replaced
 
 
 async def test_changing_a_setting_prepares_nothing_again(service, monkeypatch):

@@ -10,7 +10,7 @@ from kenshot.api.access import Caller
 from kenshot.api.problems import invalid_parameter, unknown_parameter
 from kenshot.episodes import service
 from kenshot.runtime.fair_queue import requester
-from kenshot.stores.store import ID_PATTERN, Key
+from kenshot.stores.store import ID_PATTERN, Episode, Key
 
 # A smaller body is read about as soon as its episode could be looked up.
 _LARGE_BODY_BYTES = 1 << 20
@@ -73,6 +73,14 @@ async def _owned(request: Request, episode_id: EpisodeId) -> Key:
 
 EpisodeKey = Annotated[Key, Depends(_queried)]
 OwnEpisodeKey = Annotated[Key, Depends(_owned)]
+
+
+async def _addressed(request: Request, episode_id: EpisodeId, service: Service) -> Episode:
+    return await service.catalogue.record(Key(request.state.caller.namespace, episode_id))
+
+
+Addressed = Annotated[Episode, Depends(_addressed)]
+"""The episode before the body is read. A slow upload must not land in a new one of its id."""
 
 
 async def refuse_undocumented_parameters(request: Request) -> None:

@@ -8,7 +8,7 @@ from kenshot.episodes.options import EpisodeOptions, settings_for
 from kenshot.episodes.planning import Plan
 from kenshot.episodes.repository import Repository
 from kenshot.episodes.results import EpisodeInfo, EpisodePage, Support, SupportPage, page
-from kenshot.stores.store import Change, Key, Snapshot
+from kenshot.stores.store import Change, Episode, Key, Snapshot
 from kenshot.tagging.answers import clean_label
 from kenshot.tagging.model import Model
 
@@ -20,6 +20,10 @@ class Catalogue:
 
     async def episode(self, key: Key) -> EpisodeInfo:
         return EpisodeInfo.of(await self._repository.episode(key), self._model)
+
+    async def record(self, key: Key) -> Episode:
+        """For a caller to name this very episode by, in a later write."""
+        return await self._repository.episode(key)
 
     async def episodes(self, namespace: str, cursor: str, limit: int) -> EpisodePage:
         found = await self._repository.episodes(namespace, cursor, limit + 1)

@@ -14,7 +14,7 @@ from kenshot.episodes.options import scorer_of, with_crop
 from kenshot.episodes.repository import Repository, require_same
 from kenshot.images.picture import Picture
 from kenshot.runtime.encoder import Encoder
-from kenshot.stores.store import Change, Key, Sample, Snapshot
+from kenshot.stores.store import Change, Episode, Key, Sample, Snapshot
 from kenshot.tagging.model import Examples, Model
 from kenshot.tagging.report import Report, report
 from kenshot.tagging.tuning import Target, Tuning, Validation, tune
@@ -47,10 +47,16 @@ class Review:
         return await self._study(key, scorer, functools.partial(report, threshold=eta))
 
     async def tune(
-        self, key: Key, target: Target, pictures: Sequence[Picture], scorer: str | None, apply: bool
+        self,
+        key: Key,
+        target: Target,
+        pictures: Sequence[Picture],
+        scorer: str | None,
+        apply: bool,
+        episode: Episode | None = None,
     ) -> Tuning:
         """From the labelled pictures, or from the supports alone if there are none."""
-        episode = await self._repository.episode(key)
+        episode = episode or await self._repository.episode(key)
         labels = [label_of(picture) for picture in pictures]
         encode = functools.partial(self._encoder.encode_query, urgent=False)
         pictures = [with_crop(picture, episode) for picture in pictures]

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
-from kenshot.api.dependencies import Anyone, EpisodeKey, Service
+from kenshot.api.dependencies import Addressed, Anyone, EpisodeKey, Service
 from kenshot.api.openapi import errors
 from kenshot.api.parsers import LabelledPictures
 from kenshot.api.slots import long_work
@@ -48,10 +48,11 @@ async def get_report(
         return await service.review.report(key, threshold, scorer)
 
 
-@router.post("/tuning", responses=errors(507))
+@router.post("/tuning", responses=errors(409, 507))
 async def tune(
     caller: Anyone,
     key: EpisodeKey,
+    episode: Addressed,
     upload: Annotated[Upload[TuningTarget], uploaded(TuningTarget)],
     service: Service,
 ) -> Tuning:
@@ -61,6 +62,8 @@ async def tune(
         caller.require_full_access()
     target = Target(options.max_unknown_accepted, options.min_known_kept)
     pictures = completed(upload.received, options.label, options.crop)
-    tuning = await service.review.tune(key, target, pictures, options.scorer, options.apply)
+    tuning = await service.review.tune(
+        key, target, pictures, options.scorer, options.apply, episode
+    )
     tuning.skipped = upload.skipped
     return tuning

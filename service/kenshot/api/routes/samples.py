@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Response
 
-from kenshot.api.dependencies import Cursor, EpisodeKey, Limit, OwnEpisodeKey, Service
+from kenshot.api.dependencies import Addressed, Cursor, EpisodeKey, Limit, OwnEpisodeKey, Service
 from kenshot.api.openapi import errors, file_response
 from kenshot.api.parsers import QueryPictures
 from kenshot.api.problems import invalid_parameter
@@ -37,6 +37,7 @@ class NewSamples(ZipOptions):
 @router.post("/samples", status_code=201, responses=errors(409, 507))
 async def add_samples(
     key: OwnEpisodeKey,
+    episode: Addressed,
     upload: Annotated[Upload[NewSamples], uploaded(NewSamples)],
     service: Service,
 ) -> AddedSamples:
@@ -45,7 +46,7 @@ async def add_samples(
         if upload.received or upload.options.crop:
             raise invalid_parameter("`from_history` takes no pictures and no `crop`.")
         return await service.history.add_to_samples(key)
-    added = await service.enrolment.add_samples(key, upload.pictures(upload.options.crop))
+    added = await service.enrolment.add_samples(key, upload.pictures(upload.options.crop), episode)
     added.skipped = upload.skipped
     return added
 

@@ -5,7 +5,15 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Response
 
 from kenshot.api.bodies import JsonBody
-from kenshot.api.dependencies import Cursor, EpisodeKey, Limit, OwnEpisodeKey, Service, SupportId
+from kenshot.api.dependencies import (
+    Addressed,
+    Cursor,
+    EpisodeKey,
+    Limit,
+    OwnEpisodeKey,
+    Service,
+    SupportId,
+)
 from kenshot.api.openapi import errors, file_response
 from kenshot.api.parsers import Id, LabelledPictures
 from kenshot.api.uploads import LabelOptions, Upload, uploaded
@@ -41,13 +49,14 @@ PresentLabel = Annotated[str, Query(description="One of the episode's labels.", 
 @router.post("/supports", status_code=201, responses=errors(409, 507))
 async def add_supports(
     key: OwnEpisodeKey,
+    episode: Addressed,
     upload: Annotated[Upload[NewSupports], uploaded(NewSupports)],
     service: Service,
 ) -> AddedSupports:
     """Add labelled pictures: all of them, or none if any is bad. Repeating this is harmless."""
     options = upload.options
     pictures = upload.pictures(options.crop, options.id, options.label)
-    added = await service.enrolment.add(key, pictures, options.relabel)
+    added = await service.enrolment.add(key, pictures, options.relabel, episode)
     added.skipped = upload.skipped
     return added
 
