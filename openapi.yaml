@@ -479,183 +479,6 @@ paths:
             schema:
               type: string
               format: binary
-  /v1/previews:
-    post:
-      tags:
-      - queries
-      summary: Preview
-      description: Show a picture as Kenshot sees it, in a format that any browser reads. Nothing is stored.
-      operationId: preview
-      security:
-      - apiKey: []
-      responses:
-        '200':
-          description: Small, upright and in sRGB.
-          content:
-            image/jpeg:
-              schema:
-                type: string
-                format: binary
-            image/png:
-              schema:
-                type: string
-                format: binary
-            application/octet-stream:
-              schema:
-                type: string
-                format: binary
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key, the Host or the Origin may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A parameter or a picture is not valid.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '500':
-          description: The stored episode is damaged, or Kenshot has a fault.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '507':
-          description: The store or the disk is full. Nothing was changed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '408':
-          description: The upload took too long.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The request is past a limit, which `detail` names.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '415':
-          description: The body is compressed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      parameters:
-      - name: crop
-        in: query
-        description: 'A region: `x,y,width,height` in fractions of the upright picture.'
-        schema:
-          examples:
-          - 0.25,0.25,0.5,0.5
-          type: string
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/Preview'
-          multipart/form-data:
-            schema:
-              $ref: '#/components/schemas/PreviewForm'
-            encoding: {}
-          application/octet-stream:
-            schema:
-              type: string
-              format: binary
-  /v1/previews/labels:
-    post:
-      tags:
-      - queries
-      summary: Preview Labels
-      description: Say which of a folder's files are pictures, and their labels, from their paths alone.
-      operationId: preview_labels
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/Paths'
-        required: true
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/LabelPreview'
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key, the Host or the Origin may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A parameter or a picture is not valid.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '500':
-          description: The stored episode is damaged, or Kenshot has a fault.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '507':
-          description: The store or the disk is full. Nothing was changed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '408':
-          description: The upload took too long.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The request is past a limit, which `detail` names.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '415':
-          description: The body is compressed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - apiKey: []
   /v1/episodes:
     post:
       tags:
@@ -2972,6 +2795,222 @@ paths:
             schema:
               type: string
               format: binary
+  /v1/previews:
+    post:
+      tags:
+      - queries
+      summary: Preview
+      description: Show a picture as Kenshot sees it, in a format that any browser reads. Nothing is stored.
+      operationId: preview
+      security:
+      - apiKey: []
+      responses:
+        '200':
+          description: Small, upright and in sRGB.
+          content:
+            image/jpeg:
+              schema:
+                type: string
+                format: binary
+            image/png:
+              schema:
+                type: string
+                format: binary
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '415':
+          description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      parameters:
+      - name: crop
+        in: query
+        description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+        schema:
+          examples:
+          - 0.25,0.25,0.5,0.5
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Preview'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/PreviewForm'
+            encoding: {}
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+  /v1/previews/labels:
+    post:
+      tags:
+      - queries
+      summary: Preview Labels
+      description: 'Say which of a zip''s files are pictures, and their labels.
+
+
+        A file that is named as a picture may be left empty, and any other cut to 512 bytes.'
+      operationId: preview_labels
+      security:
+      - apiKey: []
+      parameters:
+      - name: labelled
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: False for pictures that need no label.
+          default: true
+          title: Labelled
+        description: False for pictures that need no label.
+      - name: label_from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - folder
+            - top_folder
+            - file
+            type: string
+          - type: 'null'
+          description: As for an upload.
+          title: Label From
+        description: As for an upload.
+      - name: zip_encoding
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 40
+          - type: 'null'
+          description: As for an upload.
+          title: Zip Encoding
+        description: As for an upload.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/LabelPreview'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '415':
+          description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
   /v1/models:
     get:
       tags:
@@ -3842,6 +3881,52 @@ components:
       - counter_example_id
       title: Explanation
       description: A picture's answer, and the picture aligned point to point with a support.
+    ExportSettings:
+      properties:
+        id:
+          type: string
+          title: Id
+        threshold:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Threshold
+          description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+            and 1 never rejects.'
+          examples:
+          - 0.5
+        scorer:
+          anyOf:
+          - type: string
+            description: One of the scorers that `/v1/models` lists.
+            examples:
+            - snatcher
+          - type: 'null'
+          title: Scorer
+        crop:
+          anyOf:
+          - type: string
+            description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+          - type: 'null'
+          title: Crop
+        keep_queries:
+          type: integer
+          maximum: 10000.0
+          minimum: 0.0
+          title: Keep Queries
+          description: How many of its last queries the episode keeps in its history, each with a small
+            copy of the picture. With 0, the default, no query is stored.
+      type: object
+      required:
+      - id
+      - threshold
+      - scorer
+      - crop
+      - keep_queries
+      title: ExportSettings
+      description: What an episode that is made from an export starts with.
     Health:
       properties:
         status:
@@ -3875,24 +3960,23 @@ components:
       description: Past queries, in the order asked for.
     LabelPreview:
       properties:
-        pictures:
+        files:
           items:
-            $ref: '#/components/schemas/LabelledPath'
+            $ref: '#/components/schemas/ListedFile'
           type: array
-          title: Pictures
-          description: In the order sent.
-        skipped:
-          items:
-            type: string
-          type: array
-          title: Skipped
-          description: The files that are not named as pictures.
+          title: Files
+          description: One for each member, in the zip's order.
+        export:
+          anyOf:
+          - $ref: '#/components/schemas/ExportSettings'
+          - type: 'null'
+          description: Null unless the zip holds an export's index, and that is not empty.
       type: object
       required:
-      - pictures
-      - skipped
+      - files
+      - export
       title: LabelPreview
-      description: What an upload of these files in a zip would make of them. Hidden files are left out.
+      description: What an upload would make of a zip.
     LabelReport:
       properties:
         label:
@@ -3934,23 +4018,6 @@ components:
       - needs_examples
       title: LabelReport
       description: How well one label works.
-    LabelledPath:
-      properties:
-        path:
-          type: string
-          title: Path
-        label:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Label
-          description: Null if it is in no label's folder.
-      type: object
-      required:
-      - path
-      - label
-      title: LabelledPath
-      description: A file that is named as a picture.
     LabelledPicture:
       additionalProperties: false
       properties:
@@ -3998,6 +4065,32 @@ components:
       - image
       title: LabelledPicture
       type: object
+    ListedFile:
+      properties:
+        path:
+          type: string
+          title: Path
+        kind:
+          type: string
+          title: Kind
+          description: '`picture`; `stray`, a picture beside the label folders; `index`, an export''s;
+            `skipped`, any
+
+            other file; or `hidden`, which an upload passes over in silence, as it does a folder.'
+          examples:
+          - picture
+        label:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Label
+      type: object
+      required:
+      - path
+      - kind
+      - label
+      title: ListedFile
+      description: A member of a zip.
     Match:
       properties:
         query:
@@ -4572,32 +4665,6 @@ components:
       - result
       title: PastQuery
       description: A query in the history, with the answer that it got.
-    Paths:
-      additionalProperties: false
-      description: The files of a folder or a zip.
-      properties:
-        paths:
-          description: With `/` between their parts.
-          examples:
-          - - cat/1.jpg
-            - dog/1.jpg
-          items:
-            type: string
-          title: Paths
-          type: array
-        label_from:
-          anyOf:
-          - enum:
-            - folder
-            - top_folder
-            - file
-            type: string
-          - type: 'null'
-          title: Label From
-      required:
-      - paths
-      title: Paths
-      type: object
     PictureFault:
       properties:
         code:

@@ -40,14 +40,30 @@ def test_names_that_give_no_label_are_not_asked_about(api, drawings, archive):
     assert made["labels"] == {"thing": len(results)}
 
 
-def test_a_preview_gives_the_labels_from_paths_alone(api):
-    paths = [*WRAPPED, "set/notes.txt", "set/.DS_Store"]
-    refusal(api.post("/v1/previews/labels", json={"paths": paths}), 422, "ambiguous_labels")
-    many = paths + [f"set/tree/{number}.jpg" for number in range(5000)]
-    found = api.post("/v1/previews/labels", json={"paths": many, "label_from": "top_folder"}).json()
-    assert [each["label"] for each in found["pictures"]] == ["boat", "tree", None] + ["tree"] * 5000
-    assert found["skipped"] == ["set/notes.txt"]
-    refusal(api.post("/v1/previews/labels", json={"paths": [""] * 60_001}), 413, "too_many_files")
+def test_a_preview_gives_the_labels_from_names_and_first_bytes(api):
+    def preview(files, **options):
+        return api.post("/v1/previews/labels", content=zipped(files), params=options)
+
+    others = {"set/notes.txt": b"", "set/.DS_Store": b"", "set/tree/IMG_1": jpeg("tree")[:512]}
+    outline = dict.fromkeys(WRAPPED, b"") | others
+    refusal(preview(outline), 422, "ambiguous_labels")
+    assert {file["label"] for file in preview(outline, labelled=False).json()["files"]} == {None}
+    files = preview(outline, label_from="top_folder").json()["files"]
+    assert [file["path"] for file in files] == list(outline)
+    assert [file["label"] or file["kind"] for file in files] == [
+        *("boat", "tree", "stray", "skipped", "hidden", "tree")
+    ]
+    refusal(api.post("/v1/previews/labels", content=CHINESE), 422, "unknown_zip_encoding")
+    refusal(api.post("/v1/previews/labels", content=jpeg("boat")), 422, "damaged_zip")
+    refusal(preview(dict.fromkeys(map(str, range(60_001)), b"")), 413, "too_many_files")
+
+
+def test_a_preview_gives_an_exports_settings(api, name):
+    episode = api.create(id=name, threshold="0.3", crop="0,0,1,0.5")
+    found = api.post("/v1/previews/labels", content=api.get(f"{episode}/export").content).json()
+    settings = {"id": name, "threshold": 0.3, "scorer": None, "crop": "0,0,1,0.5"}
+    assert found["export"] == settings | {"keep_queries": 0}
+    assert [file["kind"] for file in found["files"]] == ["picture"] * 9 + ["index"]
 
 
 def test_the_command_line_asks_and_takes_the_answer(run, api, name):

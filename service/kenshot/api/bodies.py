@@ -2,19 +2,16 @@
 
 import asyncio
 import contextlib
-import functools
 import time
 from collections.abc import AsyncIterator
-from typing import Any, cast
+from typing import Any
 
 from fastapi import Request
 from pydantic import BaseModel
 
 from kenshot.api.openapi import body_errors, reference
-from kenshot.api.problems import too_many_files, validating
+from kenshot.api.problems import validating
 from kenshot.errors import KenshotError, TooLargeError, TooSlowError, UnsupportedError
-from kenshot.images.spool import Span
-from kenshot.schema import is_json_within
 
 _SMALL_BODY_BYTES = 1 << 16
 _MIN_BYTES_A_SECOND, _MAX_LAG_SECONDS = 1000, 60
@@ -74,11 +71,10 @@ class Body:
 
 
 class JsonBody:
-    """A dependency that reads a JSON body without pictures, whatever its content type claims."""
+    """A dependency that reads a small JSON body, whatever its content type claims."""
 
-    def __init__(self, schema: type[BaseModel], max_bytes: int = _SMALL_BODY_BYTES) -> None:
+    def __init__(self, schema: type[BaseModel]) -> None:
         self._schema = schema
-        self._max_bytes = max_bytes
         content = {"application/json": {"schema": reference(schema)}}
         self.openapi: dict[str, Any] = {
             "requestBody": {"required": True, "content": content},
@@ -87,17 +83,9 @@ class JsonBody:
 
     async def __call__(self, request: Request) -> BaseModel:
         async with request.app.state.slots.take(request) as slot:
-            await slot.receive(self._max_bytes, "for this route")
-            parse = functools.partial(self._parse, slot.spool.since(0), slot.settings.max_files)
-            is_small = slot.spool.size <= _SMALL_BODY_BYTES
-            return parse() if is_small else cast(BaseModel, await slot.in_thread(parse))
-
-    def _parse(self, body: Span, max_files: int) -> BaseModel:
-        text = body.read()
-        if len(text) > _SMALL_BODY_BYTES and not is_json_within(text, max_files):
-            raise too_many_files(max_files)
-        with validating():
-            return self._schema.model_validate_json(text)
+            await slot.receive(_SMALL_BODY_BYTES, "for this route")
+            with validating():
+                return self._schema.model_validate_json(slot.spool.since(0).read())
 
 
 class Interruptible:

@@ -1,6 +1,7 @@
 """A request's pictures and options, however they were sent."""
 
 import io
+import zipfile
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Generic, TypeVar, get_args
@@ -212,19 +213,24 @@ def _is_zip(content: Span) -> bool:
     return is_zip(content.read(at_most=4))
 
 
-def _unzip(sent: Picture, content: Span, upload: Upload[Any], slot: Slot) -> None:
-    """A label or a crop that was sent with the zip holds for each of its pictures."""
+def opened_zip(content: Span, name: str, slot: Slot) -> zipfile.ZipFile:
+    """Refuses one that is past the limits. The slot must have counted it as a file."""
     file, settings = _ListingGuard(content, slot), slot.settings
-    archive = open_zip(file, sent.name)
+    archive = open_zip(file, name)
     file.is_listed = True
     size = sum(member.file_size for member in archive.infolist())
     if size > settings.max_unpacked_bytes:
         raise TooLargeError(
             "zip_too_large",
-            f"{sent.name} unpacks to {size:,} bytes, and the limit is "
+            f"{name} unpacks to {size:,} bytes, and the limit is "
             f"{settings.max_unpacked_bytes:,} (KENSHOT_MAX_UNPACKED_BYTES). Split it.",
         )
-    options = upload.options
+    return archive
+
+
+def _unzip(sent: Picture, content: Span, upload: Upload[Any], slot: Slot) -> None:
+    """A label or a crop that was sent with the zip holds for each of its pictures."""
+    archive, options = opened_zip(content, sent.name, slot), upload.options
     encoding = options.zip_encoding if isinstance(options, ZipOptions) else None
     collection, export = list_zip(archive, encoding), Index.find(archive)
     if isinstance(options, LabelOptions):

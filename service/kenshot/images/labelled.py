@@ -3,7 +3,7 @@
 import functools
 import os
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Self
@@ -99,13 +99,6 @@ def list_zip(archive: zipfile.ZipFile, zip_encoding: str | None = None) -> Colle
             collection.pictures.append(Picture(name, info.file_size, read))
             if not is_name_certain:
                 collection.uncertain_names.add(name)
-    return collection
-
-
-def list_names(names: Iterable[str]) -> Collection:
-    """As for a zip, of files that are known by their paths alone and so read as empty."""
-    collection = Collection()
-    collection.pictures = [Picture.of_bytes(n, b"") for n in names if collection.admits(n, bytes)]
     return collection
 
 

@@ -1,11 +1,10 @@
-"""Queries, their explanations, and previews."""
+"""Queries, and their explanations."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
-from pydantic import FailFast, Field
+from fastapi import APIRouter, Response
+from pydantic import Field
 
-from kenshot.api.bodies import JsonBody
 from kenshot.api.dependencies import EpisodeKey, OwnEpisodeKey, Service
 from kenshot.api.openapi import errors, file_response
 from kenshot.api.parsers import FileName, Id, QueryPictures
@@ -13,17 +12,13 @@ from kenshot.api.uploads import Upload, ZipOptions, uploaded
 from kenshot.episodes.explaining import Explanation, Pairing
 from kenshot.episodes.options import QueryOptions
 from kenshot.errors import BadPictureError
-from kenshot.images.copies import copy_format
-from kenshot.images.labelled import list_names
-from kenshot.images.labels import LabelFrom, labels_of
-from kenshot.schema import CropText, Input, Output, ScorerName, Threshold
+from kenshot.schema import CropText, Input, ScorerName, Threshold
 from kenshot.stores.store import Key
 from kenshot.tagging.answers import Answers
 from kenshot.tagging.explanations import DEFAULT_MATCHES, Point
 
 router = APIRouter(prefix="/v1", tags=["queries"], responses=errors(507))
 
-_MAX_PATHS_BYTES = 8 << 20
 _FRACTION = r"(0|1|0?\.\d+|1\.0+)"
 
 
@@ -61,46 +56,6 @@ class DrawingQuestion(Question):
     def chosen_point(self) -> Point | None:
         x, _, y = (self.point or "").partition(",")
         return Point(x=float(x), y=float(y)) if self.point else None
-
-
-class Preview(Input):
-    """One picture to preview."""
-
-    crop: CropText | None = None
-    images: QueryPictures = []
-
-
-class Paths(Input):
-    """The files of a folder or a zip."""
-
-    paths: Annotated[list[str], FailFast()] = Field(examples=[["cat/1.jpg", "dog/1.jpg"]])
-    """With `/` between their parts."""
-    label_from: LabelFrom | None = None
-
-
-class LabelledPath(Output):
-    """A file that is named as a picture."""
-
-    path: str
-    label: str | None
-    """Null if it is in no label's folder."""
-
-
-class LabelPreview(Output):
-    """What an upload of these files in a zip would make of them. Hidden files are left out."""
-
-    pictures: list[LabelledPath]
-    """In the order sent."""
-    skipped: list[str]
-    """The files that are not named as pictures."""
-
-    @classmethod
-    def of(cls, sent: Paths) -> Self:
-        collection = list_names(sent.paths)
-        paths = [picture.name for picture in collection.pictures]
-        pairs = zip(paths, labels_of(paths, sent.label_from), strict=True)
-        pictures = [LabelledPath(path=path, label=label) for path, label in pairs]
-        return cls(pictures=pictures, skipped=collection.skipped)
 
 
 @router.post(
@@ -149,30 +104,6 @@ async def draw_explanation(
     pairing, options = await _pair(key, upload, service), upload.options
     png = await service.explaining.drawing(pairing, options.matches, options.chosen_point())
     return Response(png, media_type="image/png")
-
-
-@router.post(
-    "/previews",
-    response_class=Response,
-    responses=file_response("Small, upright and in sRGB.", "image/jpeg", "image/png"),
-)
-async def preview(
-    upload: Annotated[Upload[Preview], uploaded(Preview)], service: Service
-) -> Response:
-    """Show a picture as Kenshot sees it, in a format that any browser reads. Nothing is stored."""
-    copy = await service.explaining.preview(upload.only_picture(upload.options.crop))
-    return Response(copy, media_type=f"image/{copy_format(copy)}")
-
-
-@router.post("/previews/labels")
-async def preview_labels(
-    request: Request, sent: Annotated[Paths, Depends(JsonBody(Paths, _MAX_PATHS_BYTES))]
-) -> LabelPreview:
-    """Say which of a folder's files are pictures, and their labels, from their paths alone."""
-    async with request.app.state.slots.take(request) as slot:
-        slot.add_files(len(sent.paths))
-        preview: LabelPreview = await slot.in_thread(lambda: LabelPreview.of(sent))
-    return preview
 
 
 async def _pair(
