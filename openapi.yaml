@@ -3295,7 +3295,7 @@ components:
           type: string
           title: Model
           examples:
-          - dinov2-small
+          - dinov2-siglip2
         results:
           items:
             $ref: '#/components/schemas/Result'
@@ -4114,7 +4114,7 @@ components:
           type: string
           title: Name
           examples:
-          - dinov2-small
+          - dinov2-siglip2
         description:
           type: string
           title: Description
@@ -5257,6 +5257,16 @@ components:
           type: array
           title: Candidates
           description: The best first, whether or not it was accepted.
+        encoders:
+          items:
+            type: string
+          type: array
+          title: Encoders
+          description: The names of those that saw the picture.
+          default: []
+          examples:
+          - - dinov2-small
+            - siglip2
         error:
           anyOf:
           - $ref: '#/components/schemas/PictureFault'

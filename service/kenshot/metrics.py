@@ -12,6 +12,7 @@ STAGE_SECONDS = Histogram(
     "kenshot_stage_seconds", "Time in each stage, waiting included.", ["stage"], buckets=_SECONDS
 )
 QUERIES = Counter("kenshot_queries", "Pictures answered: labelled, unknown or error.", ["outcome"])
+ENCODED = Counter("kenshot_queries_encoded", "Queries that each encoder has seen.", ["encoder"])
 UPLOADS = Gauge("kenshot_uploads_in_flight", "Requests with pictures that are being served.")
 QUEUE_DEPTH = Gauge("kenshot_queue_depth", "Jobs waiting for a worker.")
 WORKERS_REPLACED = Gauge("kenshot_workers_replaced", "Workers replaced since the start.")

@@ -11,6 +11,7 @@ from kenshot.errors import SetupError
 from kenshot.images.picture import MAX_PICTURE_BYTES, MAX_PIXELS, PICTURE_SECONDS
 from kenshot.runtime.feature_cache import FEATURE_CACHE_BYTES
 
+DEFAULT_MODEL = "dinov2-siglip2"
 MIB = 1 << 20
 
 
@@ -42,7 +43,7 @@ class Settings(BaseSettings):
     feature_cache_bytes: PositiveInt = FEATURE_CACHE_BYTES
     memory_cache_bytes: PositiveInt = 512 * MIB
 
-    model: str = "dinov2-small"
+    model: str = DEFAULT_MODEL
     device: Literal["auto", "cpu", "cuda"] = "auto"
     gpu_runtime: Literal["torch", "onnxruntime"] = "torch"
     workers: PositiveInt | None = None

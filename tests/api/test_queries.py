@@ -21,7 +21,7 @@ def test_known_things_get_their_label_and_strangers_do_not(api, drawings):
     assert (answers["threshold"], answers["scorer"], answers["model"]) == (
         0.5,
         "snatcher",
-        "dinov2-small",
+        "dinov2-siglip2",
     )
     *known, stranger = answers["results"]
     assert [(r["id"], r["label"]) for r in known] == [(f"{thing}.jpg", thing) for thing in LABELS]

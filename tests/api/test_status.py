@@ -9,7 +9,7 @@ from tests.processes import wait_for
 def test_the_service_says_what_it_runs_on(api):
     shown = api.get("/v1/models").json()
     assert (shown["model"], shown["store"], shown["scorers"][0]["name"]) == (
-        "dinov2-small",
+        "dinov2-siglip2",
         "sqlite",
         "snatcher",
     )

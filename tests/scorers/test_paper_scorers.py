@@ -5,14 +5,17 @@ import torch
 from torch.nn import functional
 
 from kenshot.scorers.abm import Abm, Openmax, alignment_cost, evenly, hungarian, unit
+from kenshot.scorers.embedding import Embedding, Part
 from kenshot.scorers.evidence import SOURCES
 from kenshot.scorers.method import Queries, Supports
 from kenshot.scorers.paper_snatcher import DETECTORS, PaperSnatcher
-from kenshot.scorers.scorer import Scorer
+from kenshot.scorers.scorer import Stage
 from kenshot.scorers.statistics import COUNTER_EXAMPLE, SupportStatistics
 from kenshot.scorers.transforms import TRANSFORMS
+from kenshot.tagging.manifest import ScorerSpec
 
 EMBED_DIM = 16
+PARTS, EVIDENCE = [Part("one", slice(0, EMBED_DIM))], ScorerSpec(kind="").evidence
 SCORERS = {
     **{name: lambda name=name: PaperSnatcher(EMBED_DIM, name) for name in TRANSFORMS},
     "abm": lambda: Abm(EMBED_DIM),
@@ -40,7 +43,8 @@ def episode(labels, shots=2):
 @torch.no_grad()
 def scores(method, supports, queries):
     torch.manual_seed(0)
-    scorer = Scorer(method, {name: source() for name, source in SOURCES.items()})
+    scorer = Stage(Embedding(PARTS), method, {name: SOURCES[name](PARTS) for name in EVIDENCE})
+    torch.nn.init.normal_(scorer.calibrator.layers[-1].weight)
     features, patches, labels = supports
     prepared = scorer.eval().prepare(Supports(features[:, None], labels))
     rows = {row for query in queries[0] for row in method.shortlist(prepared.statistics, query)}

@@ -144,12 +144,12 @@ def test_answers_depend_on_neither_the_batch_nor_the_order_of_supports(
 @pytest.mark.parametrize("value", [0.0, 1.0, 1e6])
 @pytest.mark.parametrize("labels", [[0], [0, 1], [0, 0, 1, 2, -1], [0] * 500])
 def test_identical_features_give_finite_scores(value, labels):
-    scorer = MODEL.scorer("snatcher")
+    (scorer,) = MODEL.scorer("snatcher").stages
     with torch.inference_mode():
         supports = Supports(torch.full((len(labels), 2, 384), value), torch.tensor(labels))
         queries = Queries(torch.full((1, 384), value), torch.empty(1, 0, 0))
         scores = scorer.score(scorer.prepare(supports), queries, 3)
-    assert all(tensor.isfinite().all() for tensor in vars(scores).values())
+    assert all(tensor.isfinite().all() for tensor in scores)
     assert 0 <= scores.unknown_score.item() <= 1
 
 

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from kenshot.cli.main import main
 from kenshot.evaluation import datasets, scenarios
 from kenshot.evaluation.baselines import best_threshold
-from kenshot.evaluation.datasets import Pool, read_sets
+from kenshot.evaluation.datasets import Class, Pool, read_sets
 from kenshot.evaluation.episodes import STRANGER, draw
 from kenshot.evaluation.evaluator import POOLED
 from kenshot.evaluation.metrics import Predictions, calibration_error, rates, summarise
@@ -66,7 +66,7 @@ def test_the_yardstick_gets_the_one_threshold_that_suits_all_sets_best():
 
 
 def test_no_picture_is_both_support_and_query_and_strangers_have_no_label():
-    classes = np.split(np.arange(40), 8)
+    classes = [Class(rows, rows) for rows in np.split(np.arange(40), 8)]
     episode = draw(np.random.default_rng(0), classes, [1, 3, 50], 6)
     assert np.bincount(episode.labels).tolist() == [1, 3, 4]
     assert not set(episode.supports) & set(episode.queries)
@@ -132,7 +132,7 @@ def test_no_set_is_scored_by_weights_that_were_fitted_to_it(monkeypatch):
     names_by_row, seen = np.repeat(list(sets), 2 * len(THINGS)), []
 
     def recording(subjects, *arguments):
-        seen.append("".join(names_by_row[classes[0][0]] for classes in subjects))
+        seen.append("".join(names_by_row[each.classes[0].supports[0]] for each in subjects))
         return sample_tasks(subjects, *arguments)
 
     monkeypatch.setattr(fitting, "sample_tasks", recording)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from kenshot.backbones.palette import Palette
 from kenshot.backbones.vit import Block, Weights, layer_norm, linear, patch_embedding, patchify
 from kenshot.images.views import IMAGENET_MEAN, IMAGENET_STD
 
@@ -13,13 +14,16 @@ PATCH = 14
 
 
 class Dinov2(nn.Module):
-    """Encodes square pictures whose side is one of `sizes`, from a transformers checkpoint."""
+    """Encodes square pictures whose side is one of `sizes`, from a transformers checkpoint.
+
+    With `palette`, the colours of what the class token attends to follow its embedding.
+    """
 
     class_token: Tensor
     positions: Tensor
     patch_counts: Tensor
 
-    def __init__(self, weights: Weights, sizes: Sequence[int]) -> None:
+    def __init__(self, weights: Weights, sizes: Sequence[int], palette: bool = False) -> None:
         super().__init__()
         depth = sum(name.endswith("norm1.weight") for name in weights)
         positions = weights["embeddings.position_embeddings"][0]
@@ -32,6 +36,7 @@ class Dinov2(nn.Module):
         )
         self.blocks = nn.ModuleList(_block(weights, f"encoder.layer.{n}") for n in range(depth))
         self.norm = layer_norm(weights, "layernorm")
+        self.palette = Palette() if palette else None
 
     def forward(self, pixels: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
         """The class token, and the patches at `points`. The last block computes no others."""
@@ -41,7 +46,11 @@ class Dinov2(nn.Module):
         for block in blocks:
             tokens = block(tokens)
         outputs = self.norm(last(tokens, torch.cat([points.new_zeros(1), points + 1])))
-        return outputs[:, 0], outputs[:, 1:]
+        features = outputs[:, 0]
+        if self.palette and isinstance(last, Block):
+            colours = self.palette(patches, last.class_attention(tokens))
+            features = torch.cat([features, colours], dim=1)
+        return features, outputs[:, 1:]
 
     def _embed(self, patches: Tensor) -> Tensor:
         pictures, count = patches.shape[:2]

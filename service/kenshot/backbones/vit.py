@@ -40,6 +40,13 @@ class Block(nn.Module):
         change: Tensor = self.fc2(self.gelu(self.fc1(self.mlp_norm(attended))))
         return attended + change
 
+    def class_attention(self, tokens: Tensor) -> Tensor:
+        """Where the class token looks, as the mean over the heads. result: (pictures, patches)"""
+        normed = self.attention_norm(tokens)
+        products = (self.key(normed) * self.query(normed[:, :1]))[:, 1:]
+        logits: Tensor = torch.unflatten(products, -1, (-1, HEAD_DIM)).sum(-1) / HEAD_DIM**0.5
+        return logits.softmax(1).mean(2)
+
 
 def patchify(pixels: Tensor, patch: int) -> Tensor:
     """pixels: (pictures, size, size, 3); result: (pictures, patches, patch × patch × 3)"""

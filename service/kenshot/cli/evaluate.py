@@ -9,9 +9,11 @@ import click
 import torch
 
 from kenshot.evaluation import evaluator, plots, scenarios
-from kenshot.evaluation.datasets import read_sets
+from kenshot.evaluation.baselines import baselines_for
+from kenshot.evaluation.datasets import Pool, read_sets
 from kenshot.runtime.devices import Device
 from kenshot.runtime.encoder import EncoderOptions
+from kenshot.settings import DEFAULT_MODEL
 from kenshot.tagging.answers import DEFAULT_THRESHOLD
 from kenshot.tagging.manifest import Manifest
 from kenshot.tagging.model import Model
@@ -23,12 +25,13 @@ _COUNT = click.IntRange(min=1)
 
 @click.command()
 @click.argument("data", nargs=-1, required=True, type=_SET)
-@click.option("--model", default="dinov2-small", envvar="KENSHOT_MODEL", help="A name or a folder.")
+@click.option("--model", default=DEFAULT_MODEL, envvar="KENSHOT_MODEL", help="A name or a folder.")
 @click.option("--scorer", help="One of the model's scorers.  [default: its first]")
 @click.option(
     "--rows",
     default="5x5",
-    help="With commas between them: labels x shots, as in 5x1 or 200x5-pooled; "
+    help="With commas between them: labels x shots, as in 5x1, perhaps followed by a hyphen and "
+    f"{', '.join(scenarios.VARIANTS)}; "
     f"{', '.join(scenarios.NAMED)}; or all.",
 )
 @click.option("--episodes", default=100, type=_COUNT, help="For each row and set.")
@@ -43,6 +46,11 @@ _COUNT = click.IntRange(min=1)
     help="Score each set with weights fitted anew on these sets, less those of its own fold.",
 )
 @click.option("--folds", default=5, type=_COUNT, help="For --refit-on.")
+@click.option(
+    "--queries-from",
+    type=_SET,
+    help="Take the queries from this set, which has the same labels as DATA.",
+)
 @click.option("--yardstick/--no-yardstick", default=True, help="Plain cosine, beside the scorer.")
 @click.option("--by-set", is_flag=True, help="Print each set's figures below their mean.")
 @click.option("--json", "as_json", is_flag=True, help="Print every figure and curve as JSON.")
@@ -73,6 +81,7 @@ def evaluate(
     labels: int | None,
     refit_on: tuple[Path, ...],
     folds: int,
+    queries_from: Path | None,
     yardstick: bool,
     by_set: bool,
     as_json: bool,
@@ -91,7 +100,7 @@ def evaluate(
         device=device, workers=workers, cache_dir=cache_dir or EncoderOptions().cache_dir
     )
     names = scenarios.ALL if rows == "all" else [name.strip() for name in rows.split(",")]
-    plan = evaluator.Plan(names, episodes, threshold, seed, yardstick, options)
+    plan = evaluator.Plan(names, episodes, threshold, seed, encoder=options)
     loaded, sets = Model.load(Manifest.find(model)), read_sets(data, per_label, labels)
     scorer, manifest = scorer or loaded.default_scorer, loaded.manifest
     loaded.scorer(scorer)
@@ -100,10 +109,13 @@ def evaluate(
         fitted_on = read_sets(refit_on, per_label, labels)
         fitter = Fitter(manifest, scorer, fitted_on, Effort(seed=seed), options)
         models = fitter.held_out_models(list(sets), folds)
-    results = evaluator.evaluate(models, scorer, sets, plan)
+    asked = read_sets([queries_from]).popitem()[1] if queries_from else ()
+    if yardstick:
+        plan = dataclasses.replace(plan, baselines=baselines_for(manifest))
+    results = evaluator.evaluate(models, scorer, Pool(sets, asked), plan)
     if as_json:
         heading = {"model": manifest.name, "scorer": scorer, "episodes": episodes, "seed": seed}
-        click.echo(json.dumps({**heading, "rows": list(map(dataclasses.asdict, results))}))
+        click.echo(json.dumps({**heading, "rows": [row.as_json() for row in results]}))
     else:
         click.echo(plots.table(results, scorer, by_set))
     if curves:

@@ -6,7 +6,7 @@ import click
 
 
 @click.command()
-@click.option("--model", help="A shipped model's name, or a folder.  [default: dinov2-small]")
+@click.option("--model", help="A shipped model's name, or a folder.  [default: dinov2-siglip2]")
 def prepare(**overrides: Any) -> None:
     """Fetch and prepare a model now, so that no start needs the network."""
     from kenshot.runtime.graphs import Graphs

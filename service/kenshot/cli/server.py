@@ -11,7 +11,7 @@ from kenshot.settings import Settings
 @click.command()
 @click.option("--host", help="The address to listen on.  [default: 127.0.0.1]")
 @click.option("--port", type=int, help="[default: 8000]")
-@click.option("--model", help="A shipped model's name, or a folder.  [default: dinov2-small]")
+@click.option("--model", help="A shipped model's name, or a folder.  [default: dinov2-siglip2]")
 @click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), help="[default: auto]")
 @click.option("--workers", type=int, help="Worker processes.  [default: one a core]")
 @click.option("--data-dir", type=Path, help="Where SQLite keeps the episodes.")

@@ -54,7 +54,7 @@ def restore(file: Path, replace: bool, **overrides: Any) -> None:
 
 
 @click.command()
-@click.option("--model", help="The model whose features to keep.  [default: dinov2-small]")
+@click.option("--model", help="The model whose features to keep.  [default: dinov2-siglip2]")
 @_data_dir
 @_redis_url
 def prune(**overrides: Any) -> None:

@@ -11,6 +11,7 @@ from kenshot.evaluation.datasets import Split, hold_out, read_sets
 from kenshot.runtime.devices import Device
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.scorers.transforms import TRANSFORMS
+from kenshot.settings import DEFAULT_MODEL
 from kenshot.training import abm
 from kenshot.training.fitting import Effort
 from kenshot.training.job import Job
@@ -35,7 +36,7 @@ def layer_numbers(text: str) -> tuple[int, ...]:
 @click.argument("data", nargs=-1, required=True, type=SET)
 @click.option("--out", required=True, type=Path, help="The model folder to write.")
 @click.option("--encoder", type=click.Choice(OPTIONS_OF), default="frozen", help="What to train.")
-@click.option("--model", help="frozen: whose encoder to keep.  [default: dinov2-small]")
+@click.option("--model", help="frozen: whose encoder to keep.  [default: dinov2-siglip2]")
 @click.option("--scorer", multiple=True, help="frozen: a scorer to fit.  [default: the first]")
 @click.option("--steps", type=COUNT, help="[default: frozen 300, abm 5000, resnet12 60000]")
 @click.option(
@@ -105,7 +106,7 @@ def train(
     cache_dir = cache_dir or EncoderOptions().cache_dir
     job = Job(split, out, effort, EncoderOptions(device, workers=workers, cache_dir=cache_dir))
     if encoder == "frozen":
-        job.fit_scorers(recipe.get("model", "dinov2-small"), recipe.get("scorer", ()))
+        job.fit_scorers(recipe.get("model", DEFAULT_MODEL), recipe.get("scorer", ()))
     elif encoder == "resnet12":
         job.train_resnet(ResNetRecipe(**recipe, seed=seed))
     else:

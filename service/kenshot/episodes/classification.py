@@ -1,6 +1,7 @@
 """Answering queries."""
 
 import asyncio
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -22,6 +23,14 @@ from kenshot.tagging.model import Model, PreparedEpisode
 
 _SCORED_AT_ONCE = 128
 _LOOKUP, _ENCODE, _SCORE = map(metrics.STAGE_SECONDS.labels, ("lookup", "encode", "score"))
+
+
+class _Step(NamedTuple):
+    """What the queries of one batch have in common."""
+
+    episode: PreparedEpisode
+    stage: int
+    top_k: int
 
 
 class _Query(NamedTuple):
@@ -55,7 +64,7 @@ class Classification:
         with _LOOKUP.time():
             episode = await self._repository.episode(key)
             scorer = scorer_of(episode, self._model) if scorer is None else scorer
-            aligns = self._model.scorer(scorer).aligns
+            self._model.scorer(scorer)
             prepared = await self._prepared.get(key, episode, scorer)
         eta = episode.threshold if threshold is None else threshold
         with_copy = keep and episode.keep_queries > 0
@@ -64,15 +73,11 @@ class Classification:
             picture = with_crop(pictures[position], episode)
             name = _result_id(picture, position)
             try:
-                with _ENCODE.time():
-                    encoding = await self._encoder.encode(
-                        picture, patches=aligns, with_copy=with_copy
-                    )
+                found, encoding = await self._answer(key, prepared, picture, top_k, with_copy)
             except BadPictureError as error:
                 metrics.QUERIES.labels("error").inc()
                 return Result.of(name, error, eta)
-            with _SCORE.time():
-                result = Result.of(name, await self._score(key, prepared, encoding, top_k), eta)
+            result = Result.of(name, found, eta)
             metrics.QUERIES.labels(UNKNOWN if result.label == UNKNOWN else "labelled").inc()
             if encoding.copy:
                 await self._recorder.record(key, episode, picture, encoding.copy, result, eta)
@@ -82,14 +87,34 @@ class Classification:
         model = self._model.manifest.name
         return Answers(threshold=eta, scorer=scorer, model=model, results=results, skipped=[])
 
-    async def _score(
-        self, key: Key, prepared: PreparedEpisode, encoding: Encoding, top_k: int
-    ) -> Answer:
-        if not self._model.scorer(prepared.scorer).aligns:
-            return await self._scoring.submit((prepared, top_k), _Query(encoding, {}))
+    async def _answer(
+        self, key: Key, prepared: PreparedEpisode, picture: Picture, top_k: int, with_copy: bool
+    ) -> tuple[Answer, Encoding]:
+        """Each stage has the picture encoded as far as it needs, until one keeps it."""
+        scorer, specs = self._model.scorer(prepared.scorer), iter(self._encoder.specs)
+        encodings, seen = (
+            self._encoder.encode_in_turn(picture, scorer.aligns, True, with_copy),
+            set[str](),
+        )
+        async with contextlib.aclosing(encodings):
+            for number, stage in enumerate(scorer.stages):
+                while not seen.issuperset(stage.encoders):
+                    with _ENCODE.time():
+                        encoding = await anext(encodings)
+                    seen.add(name := next(specs).name)
+                    metrics.ENCODED.labels(name).inc()
+                with _SCORE.time():
+                    if answer := await self._score(key, _Step(prepared, number, top_k), encoding):
+                        return answer, encoding
+        raise AssertionError("The last stage passes nothing on.")
 
-        async def align(snapshot: Snapshot) -> Answer:
-            current = await self._prepared.get(key, snapshot.episode, prepared.scorer)
+    async def _score(self, key: Key, step: _Step, encoding: Encoding) -> Answer | None:
+        scorer = step.episode.scorer
+        if not self._model.scorer(scorer).aligns:
+            return await self._scoring.submit(step, _Query(encoding, {}))
+
+        async def align(snapshot: Snapshot) -> Answer | None:
+            current = await self._prepared.get(key, snapshot.episode, scorer)
             rows = await asyncio.to_thread(self._model.shortlist, current, encoding)
             ids = [current.support_ids[row] for row in rows]
             if not all(support_id in snapshot.supports for support_id in ids):
@@ -98,14 +123,14 @@ class Classification:
                 lambda support_id: self._features.patches(key, snapshot.supports[support_id]), ids
             )
             query = _Query(encoding, dict(zip(rows, patches, strict=True)))
-            return await self._scoring.submit((current, top_k), query)
+            return await self._scoring.submit(step._replace(episode=current), query)
 
         return await self._repository.with_snapshot(key, align)
 
-    def _score_batch(self, kind: tuple[PreparedEpisode, int], batch: list[_Query]) -> list[Answer]:
-        prepared, top_k = kind
+    def _score_batch(self, step: _Step, batch: list[_Query]) -> list[Answer | None]:
         patches = {row: found for query in batch for row, found in query.support_patches.items()}
-        return self._model.answer(prepared, [query.encoding for query in batch], top_k, patches)
+        queries = [query.encoding for query in batch]
+        return self._model.answer_in_stage(step.episode, step.stage, queries, step.top_k, patches)
 
 
 def _result_id(picture: Picture, position: int) -> str:

@@ -48,11 +48,8 @@ class Features:
     async def examples(self, key: Key, snapshot: Snapshot) -> Examples:
         supports = list(snapshot.supports.values())
         features = await self.of(key, snapshot, supports)
-        return Examples([s.id for s in supports], [s.label for s in supports], features)
-
-    async def samples(self, key: Key, snapshot: Snapshot) -> Floats:
-        """In the order of `snapshot.samples`."""
-        return await self.of(key, snapshot, list(snapshot.samples.values()))
+        samples = await self.of(key, snapshot, list(snapshot.samples.values()))
+        return Examples([s.id for s in supports], [s.label for s in supports], features, samples)
 
     async def of(self, key: Key, snapshot: Snapshot, members: Sequence[Member]) -> Floats:
         """result: (members, views, features), with the encoders' features side by side"""
@@ -107,7 +104,7 @@ class Features:
                 del known[gone]
         self._cache.keep(key, entry)
         stacked = await asyncio.to_thread(np.array, rows, np.float32)
-        return stacked.reshape(len(members), len(spec.support_views), spec.embed_dim)
+        return stacked.reshape(len(members), len(spec.support_views), spec.feature_dim)
 
     async def _load(
         self, key: Key, spec: EncoderSpec, members: Sequence[Member]
@@ -148,7 +145,7 @@ def without_checksum(stored: bytes) -> bytes | None:
 
 
 def _is_sound(stored: bytes, spec: EncoderSpec) -> bool:
-    size = len(spec.support_views) * spec.embed_dim * _STORED_TYPE.itemsize
+    size = len(spec.support_views) * spec.feature_dim * _STORED_TYPE.itemsize
     if len(stored) == size:  # Format 1 has no checksum.
         values = _values(stored, spec)
         return bool(values.any() and np.isfinite(values).all())
@@ -156,4 +153,4 @@ def _is_sound(stored: bytes, spec: EncoderSpec) -> bool:
 
 
 def _values(stored: bytes, spec: EncoderSpec) -> Floats:
-    return np.frombuffer(stored, _STORED_TYPE, len(spec.support_views) * spec.embed_dim)
+    return np.frombuffer(stored, _STORED_TYPE, len(spec.support_views) * spec.feature_dim)

@@ -82,8 +82,7 @@ class Review:
         async def attempt(snapshot: Snapshot) -> list[Sample]:
             episode, samples = snapshot.episode, list(snapshot.samples.values())
             examples = await self._features.examples(key, snapshot)
-            features = await self._features.samples(key, snapshot)
-            arguments = scorer_of(episode, self._model), examples, features, episode.threshold
+            arguments = scorer_of(episode, self._model), examples, episode.threshold
             rows = await self._in_thread(key, lambda: most_useful(self._model, *arguments, count))
             return [samples[row] for row in rows]
 

@@ -1,20 +1,37 @@
-"""What a careful user would assemble: DINOv2-small at 224 pixels, and the cosine to a prototype."""
+"""What a careful user would assemble: one encoder at 224 pixels, and the cosine to a prototype."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from kenshot.evaluation.datasets import Encoded
+from kenshot.evaluation.datasets import Encoded, encode_all
 from kenshot.evaluation.episodes import Draw
 from kenshot.evaluation.metrics import Predictions, trade_off
-from kenshot.runtime.spec import EncoderSpec
+from kenshot.images.picture import Picture
+from kenshot.runtime.encoder import EncoderOptions
 from kenshot.tagging.manifest import Manifest
 
 _THRESHOLDS = np.linspace(0, 1, 1001)
 
 
-def baseline_encoder() -> EncoderSpec:
-    return Manifest.find("dinov2-small").encoders[0].model_copy(update={"size": 224, "views": ()})
+BASELINES = {"yardstick": ("dinov2-small", 0), "siglip2": ("dinov2-siglip2", -1)}
+"""By name: the shipped model that has its encoder, and that encoder's place in it."""
+
+
+def baselines_for(manifest: Manifest) -> list[str]:
+    """SigLIP 2 is five times as slow, so it stands only beside a model that runs it anyway."""
+    has_siglip = any(spec.network == "siglip" for spec in manifest.encoders)
+    return list(BASELINES)[: 1 + has_siglip]
+
+
+def encode_for_baseline(name: str, pictures: Sequence[Picture], options: EncoderOptions) -> Encoded:
+    """SigLIP 2's embeddings are centred on the pictures' mean, which they need."""
+    model, place = BASELINES[name]
+    spec = Manifest.find(model).encoders[place].model_copy(update={"size": 224, "views": ()})
+    encoded = encode_all([spec], pictures, options)
+    unit = _unit(encoded.queries)
+    return replace(encoded, queries=unit - unit.mean(0)) if spec.network == "siglip" else encoded
 
 
 def baseline_predictions(pictures: Encoded, episode: Draw) -> Predictions:

@@ -6,7 +6,6 @@ import contextlib
 import functools
 import hashlib
 import itertools
-import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +21,7 @@ from kenshot.images.picture import Picture
 from kenshot.images.views import View
 from kenshot.runtime.encoder import Encoder, EncoderOptions
 from kenshot.runtime.encoding import Encoding, Floats
+from kenshot.runtime.feature_cache import FeatureCache
 from kenshot.runtime.spec import EncoderSpec
 from kenshot.tagging.answers import UNKNOWN
 
@@ -68,47 +68,35 @@ def hold_out(sets: Sets, share: float, seed: int) -> Split:
     return Split(training, held_out)
 
 
-class FeatureCache:
-    """Each entry is kept as it arrives, so an interrupted run loses nothing."""
-
-    def __init__(self, cache_dir: Path) -> None:
-        folder = cache_dir / "features"
-        folder.mkdir(parents=True, exist_ok=True)
-        self._database = sqlite3.connect(folder / "features.db", timeout=60, isolation_level=None)
-        self._database.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "CREATE TABLE IF NOT EXISTS features"
-            "(view TEXT, picture TEXT, features BLOB, PRIMARY KEY (view, picture))"
-        )
-
-    def get(self, view: str, picture: str) -> Floats | None:
-        """By the view's fingerprint and the picture's SHA-256."""
-        row = self._database.execute(
-            "SELECT features FROM features WHERE view = ? AND picture = ?", (view, picture)
-        ).fetchone()
-        return np.frombuffer(row[0], np.float32) if row else None
-
-    def put(self, view: str, picture: str, features: Floats) -> None:
-        self._database.execute(
-            "INSERT OR REPLACE INTO features VALUES (?, ?, ?)", (view, picture, features.tobytes())
-        )
-
-    def close(self) -> None:
-        self._database.close()
-
-
 Rows = NDArray[np.int64]
+
+
+class Class(NamedTuple):
+    """The rows that a label's supports, and its queries, are drawn from. They may be the same."""
+
+    supports: Rows
+    queries: Rows
 
 
 class Pool:
     """Pictures by row: those of some sets, and any that are made up from them."""
 
-    def __init__(self, sets: Sets) -> None:
+    def __init__(self, sets: Sets, queries_from: Sequence[Picture] = ()) -> None:
+        """queries_from: pictures of the same labels from another source"""
         self.pictures: list[Picture] = []
+        asked = {label: self.add(each) for label, each in _by_label(queries_from).items()}
         self.classes = {
-            name: [self.add(each) for each in _by_label(pictures).values()]
+            name: [
+                self._class(each, asked.get(label))
+                for label, each in _by_label(pictures).items()
+                if label in asked or not asked
+            ]
             for name, pictures in sets.items()
         }
+
+    def _class(self, pictures: Sequence[Picture], queries: Rows | None) -> Class:
+        rows = self.add(pictures)
+        return Class(rows, rows if queries is None else queries)
 
     def add(self, pictures: Sequence[Picture]) -> Rows:
         self.pictures += pictures
@@ -181,18 +169,18 @@ def _encode(
             )
         except BadPictureError as error:
             raise BadPictureError(error.code, f"{by_digest[digest].name}: {error}") from error
-        cache.put(views[view], digest, found[job].features)
+        cache.put(views[view], digest, found[job].features.tobytes())
         progress.update()
 
     async def encode_missing() -> None:
         async with Encoder([spec], options).running() as encoder:
             await encoder.map(functools.partial(encode, encoder), missing)
 
-    with contextlib.closing(FeatureCache(options.cache_dir)) as cache:
+    with contextlib.closing(FeatureCache(options.cache_dir, options.feature_cache_bytes)) as cache:
         for digest, view in (jobs := list(itertools.product(by_digest, views))):
             is_cached = not (patches and view == spec.query_view)
             if is_cached and (features := cache.get(views[view], digest)) is not None:
-                found[digest, view] = Encoding(features)
+                found[digest, view] = Encoding(np.frombuffer(features, np.float32))
         if missing := [job for job in jobs if job not in found]:
             with tqdm(desc="Encoding", total=len(missing), disable=None, leave=False) as progress:
                 asyncio.run(encode_missing())

@@ -1,14 +1,14 @@
 """Episodes drawn from a labelled set, with queries whose truth is known."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from kenshot.evaluation.datasets import Encoded, Rows
+from kenshot.evaluation.datasets import Class, Encoded, Rows
 from kenshot.scorers.method import Queries, Supports
 from kenshot.scorers.statistics import COUNTER_EXAMPLE
 
@@ -16,6 +16,26 @@ STRANGER = -1
 """The truth of a query that has none of the labels."""
 COUNTERED = -2
 """The truth of a stranger of whose kind there are counter-examples."""
+
+
+class Mix(NamedTuple):
+    """What an episode's samples show."""
+
+    labels: bool
+    strangers: bool
+    is_even: bool
+    """Whether each class has equally many."""
+    unrelated: int
+
+
+MIXES = {
+    "even": Mix(True, True, True, 0),
+    "uneven": Mix(True, True, False, 0),
+    "own": Mix(True, False, True, 0),
+    "strangers": Mix(False, True, True, 0),
+    "unrelated": Mix(False, False, True, 40),
+    "library": Mix(True, True, False, 380),
+}
 
 
 class Task(NamedTuple):
@@ -35,6 +55,7 @@ class Draw:
     labels: Rows
     queries: Rows
     truth: Rows
+    samples: Rows = field(default_factory=lambda: np.empty(0, np.int64))
 
     def with_supports(self, rows: Rows, label: int) -> Self:
         labels = np.append(self.labels, np.full(len(rows), label))
@@ -49,8 +70,9 @@ class Draw:
             return torch.from_numpy(values).to(device)
 
         patches = tensor(pictures.patches[self.supports]).float()
+        samples = tensor(pictures.supports[self.samples, 0]) if len(self.samples) else None
         return Task(
-            Supports(tensor(pictures.supports[self.supports]), tensor(self.labels)),
+            Supports(tensor(pictures.supports[self.supports]), tensor(self.labels), samples),
             Queries(
                 tensor(pictures.queries[self.queries]),
                 tensor(pictures.patches[self.queries]).float(),
@@ -61,32 +83,71 @@ class Draw:
 
 
 def draw(
-    random: np.random.Generator, classes: Sequence[Rows], shots: Sequence[int], queries: int
+    random: np.random.Generator, classes: Sequence[Class], shots: Sequence[int], queries: int
 ) -> Draw:
     """A label for each of `shots`, with `queries` known queries and as many strangers.
 
     The labels are the first of `classes`, and the strangers come from the rest. No picture is
     both a support and a query, so a small class gives fewer shots than were asked for.
     """
-    shuffled = [random.permutation(rows) for rows in classes[: len(shots)]]
-    counts = [
-        max(1, min(count, len(rows) - 1)) for count, rows in zip(shots, shuffled, strict=True)
-    ]
-    spare = [rows[count:] for rows, count in zip(shuffled, counts, strict=True)]
+    supports, spare = [], []
+    for count, each in zip(shots, classes, strict=False):
+        room = len(each.supports) - (each.queries is each.supports)
+        supports.append(random.permutation(each.supports)[: max(1, min(count, room))])
+        spare.append(random.permutation(_without(each.queries, supports[-1])))
     known, truth = _in_turn(random, spare, queries)
-    others = [random.permutation(rows) for rows in classes[len(shots) :]]
+    others = [random.permutation(each.queries) for each in classes[len(shots) :]]
     strangers, _ = _in_turn(random, others, queries)
     return Draw(
-        np.concatenate([rows[:count] for rows, count in zip(shuffled, counts, strict=True)]),
-        np.repeat(np.arange(len(shots)), counts),
+        np.concatenate(supports),
+        np.repeat(np.arange(len(shots)), list(map(len, supports))),
         np.concatenate([known, strangers]),
         np.concatenate([truth, np.full(len(strangers), STRANGER)]),
     )
 
 
-def pick_classes(random: np.random.Generator, classes: Sequence[Rows], ways: int) -> list[Rows]:
+def pick_classes(random: np.random.Generator, classes: Sequence[Class], ways: int) -> list[Class]:
     """`ways` classes for labels, then as many for strangers, but five at least if there are."""
     return [classes[number] for number in random.permutation(len(classes))[: ways + max(5, ways)]]
+
+
+def set_aside(
+    random: np.random.Generator, classes: Sequence[Class], count: int
+) -> tuple[list[Class], list[Rows]]:
+    """Takes up to `count` of each class's queries out of it, but never more than half."""
+    kept, aside = [], []
+    for supports, queries in classes:
+        aside.append(random.permutation(queries)[: min(count, len(queries) // 2)])
+        rest = _without(queries, aside[-1])
+        kept.append(Class(rest if supports is queries else supports, rest))
+    return kept, aside
+
+
+def with_samples(
+    random: np.random.Generator, episode: Draw, aside: Sequence[Rows], mix: str, unrelated: Rows
+) -> Draw:
+    """aside: of each class that the episode was drawn from"""
+    of_labels, of_strangers, is_even, unrelated_count = MIXES[mix]
+    ways = episode.labels.max() + 1
+    related = [
+        rows if is_even else rows[: random.integers(len(rows) + 1)]
+        for number, rows in enumerate(aside)
+        if (of_labels if number < ways else of_strangers)
+    ]
+    others = random.permutation(unrelated)[:unrelated_count]
+    return replace(episode, samples=_without(np.concatenate([*related, others]), episode.queries))
+
+
+def with_some_taught(
+    random: np.random.Generator, episode: Draw, classes: Sequence[Class], share: float, shots: int
+) -> Draw:
+    """That share of the labels gain supports from where their queries come from."""
+    ways = episode.labels.max() + 1
+    for label in random.permutation(ways)[: round(share * ways)]:
+        rows = random.permutation(_without(classes[label].queries, episode.samples))
+        episode = episode.with_supports(rows[:shots], label)
+    is_left = ~np.isin(episode.queries, episode.supports)
+    return replace(episode, queries=episode.queries[is_left], truth=episode.truth[is_left])
 
 
 def with_counter_examples(
@@ -111,6 +172,10 @@ def with_two_looks(episode: Draw) -> Draw:
     """Each two labels as one."""
     truth = np.where(episode.truth >= 0, episode.truth // 2, episode.truth)
     return replace(episode, labels=episode.labels // 2, truth=truth)
+
+
+def _without(rows: Rows, others: Rows) -> Rows:
+    return rows.compress((rows[:, None] != others).all(1))
 
 
 def _in_turn(random: np.random.Generator, classes: Sequence[Rows], count: int) -> tuple[Rows, Rows]:

@@ -5,12 +5,12 @@ import logging
 import math
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 from tqdm import tqdm
 
-from kenshot.evaluation.baselines import baseline_encoder, baseline_predictions, best_threshold
+from kenshot.evaluation.baselines import baseline_predictions, best_threshold, encode_for_baseline
 from kenshot.evaluation.datasets import Encoded, Pool, encode_all
 from kenshot.evaluation.episodes import COUNTERED, Draw
 from kenshot.evaluation.metrics import (
@@ -22,7 +22,6 @@ from kenshot.evaluation.metrics import (
     trade_off,
 )
 from kenshot.evaluation.scenarios import Subject, scenario
-from kenshot.images.picture import Picture
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.runtime.encoding import Encoding
 from kenshot.scorers.statistics import COUNTER_EXAMPLE
@@ -41,11 +40,19 @@ class Run:
             [str(place) for place in range(len(episode.supports))],
             [UNKNOWN if label == COUNTER_EXAMPLE else str(label) for label in episode.labels],
             pictures.supports[episode.supports],
+            pictures.supports[episode.samples],
         )
         self._answers = self._answer()
         best = np.array([int(answer.candidates[0].label) for answer in self._answers])
         scores = np.array([answer.unknown_score for answer in self._answers])
         self.predictions = Predictions(episode.truth >= 0, best == episode.truth, scores)
+
+    def passed_on(self) -> dict[str, float]:
+        """The share of queries that a gate passed on, and of strangers alone."""
+        first = self._model.scorer(self._scorer).stages[0].encoders
+        is_passed = np.array([len(answer.encoders) > len(first) for answer in self._answers])
+        is_stranger = self._episode.truth < 0
+        return {"passed_on": _mean(is_passed), "strangers_passed_on": _mean(is_passed[is_stranger])}
 
     def reasons(self) -> dict[str, float]:
         """The share of rejected strangers whose reason is the true one."""
@@ -117,7 +124,7 @@ class Plan:
     """For each row and set."""
     threshold: float = DEFAULT_THRESHOLD
     seed: int = 0
-    with_baseline: bool = True
+    baselines: Sequence[str] = ()
     encoder: EncoderOptions = field(default_factory=EncoderOptions)
 
     def __post_init__(self) -> None:
@@ -141,28 +148,28 @@ class Standing:
 class Row:
     name: str
     scorer: Standing
-    yardstick: Standing | None
+    baselines: Mapping[str, Standing]
+
+    def as_json(self) -> dict[str, object]:
+        """The yardstick is null where it was not tried."""
+        entries = asdict(self)
+        baselines = entries.pop("baselines")
+        return {**entries, "yardstick": None, **baselines}
 
 
-def evaluate(
-    models: Mapping[str, Model], scorer: str, sets: Mapping[str, Sequence[Picture]], plan: Plan
-) -> list[Row]:
+def evaluate(models: Mapping[str, Model], scorer: str, pool: Pool, plan: Plan) -> list[Row]:
     """models: the one for each set and, if any, for the sets `POOLED`; they share an encoder"""
-    pool = Pool(sets)
     draws = {name: dict(_draws(pool, name, plan)) for name in plan.rows}
     model = next(iter(models.values()))
     aligns = model.scorer(scorer).aligns
     pictures = encode_all(model.manifest.encoders, pool.pictures, plan.encoder, aligns)
-    plain = (
-        encode_all([baseline_encoder()], pool.pictures, plan.encoder)
-        if plan.with_baseline
-        else None
-    )
+    plain = {x: encode_for_baseline(x, pool.pictures, plan.encoder) for x in plan.baselines}
     rows = []
     for name, by_set in tqdm(draws.items(), "Evaluating", disable=None, leave=False):
         if by_set and by_set.keys() <= models.keys():
             standing = _of_scorer(models, scorer, pictures, name, by_set, plan.threshold)
-            rows.append(Row(name, standing, _of_baseline(plain, by_set) if plain else None))
+            baselines = {x: found for x in plain if (found := _of_baseline(plain[x], by_set))}
+            rows.append(Row(name, standing, baselines))
         else:
             log.warning("The row %s is left out: it needs more sets, labels or pictures.", name)
     return rows
@@ -175,7 +182,8 @@ def _draws(pool: Pool, row: str, plan: Plan) -> Iterator[tuple[str, list[Draw]]]
     for name, classes in subjects.items():
         # Seeded by names, so that a set's episodes do not depend on what else is evaluated.
         random = np.random.default_rng([plan.seed, zlib.crc32(f"{chosen.seed} {name}".encode())])
-        elsewhere = [rows for other in subjects if other != name for rows in subjects[other]]
+        others = [x.supports for other in subjects if other != name for x in subjects[other]]
+        elsewhere = np.concatenate([np.empty(0, np.int64), *others])
         episodes = chosen.episodes(Subject(random, pool, classes, elsewhere))
         if drawn := list(itertools.islice(episodes, math.ceil(plan.episodes / chosen.cost))):
             yield name, drawn
@@ -195,6 +203,8 @@ def _of_scorer(
         for episode in episodes:
             run = Run(models[name], scorer, pictures, episode)
             further = FURTHER_FIGURES[row](run) if row in FURTHER_FIGURES else {}
+            if len(models[name].scorer(scorer).stages) > 1:
+                further |= run.passed_on()
             predictions[name].append(run.predictions)
             figures[name].append(rates(run.predictions, threshold) | further)
 

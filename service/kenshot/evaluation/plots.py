@@ -1,7 +1,7 @@
 """An evaluation as a table, and its curves as a drawing."""
 
 import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from kenshot.evaluation.evaluator import Row, Standing
 from kenshot.evaluation.metrics import Estimate, Figures
@@ -15,21 +15,20 @@ COLUMNS = {
     "calibration_error": "calibration error",
 }
 _PANEL, _MARGIN, _PANELS_ACROSS = 240, 50, 4
-_SCORER_COLOUR, _BASELINE_COLOUR = "#0b63ce", "#8a8a8a"
+_SCORER_COLOUR, _BASELINE_COLOURS = "#0b63ce", ("#8a8a8a", "#c26a00")
 
 
 def table(rows: Sequence[Row], scorer: str, by_set: bool) -> str:
     """In percent, with half the width of the 95% interval."""
-    lines = [["row", "", *COLUMNS.values(), "÷ yardstick"]]
+    lines = [["row", "", *COLUMNS.values(), "ours ÷ its"]]
     notes = []
     for row in rows:
         lines += _lines(
-            row.name, scorer, row.scorer.mean, row.yardstick.mean if row.yardstick else None
+            row.name, scorer, row.scorer.mean, {x: y.mean for x, y in row.baselines.items()}
         )
         for name, figures in row.scorer.sets.items() if by_set else ():
-            lines += _lines(
-                f"  {name}", scorer, figures, row.yardstick.sets[name] if row.yardstick else None
-            )
+            baselines = {baseline: each.sets[name] for baseline, each in row.baselines.items()}
+            lines += _lines(f"  {name}", scorer, figures, baselines)
         notes += [
             f"{row.name}: {name.replace('_', ' ')} {_percent(estimate)}"
             for name, estimate in row.scorer.mean.items()
@@ -56,15 +55,18 @@ def curves(rows: Sequence[Row], scorer: str) -> str:
     )
 
 
-def _lines(title: str, scorer: str, own: Figures, yardstick: Figures | None) -> list[list[str]]:
+def _lines(
+    title: str, scorer: str, own: Figures, baselines: Mapping[str, Figures]
+) -> list[list[str]]:
     def cells(figures: Figures) -> list[str]:
         return [_percent(figures[name]) if name in figures else "" for name in COLUMNS]
 
-    if not yardstick:
-        return [[title, scorer, *cells(own), ""]]
-    error, theirs = own["open_set_error"].value, yardstick["open_set_error"].value
-    ratio = f"{error / theirs:.3f}" if theirs else ""
-    return [[title, scorer, *cells(own), ratio], ["", "yardstick", *cells(yardstick), ""]]
+    def ratio(theirs: Figures) -> str:
+        error = theirs["open_set_error"].value
+        return f"{own['open_set_error'].value / error:.3f}" if error else ""
+
+    others = (["", name, *cells(theirs), ratio(theirs)] for name, theirs in baselines.items())
+    return [[title, scorer, *cells(own), ""], *others]
 
 
 def _percent(estimate: Estimate) -> str:
@@ -77,9 +79,9 @@ def _panel(row: Row, scorer: str) -> Iterator[str]:
     yield f'<rect width="{side}" height="{side}" fill="none" stroke="#ccc"/>'
     yield f'<text y="{side + 18}">unknowns accepted, 0 to 100%</text>'
     yield f'<text transform="translate(-8 {side}) rotate(-90)">known right, 0 to 100%</text>'
-    if row.yardstick:
-        yield from _trace(row.yardstick, "yardstick", _BASELINE_COLOUR, side - 10)
-    yield from _trace(row.scorer, scorer, _SCORER_COLOUR, side - 26)
+    for place, (name, standing) in enumerate(row.baselines.items()):
+        yield from _trace(standing, name, _BASELINE_COLOURS[place], side - 26 - 16 * place)
+    yield from _trace(row.scorer, scorer, _SCORER_COLOUR, side - 10)
 
 
 def _trace(standing: Standing, name: str, colour: str, legend_height: int) -> Iterator[str]:

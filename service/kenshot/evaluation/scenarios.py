@@ -9,15 +9,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kenshot.errors import InvalidError
-from kenshot.evaluation import synthetic
-from kenshot.evaluation.datasets import Pool, Rows
+from kenshot.evaluation import conditions, synthetic
+from kenshot.evaluation.datasets import Class, Pool, Rows
 from kenshot.evaluation.episodes import (
     COUNTERED,
+    MIXES,
     STRANGER,
     Draw,
     draw,
     pick_classes,
+    set_aside,
     with_counter_examples,
+    with_samples,
+    with_some_taught,
     with_two_looks,
     with_wrong_labels,
 )
@@ -35,9 +39,9 @@ class Subject:
 
     random: np.random.Generator
     pool: Pool
-    classes: Sequence[Rows]
-    elsewhere: Sequence[Rows]
-    """The classes of the other sets."""
+    classes: Sequence[Class]
+    elsewhere: Rows
+    """The pictures of the other sets."""
 
     def ways(self, wanted: int) -> int:
         """A small set gives fewer labels, so that some of its classes are left for strangers."""
@@ -49,7 +53,12 @@ class Subject:
         return draw(self.random, classes, [shots] * ways, max(queries, ways))
 
     def with_room_for(self, shots: int) -> "Subject":
-        return replace(self, classes=[rows for rows in self.classes if len(rows) > shots])
+        return replace(
+            self,
+            classes=[
+                x for x in self.classes if len(x.supports) >= shots + (x.supports is x.queries)
+            ],
+        )
 
 
 Episodes = Callable[[Subject], Iterator[Draw]]
@@ -68,16 +77,17 @@ class Scenario:
 
 
 def scenario(name: str) -> Scenario:
-    """By its name, or as labels × shots: `5x1`, or `200x5-pooled` to take the sets as one."""
+    """By its name, or as labels × shots: `5x1`, or `5x1-night` with one of the `VARIANTS`."""
     if name in NAMED:
         return NAMED[name]
-    if match := re.fullmatch(r"([1-9]\d*)x([1-9]\d*)(-pooled)?", name):
-        episodes = functools.partial(_plain, ways=int(match[1]), shots=int(match[2]))
-        return Scenario(episodes, f"{match[1]}x{match[2]}", bool(match[3]))
+    if match := re.fullmatch(rf"([1-9]\d*)x([1-9]\d*)(?:-({'|'.join(VARIANTS)}))?", name):
+        variant = VARIANTS[match[3]] if match[3] else _plain
+        episodes = functools.partial(variant, ways=int(match[1]), shots=int(match[2]))
+        return Scenario(episodes, f"{match[1]}x{match[2]}", match[3] == "pooled")
     raise InvalidError(
         "unknown_scenario",
-        f"There is no row {name!r}. Give labels and shots, as in 5x1 or 200x5-pooled, or one of "
-        f"{', '.join(NAMED)}.",
+        f"There is no row {name!r}. Give one of {', '.join(NAMED)}; or labels and shots, as in "
+        f"5x1, which may be followed by a hyphen and one of {', '.join(VARIANTS)}.",
     )
 
 
@@ -96,11 +106,10 @@ def _one_and_fifty(subject: Subject) -> Iterator[Draw]:
 
 
 def _other_sets(subject: Subject) -> Iterator[Draw]:
-    if subject.elsewhere:
-        elsewhere = np.concatenate(subject.elsewhere)
+    if len(subject.elsewhere):
         for episode in _plain(subject):
             yield _known_only(episode).with_queries(
-                subject.random.choice(elsewhere, QUERIES), STRANGER
+                subject.random.choice(subject.elsewhere, QUERIES), STRANGER
             )
 
 
@@ -114,14 +123,14 @@ def _copies(
     (hand,) = random.spawn(1)  # So that making copies does not change which episodes are drawn.
     frames = {
         rows[0]: pool.add([copy(hand, pool.pictures[rows[0]]) for _ in range(_BURST_FRAMES - 1)])
-        for rows in classes
+        for rows, _ in classes
         if copy
     }
     ways = replace(subject, classes=classes).ways(5)
     while len(classes) > 1:
         chosen = pick_classes(random, classes, ways)
-        photos = np.array([rows[0] for rows in chosen[:ways]])
-        episode = draw(random, [rows[1:] for rows in chosen], [1] * ways, QUERIES)
+        photos = np.array([rows[0] for rows, _ in chosen[:ways]])
+        episode = draw(random, [_whole(rows[1:]) for rows, _ in chosen], [1] * ways, QUERIES)
         episode = replace(episode, supports=photos)
         for label, photo in enumerate(photos if copy else ()):
             episode = episode.with_supports(frames[photo], label)
@@ -133,11 +142,11 @@ def _fixed_camera(subject: Subject) -> Iterator[Draw]:
     random, pool = subject.random, subject.pool
     if len(subject.classes) < 7:
         return
-    sources = [pool.pictures[rows[0]] for rows in pick_classes(random, subject.classes, 2)]
+    sources = [pool.pictures[rows[0]] for rows, _ in pick_classes(random, subject.classes, 2)]
     backdrop, *things = sources
     scenes = zip([None, *things], [19, 7, 7, 7, 3, 3, 3], strict=True)
     classes = [
-        pool.add([synthetic.camera_frame(random, backdrop, thing) for _ in range(count)])
+        _whole(pool.add([synthetic.camera_frame(random, backdrop, thing) for _ in range(count)]))
         for thing, count in scenes
     ]
     while True:
@@ -164,7 +173,7 @@ def _countered(subject: Subject, is_enrolled: bool) -> Iterator[Draw]:
     while len(subject.classes) > 1:
         classes = pick_classes(random, subject.classes, ways)
         plain = _known_only(draw(random, classes, [5] * ways, QUERIES))
-        episode = with_counter_examples(random, plain, classes[-1], 5, QUERIES)
+        episode = with_counter_examples(random, plain, classes[-1].supports, 5, QUERIES)
         if not is_enrolled:
             truth = np.where(episode.truth == COUNTERED, STRANGER, episode.truth)
             episode = replace(episode, supports=plain.supports, labels=plain.labels, truth=truth)
@@ -178,11 +187,52 @@ def _sent_back(subject: Subject) -> Iterator[Draw]:
 
 def _empty_frames(subject: Subject) -> Iterator[Draw]:
     """Against one label and five, of one shot and five."""
-    frames = subject.pool.add(synthetic.blank_frames(np.random.default_rng(0), 12))
+    frames = subject.pool.add(synthetic.covered_lenses(np.random.default_rng(0), 12))
     sizes = itertools.product((1, 5), (1, 5))
     for episodes in zip(*(_plain(subject, *size) for size in sizes), strict=False):
         for episode in episodes:
             yield replace(episode, queries=frames, truth=np.full(len(frames), STRANGER))
+
+
+def _shifted(subject: Subject, ways: int, shots: int, shift: str) -> Iterator[Draw]:
+    classes = conditions.shifted(subject.pool, subject.classes, shift)
+    return _plain(replace(subject, classes=classes), ways, shots)
+
+
+def _recoloured(subject: Subject, ways: int, shots: int) -> Iterator[Draw]:
+    """Labels that each have one colour. The strangers are the same things in another."""
+    random, classes = subject.random, conditions.recoloured(subject.pool, subject.classes)
+    while classes := [each for each in classes if len(each.supports) > shots]:
+        chosen = pick_classes(random, classes, ways)[:ways]
+        recoloured = _whole(np.concatenate([each.queries for each in chosen]))
+        plain = [_whole(each.supports) for each in chosen]
+        yield draw(random, [*plain, recoloured], [shots] * len(chosen), QUERIES)
+
+
+def _taught(subject: Subject, ways: int, shots: int, is_taught: bool) -> Iterator[Draw]:
+    """A quarter of the labels may gain two of their queries. The other labels' are asked."""
+    random, ways = subject.random, subject.ways(ways)
+    while len(subject.classes) > 1:
+        classes = pick_classes(random, subject.classes, ways)
+        plain = draw(random, classes, [shots] * ways, max(QUERIES, ways))
+        taught = with_some_taught(random, plain, classes, 0.25, 2)
+        is_asked = ~np.isin(taught.truth, taught.labels[len(plain.labels) :])
+        asked = {"queries": taught.queries[is_asked], "truth": taught.truth[is_asked]}
+        yield replace(taught if is_taught else plain, **asked)
+
+
+def _sampled(subject: Subject, ways: int, shots: int, mix: str | None) -> Iterator[Draw]:
+    """Up to four pictures of each class are samples or unused, and never queries."""
+    subject = subject.with_room_for(shots)
+    random, ways, (hand,) = subject.random, subject.ways(ways), subject.random.spawn(1)
+    while len(subject.classes) > 1:
+        classes, aside = set_aside(random, pick_classes(random, subject.classes, ways), 4)
+        episode = draw(random, classes, [shots] * ways, max(QUERIES, ways))
+        yield with_samples(hand, episode, aside, mix, subject.elsewhere) if mix else episode
+
+
+def _whole(rows: Rows) -> Class:
+    return Class(rows, rows)
 
 
 def _known_only(episode: Draw) -> Draw:
@@ -190,6 +240,15 @@ def _known_only(episode: Draw) -> Draw:
     return replace(episode, queries=episode.queries[is_known], truth=episode.truth[is_known])
 
 
+VARIANTS: dict[str, Callable[..., Iterator[Draw]]] = {
+    "pooled": _plain,
+    **{shift: functools.partial(_shifted, shift=shift) for shift in conditions.SHIFTS},
+    "recoloured": _recoloured,
+    "untaught": functools.partial(_taught, is_taught=False),
+    "taught": functools.partial(_taught, is_taught=True),
+    "no-samples": functools.partial(_sampled, mix=None),
+    **{f"{mix}-samples": functools.partial(_sampled, mix=mix) for mix in MIXES},
+}
 NAMED = {
     "1-and-50-shots": Scenario(_one_and_fifty, "unequal"),
     "other-sets": Scenario(_other_sets, "other"),
@@ -206,4 +265,4 @@ NAMED = {
     "tuning": Scenario(functools.partial(_plain, queries=150), "5x5", cost=4),
 }
 SIZES = ("5x5", "15x5", "5x1", "1x5", "2x5", "200x5-pooled", "5x50", "5x10")
-ALL = (*SIZES, *NAMED)
+ALL = (*SIZES, *NAMED, *(f"5x5-{x}" for x in ("night", "grey", "sideways", "recoloured")))

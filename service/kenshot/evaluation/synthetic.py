@@ -59,6 +59,23 @@ def blank_frames(random: np.random.Generator, count: int) -> list[Picture]:
     return [as_picture(of_values(np.broadcast_to(frame, shape))) for frame in frames]
 
 
+def covered_lenses(random: np.random.Generator, count: int) -> list[Picture]:
+    """Frames that show nothing, unlike `blank_frames`: uneven, tinted, some with a time on them."""
+    frames = []
+    for number in range(count):
+        tones = (
+            random.uniform(0, 230)
+            * random.uniform(0.6, 1.1, (2, 3, 1))
+            * random.uniform(0.7, 1.1, 3)
+        )
+        glow = np.asarray(of_values(tones).resize((320, 240), Image.Resampling.BICUBIC))
+        frame = of_values(glow + random.normal(0, random.uniform(0, 6), (240, 320, 1)))
+        if number % 3 == 0:
+            ImageDraw.Draw(frame).text((6, 4), f"03:14:{number:02}", "white")
+        frames.append(as_picture(frame, 70))
+    return frames
+
+
 def _square(picture: Picture, side: int) -> Image.Image:
     return decode(picture.read(), SIDE).resize((side, side), Image.Resampling.BICUBIC)
 

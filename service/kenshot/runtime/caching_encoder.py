@@ -12,9 +12,9 @@ from typing import Self
 import numpy as np
 
 from kenshot.images.picture import Picture
-from kenshot.images.views import View
+from kenshot.images.views import Pixels
 from kenshot.runtime.encoder import Encoder
-from kenshot.runtime.encoding import Copy, Encoding
+from kenshot.runtime.encoding import Copy, Encoding, Job
 from kenshot.runtime.feature_cache import FeatureCache
 from kenshot.runtime.spec import EncoderSpec
 
@@ -33,31 +33,31 @@ class CachingEncoder(Encoder):
             async with super().running():
                 yield self
 
-    async def encode(
+    async def _run(
         self,
         picture: Picture,
-        spec: EncoderSpec | None = None,
-        view: View | None = None,
-        patches: bool = False,
-        urgent: bool = True,
-        with_copy: bool = False,
+        spec: EncoderSpec,
+        job: Job,
+        urgent: bool,
+        ahead: Pixels | None = None,
     ) -> Encoding:
-        encode = functools.partial(super().encode, picture, spec, view, patches, urgent, with_copy)
-        if with_copy:
+        encode, fresh = functools.partial(super()._run, picture, spec, job, urgent, ahead), []
+        if job.with_copy:
             return await encode()
 
         async def encoded() -> bytes:
             encoding, file = await encode(), io.BytesIO()
+            fresh.append(encoding)
             np.save(file, encoding.features)
             np.save(file, encoding.patches)
             return file.getvalue()
 
-        spec, placement = spec or self.specs[0], self.placement
+        placement = self.placement
         # A fingerprint leaves out the runtime, which changes the last digits.
         runtime = placement.runtime, placement.precision, placement.graphs.get(spec.name)
-        how = spec.fingerprint_of(view or spec.query_view), runtime, patches
+        how = spec.fingerprint_of(job.view), runtime, job.patch_count
         file = io.BytesIO(await self._cached(how, picture, encoded))
-        return Encoding(features=np.load(file), patches=np.load(file))
+        return fresh[0] if fresh else Encoding(features=np.load(file), patches=np.load(file))
 
     async def copy(self, picture: Picture, urgent: bool = False) -> Copy:
         copy = functools.partial(super().copy, picture, urgent)

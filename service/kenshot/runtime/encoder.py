@@ -3,7 +3,8 @@
 import asyncio
 import contextlib
 import functools
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+import itertools
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self, TypeVar
@@ -17,7 +18,7 @@ from kenshot.images.views import Pixels, View
 from kenshot.runtime import jobs
 from kenshot.runtime.batching import Batcher
 from kenshot.runtime.devices import Device, GpuRuntime, Placement, place
-from kenshot.runtime.encoding import Copy, Encoding, Floats
+from kenshot.runtime.encoding import Copy, Encoding, Floats, Job
 from kenshot.runtime.feature_cache import FEATURE_CACHE_BYTES
 from kenshot.runtime.pool import WorkerPool, usable_cores
 from kenshot.runtime.spec import EncoderSpec
@@ -28,6 +29,7 @@ Result = TypeVar("Result")
 GPU_BATCH = 128
 _CORES_FOR_A_LONE_QUERY = 4
 _BACKLOG_SECONDS = 0.06
+_NO_FILE = Picture.of_bytes("", b"")
 
 
 @dataclass(frozen=True)
@@ -80,25 +82,37 @@ class Encoder:
         view: View | None = None,
         patches: bool = False,
         urgent: bool = True,
-        with_copy: bool = False,
     ) -> Encoding:
         """By one encoder and in one view: by default the first encoder, and the view of a query."""
         spec = spec or self.specs[0]
-        self._check_size(picture)
         view = view or spec.query_view
-        patch_count = spec.patch_count(view) if patches else 0
-        arguments = picture.crop, self._options.max_pixels, view, with_copy
-        if self._batcher:
-            pixels, copy = await self.pool.run(jobs.pixels, picture, urgent, *arguments)
-            encoding = await self._batcher.submit((spec.name, view.size, patch_count), pixels)
-            return encoding._replace(copy=copy)
-        session = self._sessions[spec.name][urgent and self.pool.is_idle]
-        return await self.pool.run(jobs.encode, picture, urgent, *arguments, session, patch_count)
+        job = Job(view, spec.patch_count(view) if patches else 0)
+        return await self._run(picture, spec, job, urgent)
+
+    async def encode_in_turn(
+        self, picture: Picture, patches: bool = False, urgent: bool = True, with_copy: bool = False
+    ) -> AsyncGenerator[Encoding, None]:
+        """A query by one encoder after another, for as long as the caller goes on asking.
+
+        Each encoding has the features of all so far, and zeros for the rest. The patches and the
+        copy come with the first.
+        """
+        features, start = np.zeros(sum(spec.feature_dim for spec in self.specs), np.float32), 0
+        first = ahead = None
+        for spec, following in itertools.zip_longest(self.specs, self.specs[1:]):
+            job = Job(spec.query_view, ahead=following.query_view if following else None)
+            if first is None:
+                job = job._replace(
+                    patch_count=spec.patch_count(job.view) * patches, with_copy=with_copy
+                )
+            encoding = await self._run(picture, spec, job, urgent, ahead)
+            first, ahead = first or encoding, encoding.ahead
+            features[start : (start := start + spec.feature_dim)] = encoding.features
+            yield first._replace(features=features, ahead=None)
 
     async def encode_query(self, picture: Picture, urgent: bool = True) -> Encoding:
         """By every encoder."""
-        parts = [await self.encode(picture, spec, urgent=urgent) for spec in self.specs]
-        return Encoding(np.concatenate([part.features for part in parts]))
+        return [each async for each in self.encode_in_turn(picture, urgent=urgent)][-1]
 
     async def encode_support(self, copy: bytes, spec: EncoderSpec) -> Floats:
         """result: (views, embed_dim)"""
@@ -149,6 +163,30 @@ class Encoder:
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from errors.exceptions[0].__cause__
         return [results[position] for position in range(len(items))]
+
+    async def _run(
+        self,
+        picture: Picture,
+        spec: EncoderSpec,
+        job: Job,
+        urgent: bool,
+        ahead: Pixels | None = None,
+    ) -> Encoding:
+        """ahead: the job's pixels, if an earlier one has made them"""
+        self._check_size(picture)
+        arguments = picture.crop, self._options.max_pixels, job
+        if self._batcher:
+            decoded = (
+                await self.pool.run(jobs.pixels, picture, urgent, *arguments)
+                if ahead is None
+                else jobs.Decoded(ahead)
+            )
+            kind = spec.name, job.view.size, job.patch_count
+            return decoded.beside(await self._batcher.submit(kind, decoded.pixels))
+        session = self._sessions[spec.name][urgent and self.pool.is_idle]
+        if ahead is None:
+            return await self.pool.run(jobs.encode, picture, urgent, *arguments, session)
+        return await self.pool.run(jobs.encode_pixels, _NO_FILE, urgent, ahead, job, session)
 
     def _encode_batch(self, kind: tuple[str, int, int], batch: list[Pixels]) -> list[Encoding]:
         name, _, patch_count = kind

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from kenshot.images.views import Pixels
+from kenshot.images.views import Pixels, View
 
 Floats = NDArray[np.float32]
 
@@ -25,6 +25,17 @@ class Encoding(NamedTuple):
     """(patches, patch_dim), row by row; without rows unless they were asked for."""
     copy: Copy | None = None
     """Of the picture as it was decoded, if one was asked for."""
+    ahead: Pixels | None = None
+    """The pixels that the next encoder would see, if decoding them again would be dear."""
+
+
+class Job(NamedTuple):
+    """What is wanted of one picture."""
+
+    view: View
+    patch_count: int = 0
+    with_copy: bool = False
+    ahead: View | None = None
 
 
 class Runtime(Protocol):

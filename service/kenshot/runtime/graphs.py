@@ -22,13 +22,17 @@ from kenshot.runtime.torch_runtime import TorchRuntime, backbone_of, load_backbo
 log = logging.getLogger(__name__)
 
 CPU_PRECISIONS = ("int8", "int7", "fp32")
+_HERE = Path(__file__).parent
+_SOURCES = *sorted(_HERE.parent.glob("backbones/*.py")), _HERE / "export.py", _HERE / "adapter.py"
 
 
 class Graphs:
     def __init__(self, spec: EncoderSpec, cache_dir: Path) -> None:
         self._spec = spec
-        # A release that changes the network's code must not find the last one's files.
-        code = _source(spec).read_text(encoding="utf-8")
+        if not spec.is_own_onnx:
+            backbone_of(spec)
+        # A release that changes how a graph is made must not find the last one's files.
+        code = [path.read_bytes() for path in _SOURCES]
         identity = spec.fingerprint_of(spec.query_view), spec.sizes, spec.full_precision
         recipe = repr((identity, code, inspect.getsource(draw_probe)))
         self._folder = cache_dir / "graphs" / hashlib.sha256(recipe.encode()).hexdigest()[:16]
@@ -125,10 +129,3 @@ def _run_tool(name: str, *arguments: object) -> None:
     call = pickle.dumps((name, arguments))
     if subprocess.run(command, input=call, env=environment, check=False).returncode:
         raise SetupError("export_failed", f"The encoder's {name} step failed, as told above.")
-
-
-def _source(spec: EncoderSpec) -> Path:
-    """The code that the graphs are made from."""
-    if spec.is_own_onnx:
-        return Path(__file__).with_name("adapter.py")
-    return Path(inspect.getfile(backbone_of(spec)))

@@ -8,8 +8,11 @@ from typing import NamedTuple
 from kenshot.images.copies import SHORT_SIDE, make_copy, quick_copy
 from kenshot.images.decoding import decode
 from kenshot.images.picture import Crop
-from kenshot.images.views import Pixels, View
-from kenshot.runtime.encoding import Copy, Encoding, Runtime
+from kenshot.images.views import Pixels
+from kenshot.runtime.encoding import Copy, Encoding, Job, Runtime
+
+# A smaller file is decoded again in about the time that resizing it in advance would take.
+_DEAR_BYTES = 1 << 16
 
 
 class Session(NamedTuple):
@@ -19,32 +22,37 @@ class Session(NamedTuple):
     threads: int
 
 
+class Decoded(NamedTuple):
+    """All that is made of one decoding, which is most of what each would cost alone."""
+
+    pixels: Pixels
+    copy: Copy | None = None
+    ahead: Pixels | None = None
+
+    def beside(self, encoding: Encoding) -> Encoding:
+        return encoding._replace(copy=self.copy, ahead=self.ahead)
+
+
 def copy(data: bytes, crop: Crop | None, max_pixels: int) -> Copy:
     return Copy(make_copy(data, crop, max_pixels), hashlib.sha256(data).hexdigest())
 
 
-def pixels(
-    data: bytes, crop: Crop | None, max_pixels: int, view: View, with_copy: bool = False
-) -> tuple[Pixels, Copy | None]:
-    """The copy comes from the same decoding, which is most of what one would cost."""
+def pixels(data: bytes, crop: Crop | None, max_pixels: int, job: Job) -> Decoded:
     # A stored copy is never reduced, so its format makes no difference to its features.
-    image = decode(data, max(view.size, SHORT_SIDE * 2 // 3), crop, max_pixels)
-    kept = Copy(quick_copy(image), hashlib.sha256(data).hexdigest()) if with_copy else None
-    return view.of(image), kept
+    image = decode(data, max(job.view.size, SHORT_SIDE * 2 // 3), crop, max_pixels)
+    kept = Copy(quick_copy(image), hashlib.sha256(data).hexdigest()) if job.with_copy else None
+    ahead = job.ahead.of(image) if job.ahead and len(data) > _DEAR_BYTES else None
+    return Decoded(job.view.of(image), kept, ahead)
 
 
-def encode(
-    data: bytes,
-    crop: Crop | None,
-    max_pixels: int,
-    view: View,
-    with_copy: bool,
-    session: Session,
-    patch_count: int,
-) -> Encoding:
+def encode(data: bytes, crop: Crop | None, max_pixels: int, job: Job, session: Session) -> Encoding:
+    decoded = pixels(data, crop, max_pixels, job)
+    return decoded.beside(encode_pixels(b"", decoded.pixels, job, session))
+
+
+def encode_pixels(_: bytes, seen: Pixels, job: Job, session: Session) -> Encoding:
     """One picture a call, since int8 scales would depend on the rest of a batch."""
-    seen, kept = pixels(data, crop, max_pixels, view, with_copy)
-    return _runtime(session).encode([seen], patch_count)[0]._replace(copy=kept)
+    return _runtime(session).encode([seen], job.patch_count)[0]
 
 
 def warm_up(_: bytes, sessions: list[Session]) -> None:

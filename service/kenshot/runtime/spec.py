@@ -7,17 +7,18 @@ from typing import Annotated, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
+    PositiveFloat,
     PositiveInt,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
+from kenshot.backbones.palette import PALETTE_DIM
 from kenshot.errors import SetupError
 from kenshot.images.views import IMAGENET_MEAN, IMAGENET_STD, PREPROCESSING_VERSION, View
+from kenshot.runtime.weights import Entry, HubWeights
 
 OWN_ONNX = "onnx"
 """The `network` of an encoder that comes as an ONNX file."""
@@ -25,32 +26,6 @@ AS_GIVEN = "as given"
 """The precision in which such a file runs."""
 
 Triple = tuple[float, float, float]
-
-
-class Entry(BaseModel):
-    """A part of a manifest. A misspelt key, or a number in quotes, is an error."""
-
-    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False)
-
-
-class HubWeights(Entry):
-    """A file on Hugging Face, at a pinned revision."""
-
-    repository: str
-    revision: str
-    file: str
-
-    def fetch(self) -> Path:
-        from huggingface_hub import hf_hub_download
-
-        try:
-            return Path(hf_hub_download(self.repository, self.file, revision=self.revision))
-        except Exception as error:  # The client passes on the errors of whatever is below it.
-            raise SetupError(
-                "download_failed",
-                f"{self.repository} could not be fetched from Hugging Face, which the first "
-                f"start needs to reach: {error}",
-            ) from error
 
 
 def _in_folder(path: Path, info: ValidationInfo) -> Path:
@@ -67,6 +42,8 @@ class EncoderSpec(Entry):
     stride: PositiveInt | None = None
     """The pixels from one patch to the next; None if it has no patches."""
     views: tuple[View, ...] = Field((), alias="support_views")
+    weight: PositiveFloat = 1.0
+    """Its say where it is joined with other encoders."""
     full_precision: tuple[str, ...] = ()
     """The linear layers that int8 would ruin."""
     mean: Triple = IMAGENET_MEAN
@@ -92,6 +69,11 @@ class EncoderSpec(Entry):
     @property
     def is_own_onnx(self) -> bool:
         return self.network == OWN_ONNX
+
+    @property
+    def feature_dim(self) -> int:
+        """Of its embedding and, if it has one, of the palette that follows it."""
+        return self.embed_dim + PALETTE_DIM * self.network.endswith("-palette")
 
     @property
     def query_view(self) -> View:

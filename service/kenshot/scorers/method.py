@@ -21,6 +21,11 @@ class Supports:
     """(supports, views, features)"""
     labels: Tensor
     """(supports,): every number below the count of labels occurs, and `COUNTER_EXAMPLE` may."""
+    samples: Tensor | None = None
+    """(samples, features): the episode's unlabelled pictures."""
+    palettes: Tensor | None = None
+    conditions: Tensor | None = None
+    """Both by support, once an `Embedding` has drawn them from the features."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,8 @@ class Queries:
     """(queries, patches, patch_dim); without patches unless the method `aligns`."""
     support_patches: Mapping[int, Tensor] = field(default_factory=dict)
     """The patches of each support on these queries' shortlists, by its row."""
+    palettes: Tensor | None = None
+    conditions: Tensor | None = None
 
 
 class Judgement(NamedTuple):

@@ -1,8 +1,10 @@
-"""A scorer: a method, its sources of evidence, and the calibrator that weighs them."""
+"""A scorer: in each of its stages a method, sources of evidence, and a calibrator to weigh them.
+
+A query goes from stage to stage, each with more encoders, until a gate expects no gain from that.
+"""
 
 import enum
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -10,7 +12,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kenshot.scorers.calibrator import Calibrator
-from kenshot.scorers.evidence.source import Ranking, Source
+from kenshot.scorers.embedding import Embedding
+from kenshot.scorers.evidence.source import LabelSource, QuerySource, Ranking
 from kenshot.scorers.method import Method, Queries, Supports, Tensors
 from kenshot.scorers.neighbourhood import Neighbourhood, beyond, compare
 from kenshot.scorers.statistics import SupportStatistics
@@ -28,21 +31,13 @@ class Outcome(enum.IntEnum):
 
 
 class Prepared(NamedTuple):
-    """All that a scorer keeps of an episode. It is never changed."""
+    """All that a stage keeps of an episode. It is never changed."""
 
     statistics: SupportStatistics
     summary: Tensors
     """The method's."""
-    kept: tuple[Tensors, ...]
+    kept: Mapping[str, Tensors]
     """Each source's."""
-
-    def flattened(self) -> list[Tensors]:
-        return [self.statistics, self.summary, *self.kept]
-
-    @classmethod
-    def unflattened(cls, groups: Sequence[Sequence[Tensor]]) -> "Prepared":
-        statistics, summary, *kept = map(tuple, groups)
-        return cls(SupportStatistics(*statistics), summary, tuple(kept))
 
 
 class Findings(NamedTuple):
@@ -52,7 +47,10 @@ class Findings(NamedTuple):
     ranking: Ranking
     evidence: Tensor
     """(queries, columns)"""
-    is_blank: Tensor | None
+    ruled_out: Tensor
+    """(queries, outcomes)"""
+    by_label: Tensor
+    """(queries, labels, columns): what the ranker is told, in the neighbourhood's order."""
 
     @property
     def labels(self) -> Tensor:
@@ -60,8 +58,7 @@ class Findings(NamedTuple):
         return self.near.labels.gather(1, self.ranking.order)
 
 
-@dataclass(frozen=True)
-class Scores:
+class Scores(NamedTuple):
     labels: Tensor
     """(queries, candidates), the best first."""
     probabilities: Tensor
@@ -74,42 +71,69 @@ class Scores:
     """(queries,): the estimated chance that the best candidate is not the truth."""
     reason: Tensor
     """(queries,): the index in `REASONS` of what a rejection would be for."""
+    passes_on: Tensor
+    """(queries,): whether the next stage has to answer instead."""
 
 
-class Scorer(nn.Module):
+class Stage(nn.Module):
     """Two pure steps. No query affects another's scores, and the supports' order affects none."""
 
-    def __init__(self, method: Method, sources: Mapping[str, Source]) -> None:
+    def __init__(
+        self,
+        embedding: Embedding,
+        method: Method,
+        sources: Mapping[str, QuerySource | LabelSource],
+        least_gain: float | None = None,
+    ) -> None:
+        """least_gain: for which it passes a query on; None if it is the last stage"""
         super().__init__()
-        self.method, self.sources, self.aligns = method, list(sources.values()), method.aligns
-        self.columns = [f"{name}.{each}" for name in sources for each in sources[name].columns]
+        self.embedding, self.method, self.least_gain = embedding, method, least_gain
+        self.encoders = [part.name for part in embedding.parts]
+        self._of_query = {name: x for name, x in sources.items() if isinstance(x, QuerySource)}
+        self._of_label = {name: x for name, x in sources.items() if isinstance(x, LabelSource)}
+        of_query, of_label = (
+            [f"{name}.{column}" for name, source in group.items() for column in source.columns]
+            for group in (self._of_query, self._of_label)
+        )
+        self.columns = [*of_query, *of_label, *(f"{column}.lead" for column in of_label)]
+        self.ranker = Calibrator(2 * len(of_label) + 1, 1) if of_label else None
         self.calibrator = Calibrator(len(self.columns), len(Outcome))
+        self.gate = None if least_gain is None else Calibrator(len(self.columns) + len(Outcome), 1)
 
     def prepare(self, supports: Supports) -> Prepared:
         """For an episode of at least one label."""
+        supports = self.embedding.of_supports(supports)
         statistics = SupportStatistics.of(supports.features, supports.labels)
-        kept = tuple(source.prepare(supports, statistics) for source in self.sources)
+        sources = (self._of_query | self._of_label).items()
+        kept = {name: source.prepare(supports, statistics) for name, source in sources}
         return Prepared(statistics, self.method.summarise(supports), kept)
 
     def examine(self, prepared: Prepared, queries: Queries) -> Findings:
+        queries, kept = self.embedding.of_queries(queries), prepared.kept
         near = compare(prepared.statistics, queries.features)
         logits, distance, is_blank = self.method.judge(prepared.summary, queries, near)
+        by_label, leads = logits.log_softmax(1)[..., None], []
+        if self.ranker:
+            told = torch.cat(
+                [x.measure(kept[n], near, queries) for n, x in self._of_label.items()], 2
+            )
+            # Each label is set against those that the method favours.
+            by_label = torch.cat([by_label, told, told - by_label.exp().mT @ told], 2)
+            logits = rerank(self.ranker, by_label)
         probabilities, order = logits.softmax(1).sort(descending=True, stable=True)
+        if self.ranker:
+            best_two = told.take_along_dim(order[:, :2, None], 1)
+            leads = [best_two[:, 0], best_two[:, 0] - best_two[:, -1]]
         ranking = Ranking(order, probabilities, distance(order[:, 0]))
-        sources = zip(self.sources, prepared.kept, strict=True)
-        evidence = torch.cat([source.measure(kept, near, ranking) for source, kept in sources], 1)
-        return Findings(near, ranking, evidence, is_blank)
+        evidence = [x.measure(kept[name], near, ranking) for name, x in self._of_query.items()]
+        return Findings(
+            near, ranking, torch.cat([*evidence, *leads], 1), _ruled_out(near, is_blank), by_label
+        )
 
-    def chances(self, findings: Findings) -> Tensor:
-        """result: (queries, outcomes), with none for an outcome that is ruled out"""
-        near, logits = findings.near, self.calibrator(findings.evidence)
-        logits[:, Outcome.COUNTER_EXAMPLE].masked_fill_(near.counter_cosine <= -1, -torch.inf)
-        if near.labels.shape[1] == 1:
-            logits[:, Outcome.OTHER_LABEL] = -torch.inf
-        if findings.is_blank is not None:
-            logits[:, Outcome.STRANGER + 1 :].masked_fill_(findings.is_blank[:, None], -torch.inf)
-        chances: Tensor = logits.softmax(1)
-        return chances
+    def chances(self, evidence: Tensor, ruled_out: Tensor) -> Tensor:
+        """result: (queries, outcomes)"""
+        logits: Tensor = self.calibrator(evidence)
+        return logits.masked_fill(ruled_out, -torch.inf).softmax(1)
 
     def score(self, prepared: Prepared, queries: Queries, top_k: int) -> Scores:
         """With `top_k` candidates for each query, or as many as there are labels."""
@@ -121,7 +145,11 @@ class Scorer(nn.Module):
             labels = torch.cat([labels, more_labels], dim=1)
             supports = torch.cat([supports, more_supports], dim=1)
             probabilities = functional.pad(probabilities, (0, missing))
-        chances = self.chances(findings)
+        chances = self.chances(findings.evidence, findings.ruled_out)
+        passes_on = torch.zeros_like(distance, dtype=torch.bool)
+        if self.gate and self.least_gain is not None:
+            gain = self.gate(torch.cat([findings.evidence, chances], 1))[:, 0].sigmoid()
+            passes_on = (gain >= self.least_gain) & (chances[:, Outcome.STRANGER] < 1)
         return Scores(
             labels[:, :top_k],
             probabilities[:, :top_k],
@@ -129,4 +157,28 @@ class Scorer(nn.Module):
             distance,
             1 - chances[:, Outcome.RIGHT],
             chances[:, : Outcome.RIGHT].argmax(1),
+            passes_on,
         )
+
+
+class Scorer(nn.Module):
+    def __init__(self, stages: Sequence[Stage]) -> None:
+        super().__init__()
+        self.stages = list(stages)
+        self.aligns = stages[0].method.aligns
+        self.add_module("stage", nn.ModuleList(stages))
+
+
+def rerank(ranker: Calibrator, by_label: Tensor) -> Tensor:
+    """The method's log-probabilities, which are the first column, with the ranker's correction."""
+    corrections: Tensor = ranker(by_label)
+    return by_label[..., 0] + corrections[..., 0]
+
+
+def _ruled_out(near: Neighbourhood, is_blank: Tensor | None) -> Tensor:
+    ruled_out = near.labels.new_zeros(len(near.labels), len(Outcome), dtype=torch.bool)
+    ruled_out[:, Outcome.COUNTER_EXAMPLE] = near.counter_cosine <= -1
+    ruled_out[:, Outcome.OTHER_LABEL] = near.labels.shape[1] == 1
+    if is_blank is not None:
+        ruled_out[:, Outcome.STRANGER + 1 :] |= is_blank[:, None]
+    return ruled_out

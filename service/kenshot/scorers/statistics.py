@@ -16,7 +16,7 @@ COPY_SHARE, LEAST_COPY_GAP = 0.14, 0.05
 RELATIVE_SHRINKAGE, LEAST_SHRINKAGE = 1.2, 0.05
 # What a label's spread is taken to be until its supports say otherwise, and how firmly.
 _USUAL_COSINE, _USUAL_WEIGHT = 0.6, 0.3
-_ROWS_AT_ONCE = 192
+_ROWS_AT_ONCE, _KIN_REACH = 192, 1000
 
 
 class SupportStatistics(NamedTuple):
@@ -85,16 +85,20 @@ def view_centres(views: Tensor) -> tuple[Tensor, Tensor]:
     return centres / steadiness.clamp_min(1e-12)[:, None], steadiness
 
 
-def kinship(points: Tensor, labels: Tensor) -> Kinship:
+def kinship(points: Tensor, labels: Tensor, copy_share: float = COPY_SHARE) -> Kinship:
     """points: (supports, embed_dim), of length 1; labels: (supports,), in rising order"""
+    # In a large label a support meets only those near it in this order, among which are its copies.
+    order = points.sum(1).argsort(stable=True)
+    order = order[labels[order].argsort(stable=True)]
+    points, found = points[order], points.new_empty(len(Kinship._fields), len(points))
     starts = torch.searchsorted(labels, labels).tolist()
     ends = torch.searchsorted(labels, labels, right=True).tolist()
     mean_gap = 1 - points.mean(0).square().sum()
-    copy_gap = (COPY_SHARE * mean_gap).clamp_min(LEAST_COPY_GAP)
-    blocks = []
+    copy_gap = (copy_share * mean_gap).clamp_min(LEAST_COPY_GAP)
     for first in range(0, len(points), _ROWS_AT_ONCE):
         last = min(first + _ROWS_AT_ONCE, len(points)) - 1
-        rows, columns = slice(first, last + 1), slice(starts[first], ends[last])
+        rows = slice(first, last + 1)
+        columns = slice(max(starts[first], first - _KIN_REACH), min(ends[last], last + _KIN_REACH))
         cosines = points[rows] @ points[columns].T
         is_kin = (labels[rows, None] == labels[columns]).to(cosines.dtype)
         distinct = ((1 - cosines) / copy_gap - 1).clamp(0, 1) * is_kin
@@ -102,14 +106,15 @@ def kinship(points: Tensor, labels: Tensor) -> Kinship:
         copies = (is_kin.sum(1) - kin).clamp_min(1)
         mean = (distinct * cosines).sum(1) / kin.clamp_min(1e-6)
         best = (cosines * (2 * distinct).clamp_max(1)).amax(1).maximum(mean)
-        blocks.append(torch.stack([1 / copies, distinct.amax(1), mean, best]))
-    return Kinship(*torch.cat(blocks, dim=1))
+        found[:, order[rows]] = torch.stack([1 / copies, distinct.amax(1), mean, best])
+    return Kinship(*found)
 
 
-def fit_whitener(residuals: Tensor) -> Tensor:
+def fit_whitener(residuals: Tensor, floor: float = 1.0) -> Tensor:
     """Plays down the directions in which supports differ within their labels.
 
     It is B such that I − BᵀB is (I + RᵀR / λ)^(−1/2), which for few supports is small to keep.
+    λ is about `floor` times the mean eigenvalue. The strongest direction comes last.
     residuals R: (supports, embed_dim); result: (the lesser of supports and embed_dim, embed_dim)
     """
     count, embed_dim = residuals.shape
@@ -117,7 +122,7 @@ def fit_whitener(residuals: Tensor) -> Tensor:
     scatter = residuals @ residuals.T if is_few else residuals.T @ residuals
     variances, axes = torch.linalg.eigh(scatter)
     variances = variances.clamp_min(0)
-    shrinkage = LEAST_SHRINKAGE + variances.sum() * (RELATIVE_SHRINKAGE / count + 1 / embed_dim)
+    shrinkage = LEAST_SHRINKAGE + variances.sum() * (RELATIVE_SHRINKAGE / count + floor / embed_dim)
     # Each axis has the length √variance, and is shortened by 1 − 1 / stretch.
     directions = axes.T @ residuals if is_few else (axes * variances.sqrt()).T
     stretch = (1 + variances / shrinkage).sqrt()
@@ -126,12 +131,19 @@ def fit_whitener(residuals: Tensor) -> Tensor:
 
 
 def whiten(whitener: Tensor, features: Tensor) -> Tensor:
-    """features, result: (rows, embed_dim), the result of length 1"""
-    return functional.normalize(features.addmm(features @ whitener.T, whitener, alpha=-1), dim=-1)
+    """features, result: (..., embed_dim), the result of length 1"""
+    return functional.normalize(features - features @ whitener.T @ whitener, dim=-1)
 
 
 def sum_by_label(values: Tensor, labels: Tensor, count: int) -> Tensor:
     return values.new_zeros(count, *values.shape[1:]).index_add_(0, labels, values)
+
+
+def mean_by_label(values: Tensor, statistics: SupportStatistics) -> Tensor:
+    """values: (supports, columns); result: (labels, columns)"""
+    count, ones = len(statistics.shots), torch.ones_like(values[:, :1])
+    sums, sizes = (sum_by_label(x, statistics.groups, count + 1)[:count] for x in (values, ones))
+    return sums / sizes
 
 
 def _spreads(kin: Kinship, labels: Tensor, count: int) -> tuple[Tensor, Tensor]:

@@ -46,13 +46,11 @@ class Answer:
     unknown_score: float
     reason: str
     """What a rejection would be for."""
+    encoders: tuple[str, ...]
 
     def label_at(self, threshold: float) -> str:
         is_rejected = not self.candidates or self.unknown_score > threshold
         return UNKNOWN if is_rejected else self.candidates[0].label
-
-
-NO_LABELS = Answer((), None, 1.0, "unfamiliar")
 
 
 class PictureFault(Output):
@@ -77,6 +75,8 @@ class Result(Output):
     """The scorer's raw distance, whose scale changes with the subject."""
     candidates: list[Candidate]
     """The best first, whether or not it was accepted."""
+    encoders: list[str] = Field([], examples=[["dinov2-small", "siglip2"]])
+    """The names of those that saw the picture."""
     error: PictureFault | None = None
 
     @classmethod
@@ -92,6 +92,7 @@ class Result(Output):
             unknown_score=answer.unknown_score,
             distance=answer.distance,
             candidates=list(answer.candidates),
+            encoders=list(answer.encoders),
         )
         if result.label == UNKNOWN:
             result.reason = answer.reason
@@ -103,7 +104,7 @@ class Answers(Output):
 
     threshold: Threshold
     scorer: ScorerName
-    model: str = Field(examples=["dinov2-small"])
+    model: str = Field(examples=["dinov2-siglip2"])
     results: list[Result]
     """In the order sent."""
     skipped: Skipped

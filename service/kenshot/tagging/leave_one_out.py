@@ -55,7 +55,9 @@ class LeaveOneOut:
         # In an order of their own, so that the order of upload changes nothing.
         rows = sorted(range(len(examples.ids)), key=lambda n: (examples.labels[n], examples.ids[n]))
         self.tested = [rows[n] for n in _even_sample(len(rows), MAX_TESTED)]
-        self.weights = _weights(examples, rows)
+        # The first encoder's tell best whether two supports are one photo.
+        self.embeddings = self._as_queries()[:, : model.manifest.encoders[0].embed_dim]
+        self.weights = _weights(self.embeddings, examples.labels, rows)
         self._rounds = max(_MIN_ROUNDS, _SUPPORTS_PREPARED // max(1, len(rows)))
 
     def known(self) -> list[Attempt]:
@@ -81,8 +83,8 @@ class LeaveOneOut:
             attempts += self._try([row for row in self.tested if row in absent], absent)
         return attempts
 
-    def as_queries(self) -> Floats:
-        """The supports in the view that a query has, if any. result: (supports, embed_dim)"""
+    def _as_queries(self) -> Floats:
+        """The supports in the view that a query has, if any. result: (supports, features)"""
         spec = self._model.manifest.encoders[0]
         views = spec.support_views
         return self.examples.features[
@@ -92,7 +94,7 @@ class LeaveOneOut:
     def _try(self, rows: Sequence[int], absent: set[int]) -> Iterator[Attempt]:
         ids, labels = self.examples.ids, self.examples.labels
         rest = self.examples.select([row for row in range(len(ids)) if row not in absent])
-        queries = [Encoding(features) for features in self.as_queries()[rows]]
+        queries = [Encoding(features) for features in self._as_queries()[rows]]
         answers = answer_all(self._model, self._scorer, rest, queries)
         for row, answer in zip(rows, answers, strict=True):
             yield Attempt(ids[row], labels[row], answer, float(self.weights[row]))
@@ -112,11 +114,12 @@ def _even_sample(count: int, at_most: int) -> list[int]:
     return [math.floor(n * step) for n in range(min(count, at_most))]
 
 
-def _weights(examples: Examples, rows: Sequence[int]) -> Floats:
+def _weights(embeddings: Floats, labels: Sequence[str], rows: Sequence[int]) -> Floats:
     """rows: all of them, by label"""
     weights = np.ones(len(rows), np.float32)
     if rows:
-        numbers = np.unique(np.array(examples.labels, object)[rows], return_inverse=True)[1]
-        points, _ = view_centres(torch.from_numpy(examples.features[rows]))
-        weights[rows] = kinship(points, torch.from_numpy(numbers)).weight.numpy()
+        numbers = np.unique(np.array(labels, object)[rows], return_inverse=True)[1]
+        points, _ = view_centres(torch.from_numpy(embeddings[rows, None]))
+        # Photos that are only alike, beside labels that lie far apart, are not called copies.
+        weights[rows] = kinship(points, torch.from_numpy(numbers), copy_share=0).weight.numpy()
     return weights

@@ -8,7 +8,8 @@ from typing import Any, Self
 from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
 from kenshot.errors import SetupError
-from kenshot.runtime.spec import EncoderSpec, Entry
+from kenshot.runtime.spec import EncoderSpec
+from kenshot.runtime.weights import Entry
 
 MODEL_STORE = Path(__file__).parent.parent / "model_store"
 MANIFEST = "manifest.json"
@@ -20,6 +21,12 @@ class ScorerSpec(Entry):
     description: str = ""
     options: dict[str, Any] = Field(default_factory=dict)
     evidence: tuple[str, ...] = ("opinion", "neighbours", "similarities", "episode")
+    conditions: bool = False
+    """Whether it is also fitted to pictures by night, on their side and so on, and whitens them."""
+    stages: tuple[tuple[str, ...], ...] = ()
+    """The encoders that each stage joins. By default there is one stage, which joins them all."""
+    gate: float = 0.0
+    """The least expected gain for which a stage passes a query on to the next."""
 
 
 class Manifest(Entry):
@@ -63,6 +70,9 @@ class Manifest(Entry):
             raise ValueError("each of its encoders needs a name of its own")
         if len({len(encoder.support_views) for encoder in self.encoders}) > 1:
             raise ValueError("its encoders need equally many support_views")
+        named = {name for spec in self.scorers.values() for stage in spec.stages for name in stage}
+        if strange := named - self.columns.keys():
+            raise ValueError(f"a stage names {min(strange)!r}, which is not one of its encoders")
         if self.default_scorer not in (None, *self.scorers):
             raise ValueError(f"its default_scorer is not one of {', '.join(self.scorers)}")
         return self
@@ -85,13 +95,13 @@ class Manifest(Entry):
     @property
     def columns(self) -> dict[str, slice]:
         """A picture's features are those of each encoder in turn. This is where each one's lie."""
-        ends = list(itertools.accumulate((each.embed_dim for each in self.encoders), initial=0))
+        ends = list(itertools.accumulate((each.feature_dim for each in self.encoders), initial=0))
         return {each.name: slice(*ends[n : n + 2]) for n, each in enumerate(self.encoders)}
 
     @property
     def support_shape(self) -> tuple[int, int]:
         """(views, features)"""
-        return len(self.encoders[0].support_views), sum(each.embed_dim for each in self.encoders)
+        return len(self.encoders[0].support_views), sum(each.feature_dim for each in self.encoders)
 
     def weights_of(self, scorer: str) -> Path:
         return self._folder / f"{scorer}.safetensors"

@@ -3,8 +3,8 @@
 import functools
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -13,16 +13,18 @@ import safetensors.torch
 import torch
 from safetensors import SafetensorError
 from torch import Tensor
+from torch.utils._pytree import tree_leaves, tree_map
 
 import kenshot.scorers
 from kenshot.errors import InvalidError, SetupError
 from kenshot.runtime.encoding import Encoding, Floats
 from kenshot.scorers import METHODS
+from kenshot.scorers.embedding import Embedding, Part
 from kenshot.scorers.evidence import SOURCES
 from kenshot.scorers.method import Queries, Supports
-from kenshot.scorers.scorer import REASONS, Prepared, Scorer, Scores
-from kenshot.scorers.statistics import COUNTER_EXAMPLE
-from kenshot.tagging.answers import DEFAULT_TOP_K, NO_LABELS, UNKNOWN, Answer, Candidate
+from kenshot.scorers.scorer import REASONS, Prepared, Scorer, Scores, Stage
+from kenshot.scorers.statistics import COUNTER_EXAMPLE, SupportStatistics
+from kenshot.tagging.answers import DEFAULT_TOP_K, UNKNOWN, Answer, Candidate
 from kenshot.tagging.manifest import Manifest
 
 _HEADER = "header"
@@ -33,35 +35,36 @@ class PreparedEpisode:
     scorer: str
     labels: tuple[str, ...]
     support_ids: tuple[str, ...]
-    prepared: Prepared | None
-    """None if it has no labels."""
+    stages: tuple[Prepared, ...]
+    """Empty if it has no labels."""
 
     @property
     def byte_count(self) -> int:
-        return sum(tensor.nbytes for group in self._groups for tensor in group)
+        return sum(tensor.nbytes for tensor in tree_leaves(self.stages))
 
     def to_bytes(self) -> bytes:
-        keys = [[f"{g}.{n}" for n in range(len(group))] for g, group in enumerate(self._groups)]
-        header = bytearray(json.dumps([self.scorer, self.labels, self.support_ids, keys]).encode())
-        # Copies, because safetensors refuses tensors that share memory.
-        tensors = {
-            key: tensor.contiguous().clone()
-            for pair in zip(keys, self._groups, strict=True)
-            for key, tensor in zip(*pair, strict=True)
-        }
-        tensors[_HEADER] = torch.frombuffer(header, dtype=torch.uint8)
+        tensors: dict[str, Tensor] = {}
+
+        def put_aside(tensor: Tensor) -> str:
+            # A copy, because safetensors refuses tensors that share memory.
+            tensors[key := str(len(tensors))] = tensor.contiguous().clone()
+            return key
+
+        header = [self.scorer, self.labels, self.support_ids, tree_map(put_aside, self.stages)]
+        tensors[_HEADER] = torch.frombuffer(
+            bytearray(json.dumps(header).encode()), dtype=torch.uint8
+        )
         return safetensors.torch.save(tensors)
 
     @classmethod
     def from_bytes(cls, data: bytes, device: str) -> Self:
         tensors = safetensors.torch.load(data)
         scorer, labels, support_ids, keys = json.loads(tensors[_HEADER].numpy().tobytes())
-        groups = [[tensors[key].to(device) for key in group] for group in keys]
-        return cls(scorer, tuple(labels), tuple(support_ids), Prepared.unflattened(groups))
-
-    @property
-    def _groups(self) -> list[tuple[Tensor, ...]]:
-        return self.prepared.flattened() if self.prepared else []
+        stages = [
+            Prepared(SupportStatistics(*statistics), summary, kept)
+            for statistics, summary, kept in tree_map(lambda key: tensors[key].to(device), keys)
+        ]
+        return cls(scorer, tuple(labels), tuple(support_ids), tuple(stages))
 
 
 @dataclass(frozen=True)
@@ -72,10 +75,12 @@ class Examples:
     labels: Sequence[str]
     features: Floats
     """(supports, views, features)"""
+    samples: Floats | None = None
+    """(samples, views, features): its unlabelled pictures."""
 
     def select(self, rows: Sequence[int]) -> Self:
         ids, labels = [self.ids[row] for row in rows], [self.labels[row] for row in rows]
-        return type(self)(ids, labels, self.features[list(rows)])
+        return replace(self, ids=ids, labels=labels, features=self.features[list(rows)])
 
 
 class Model:
@@ -127,22 +132,25 @@ class Model:
     def prepare(self, scorer: str, examples: Examples) -> PreparedEpisode:
         labels = sorted(set(examples.labels) - {UNKNOWN})
         if not labels:
-            return PreparedEpisode(scorer, (), (), None)
+            return PreparedEpisode(scorer, (), (), ())
         numbers = {label: number for number, label in enumerate(labels)}
         numbered = [numbers.get(label, COUNTER_EXAMPLE) for label in examples.labels]
-        supports = Supports(self._tensor(examples.features), torch.tensor(numbered).to(self.device))
-        prepared = self.scorer(scorer).prepare(supports)
-        return PreparedEpisode(scorer, tuple(labels), tuple(examples.ids), prepared)
+        samples = None if examples.samples is None else self._tensor(examples.samples[:, 0])
+        supports = Supports(
+            self._tensor(examples.features), torch.tensor(numbered).to(self.device), samples
+        )
+        stages = tuple(stage.prepare(supports) for stage in self.scorer(scorer).stages)
+        return PreparedEpisode(scorer, tuple(labels), tuple(examples.ids), stages)
 
     @torch.inference_mode()
     def shortlist(self, episode: PreparedEpisode, query: Encoding) -> list[int]:
         """The rows of the supports whose patches `answer` needs for this query."""
-        if not episode.prepared:
+        if not episode.labels:
             return []
-        method = self.scorer(episode.scorer).method
-        return method.shortlist(episode.prepared.statistics, self._tensor(query.features))
+        stage, (prepared,) = self.scorer(episode.scorer).stages[0], episode.stages
+        embedding = stage.embedding(self._tensor(query.features))
+        return stage.method.shortlist(prepared.statistics, embedding)
 
-    @torch.inference_mode()
     def answer(
         self,
         episode: PreparedEpisode,
@@ -150,14 +158,35 @@ class Model:
         top_k: int = DEFAULT_TOP_K,
         support_patches: Mapping[int, Floats] | None = None,
     ) -> list[Answer]:
-        if not episode.prepared:
-            return [NO_LABELS] * len(queries)
+        """Of queries that every encoder has seen. The gates decide as if they had not."""
+        answers: dict[int, Answer] = {}
+        for number in range(len(self.scorer(episode.scorer).stages)):
+            if rows := [row for row in range(len(queries)) if row not in answers]:
+                left = [queries[row] for row in rows]
+                given = self.answer_in_stage(episode, number, left, top_k, support_patches)
+                answers |= {row: answer for row, answer in zip(rows, given, strict=True) if answer}
+        return [answers[row] for row in range(len(queries))]
+
+    @torch.inference_mode()
+    def answer_in_stage(
+        self,
+        episode: PreparedEpisode,
+        number: int,
+        queries: Sequence[Encoding],
+        top_k: int = DEFAULT_TOP_K,
+        support_patches: Mapping[int, Floats] | None = None,
+    ) -> list[Answer | None]:
+        """None for a query that is passed on. Only that stage's encoders' columns are read."""
+        stages = self.scorer(episode.scorer).stages[: number + 1]
+        encoders = tuple(dict.fromkeys(name for stage in stages for name in stage.encoders))
+        if not episode.labels:
+            return [Answer((), None, 1.0, REASONS[0], encoders)] * len(queries)
         batch = Queries(
             self._tensor(np.stack([query.features for query in queries])),
             self._tensor(np.stack([query.patches for query in queries])),
             {row: self._tensor(patches) for row, patches in (support_patches or {}).items()},
         )
-        return _named(self.scorer(episode.scorer).score(episode.prepared, batch, top_k), episode)
+        return _named(stages[-1].score(episode.stages[number], batch, top_k), episode, encoders)
 
     def warm_up(self) -> None:
         """Torch loads its CUDA solvers on first use, and fails if two threads come at once."""
@@ -165,7 +194,7 @@ class Model:
         for name, scorer in self.scorers.items():
             prepared = self.prepare(name, Examples(list("abcd"), list("aabb"), features))
             if not scorer.aligns:
-                self.answer(prepared, [Encoding(features[0, 0])])
+                self.answer_in_stage(prepared, len(scorer.stages) - 1, [Encoding(features[0, 0])])
 
     def _tensor(self, values: Floats) -> Tensor:
         return torch.from_numpy(values).to(self.device)
@@ -173,10 +202,18 @@ class Model:
 
 def build_scorer(manifest: Manifest, name: str) -> Scorer:
     """One of the manifest's scorers, without its weights."""
+    parts = {part.name: part for part in parts_of(manifest)}
+
+    def build_stage(encoders: Sequence[str], least_gain: float | None) -> Stage:
+        embedding = Embedding([parts[each] for each in encoders], spec.conditions)
+        method = METHODS[spec.kind](sum(embedding.dims), **spec.options)
+        sources = {source: SOURCES[source](embedding.parts) for source in spec.evidence}
+        return Stage(embedding, method, sources, least_gain)
+
     try:
         spec = manifest.scorers[name]
-        method = METHODS[spec.kind](manifest.support_shape[1], **spec.options)
-        return Scorer(method, {source: SOURCES[source]() for source in spec.evidence})
+        *gated, last = spec.stages or [tuple(parts)]
+        return Scorer([*(build_stage(each, spec.gate) for each in gated), build_stage(last, None)])
     except (KeyError, TypeError) as error:
         raise SetupError(
             "invalid_manifest",
@@ -185,30 +222,43 @@ def build_scorer(manifest: Manifest, name: str) -> Scorer:
         ) from error
 
 
+def parts_of(manifest: Manifest) -> Iterator[Part]:
+    for spec, columns in zip(manifest.encoders, manifest.columns.values(), strict=True):
+        middle = columns.start + spec.embed_dim
+        palette = slice(middle, columns.stop) if middle < columns.stop else None
+        yield Part(spec.name, slice(columns.start, middle), palette, spec.weight)
+
+
 def _read_weights(path: Path) -> dict[str, Tensor]:
-    weights = safetensors.torch.load_file(path)
-    if any(name.startswith("method.") for name in weights):
-        return weights
-    # As 0.1.0's `kenshot train` wrote them.
-    return {
-        name if name.startswith("calibrator.") else f"method.{name.removesuffix('.features')}": each
-        for name, each in weights.items()
-    }
+    """Also as 0.1.0's `kenshot train` wrote them, with no names for the stage and the method."""
+
+    def renamed(name: str) -> str:
+        if name.startswith("stage."):
+            return name
+        owner = "" if name.startswith("calibrator.") else "method."
+        return f"stage.0.{owner}{name.removesuffix('.features')}"
+
+    return {renamed(name): each for name, each in safetensors.torch.load_file(path).items()}
 
 
-def _named(scores: Scores, episode: PreparedEpisode) -> list[Answer]:
-    rankings = scores.labels.tolist(), scores.probabilities.tolist(), scores.supports.tolist()
-    candidates = [
-        tuple(
-            Candidate(
-                label=episode.labels[label],
-                probability=probability,
-                support_id=episode.support_ids[row],
-            )
-            for label, probability, row in zip(*ranking, strict=True)
+def _named(
+    scores: Scores, episode: PreparedEpisode, encoders: tuple[str, ...]
+) -> list[Answer | None]:
+    def answer(
+        labels: list[int],
+        probabilities: list[float],
+        rows: list[int],
+        distance: float,
+        unknown_score: float,
+        reason: int,
+        passes_on: bool,
+    ) -> Answer | None:
+        if passes_on:
+            return None
+        candidates = tuple(
+            Candidate(label=episode.labels[n], probability=p, support_id=episode.support_ids[row])
+            for n, p, row in zip(labels, probabilities, rows, strict=True)
         )
-        for ranking in zip(*rankings, strict=True)
-    ]
-    reasons = [REASONS[reason] for reason in scores.reason.tolist()]
-    rest = scores.distance.tolist(), scores.unknown_score.tolist(), reasons
-    return list(map(Answer, candidates, *rest))
+        return Answer(candidates, distance, unknown_score, REASONS[reason], encoders)
+
+    return list(map(answer, *(field.tolist() for field in scores)))

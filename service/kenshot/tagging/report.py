@@ -198,7 +198,7 @@ def _suspects(leave_one_out: LeaveOneOut, known: Sequence[Attempt]) -> list[Susp
 
 def _shared_pictures(leave_one_out: LeaveOneOut) -> list[SharedPicture]:
     ids, labels = leave_one_out.examples.ids, leave_one_out.examples.labels
-    features = leave_one_out.as_queries()
+    features = leave_one_out.embeddings
     points = features / np.linalg.norm(features, axis=1, keepdims=True).clip(1e-12)
     numbers = np.unique(np.array(labels, object), return_inverse=True)[1]
     pairs = set()

@@ -11,13 +11,12 @@ _LEAST_DOUBT = 0.01
 
 
 def most_useful(
-    model: Model, scorer: str, examples: Examples, samples: Floats, threshold: float, count: int
+    model: Model, scorer: str, examples: Examples, threshold: float, count: int
 ) -> list[int]:
-    """Up to `count` rows: each has the most doubt × cosine distance to the nearest before it.
-
-    samples: (samples, views, features)
-    """
-    features = samples[:, 0]
+    """Up to `count` rows: each has the most doubt × cosine distance to the nearest before it."""
+    if examples.samples is None:
+        return []
+    features = examples.samples[:, 0]
     doubt = _doubt(model, scorer, examples, features, threshold) + _LEAST_DOUBT
     directions = features / np.linalg.norm(features, axis=1, keepdims=True)
     distance, rows = np.full(len(features), 2.0), []

@@ -16,6 +16,7 @@ from kenshot.evaluation.datasets import Sets, classes_of
 from kenshot.images.picture import MAX_PIXELS, Picture
 from kenshot.images.views import View
 from kenshot.runtime import jobs
+from kenshot.runtime.encoding import Job
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class PixelSet:
 
 def _pixels(picture: Picture, size: int) -> Tensor:
     try:
-        return torch.tensor(jobs.pixels(picture.read(), None, MAX_PIXELS, View(size))[0])
+        return torch.tensor(jobs.pixels(picture.read(), None, MAX_PIXELS, Job(View(size))).pixels)
     except BadPictureError as error:
         raise BadPictureError(error.code, f"{picture.name}: {error}") from error
 

@@ -2,8 +2,10 @@
 
 import itertools
 import logging
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,16 +20,23 @@ from kenshot.evaluation.evaluator import POOLED
 from kenshot.evaluation.synthetic import blank_frames
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.scorers.calibrator import Calibrator
-from kenshot.scorers.scorer import Outcome, Scorer
+from kenshot.scorers.embedding import Embedding
+from kenshot.scorers.scorer import Findings, Outcome, Scorer, Stage, rerank
 from kenshot.scorers.snatcher import BLANK_COUNT, Snatcher
 from kenshot.tagging.manifest import Manifest
-from kenshot.tagging.model import Model, build_scorer
+from kenshot.tagging.model import Model, build_scorer, parts_of
 from kenshot.training.loop import Schedule, train
-from kenshot.training.sampler import sample_tasks
+from kenshot.training.sampler import TrainingSet, sample_tasks
 
 log = logging.getLogger(__name__)
 
 CALIBRATOR_BATCH = 512
+NUISANCES = 600
+"""The pairs of pictures of each kind, from each set, that an embedding is fitted to."""
+RANKED = 6
+"""The labels of each query that a ranker is fitted to."""
+# The thresholds at which a gate's loss is judged, and the worth of the first candidate at any.
+GATE_THRESHOLDS, RANKING_WORTH = (0.3, 0.5, 0.7), 0.3
 # A scale has far to go, and only one number to get there with. Attention that learns at the full
 # rate moves the whole set for any query, so that known ones look strange.
 METHOD_RATES = {"log_": 10.0, "transform.qkv": 0.1, "transform.projection": 0.1}
@@ -55,28 +64,45 @@ class Fitter:
         device: str = "cpu",
     ) -> None:
         self._manifest, self._name, self._effort, self._device = manifest, name, effort, device
-        self._pool = Pool(sets)
-        self._blanks = self._pool.add(blank_frames(np.random.default_rng(1), BLANK_COUNT))
+        pool, spec = Pool(sets), manifest.scorers[name]
+        self._has_samples = "samples" in spec.evidence
+        self._sets = {
+            name: TrainingSet.with_conditions(pool, each) if spec.conditions else TrainingSet(each)
+            for name, each in pool.classes.items()
+        }
+        self._blanks = pool.add(blank_frames(np.random.default_rng(1), BLANK_COUNT))
         aligns = build_scorer(manifest, name).aligns
-        self._pictures = encode_all(manifest.encoders, self._pool.pictures, options, aligns)
+        self._pictures = encode_all(manifest.encoders, pool.pictures, options, aligns)
 
     def fit(self, without: Sequence[str] = (), method: nn.Module | None = None) -> Scorer:
         """With `method`, which is trained already, only what follows it is fitted."""
-        torch.manual_seed(self._effort.seed)
-        subjects = [classes for name, classes in self._pool.classes.items() if name not in without]
-        if not subjects:
+        torch.manual_seed(seed := self._effort.seed)
+        if not (sets := [each for name, each in self._sets.items() if name not in without]):
             raise InvalidError(
                 "invalid_set", f"No set is left to fit on without {', '.join(without)}. Add one."
             )
-        tasks = sample_tasks(subjects, self._pictures, self._effort.seed, self._device)
-        scorer = build_scorer(self._manifest, self._name).to(self._device)
-        if isinstance(scorer.method, Snatcher):
-            scorer.method.remember_blanks(torch.from_numpy(self._pictures.queries[self._blanks]))
-        if method:
-            scorer.method.load_state_dict(method.state_dict())
-        else:
-            self._fit_method(scorer, tasks)
-        self._fit_calibrator(scorer.eval(), tasks)
+        scorer = build_scorer(self._manifest, self._name)
+        whole = Embedding(list(parts_of(self._manifest)), scorer.stages[-1].embedding.is_learned)
+        random, features = np.random.default_rng(seed), torch.from_numpy(self._pictures.queries)
+        rows, marks = zip(*(each.nuisances(random, NUISANCES) for each in sets), strict=True)
+        nuisances = features[np.concatenate(rows)], torch.from_numpy(np.concatenate(marks))
+        whole.fit(*nuisances)
+        tasks = sample_tasks(
+            sets, self._pictures, whole.to(self._device), seed, self._has_samples, self._device
+        )
+        for stage in scorer.stages:
+            stage.embedding.fit(*nuisances)
+            if isinstance(stage.method, Snatcher):
+                stage.method.remember_blanks(stage.embedding(features[self._blanks]))
+            stage.to(self._device)
+            if method:
+                stage.method.load_state_dict(method.state_dict())
+            else:
+                self._fit_method(stage, tasks)
+        scorer.eval()
+        if scorer.stages[0].ranker:
+            self._fit_rankers(scorer, tasks)
+        self._fit_calibrators(scorer, tasks)
         return scorer
 
     def held_out_models(self, evaluated: Sequence[str], folds: int) -> dict[str, Model]:
@@ -93,39 +119,139 @@ class Fitter:
         models: dict[str, Model] = {}
         for start in range(min(folds, len(evaluated))):
             models |= dict.fromkeys(evaluated[start::folds], without(evaluated[start::folds]))
-        if self._pool.classes.keys() - set(evaluated):
+        if self._sets.keys() - set(evaluated):
             models[POOLED] = without(evaluated)
         return models
 
-    def _fit_method(self, scorer: Scorer, tasks: Iterator[Task]) -> None:
+    def _fit_method(self, stage: Stage, tasks: Iterator[Task]) -> None:
         """Trains the method's own parameters by its `loss`, an episode a step."""
+
+        def loss(_: np.random.Generator) -> Tensor:
+            supports, queries, truth = next(tasks)
+            embedded = stage.embedding.of_supports(supports), stage.embedding.of_queries(queries)
+            return stage.method.loss(*embedded, truth)
+
         steps, seed = self._effort.method_steps, self._effort.seed
         schedule = Schedule(steps, 1e-3, rate_factors=METHOD_RATES, seed=seed)
-        train(scorer.method, lambda _: scorer.method.loss(*next(tasks)), schedule, title="Fitting")
+        train(stage.method, loss, schedule, title="Fitting the method")
 
-    def _fit_calibrator(self, scorer: Scorer, tasks: Iterator[Task]) -> None:
-        """To what became of the scorer's answers."""
-        count = self._effort.episodes
-        bar = tqdm(itertools.islice(tasks, count), "Episodes", count, disable=None, leave=False)
-        evidence, outcomes = map(torch.cat, zip(*(_observe(scorer, x) for x in bar), strict=True))
-        _fit_network(scorer.calibrator, evidence, outcomes, self._effort)
+    def _fit_rankers(self, scorer: Scorer, tasks: Iterator[Task]) -> None:
+        def observe(findings: Findings, truth: Tensor) -> tuple[Tensor, Tensor]:
+            """Of the queries whose label is among the best: their columns, and its place."""
+            order = findings.ranking.order[:, :RANKED]
+            is_true = findings.labels[:, :RANKED] == truth[:, None]
+            rows, places = (is_true & (order.shape[1] > 1)).nonzero(as_tuple=True)
+            by_label = findings.by_label.take_along_dim(order[..., None], 1)[rows]
+            return functional.pad(
+                by_label, (0, 0, 0, RANKED - order.shape[1]), value=math.nan
+            ), places
+
+        seen = _observe(scorer, tasks, self._effort.episodes // 2, observe)
+        for stage, (by_label, places) in zip(scorer.stages, seen, strict=True):
+            if (ranker := stage.ranker) and len(places):
+
+                def loss(rows: Tensor, places: Tensor, ranker: Calibrator = ranker) -> Tensor:
+                    logits = rerank(ranker, rows.nan_to_num())
+                    return functional.cross_entropy(
+                        logits.masked_fill(rows[..., 0].isnan(), -1e4), places
+                    )
+
+                self._fit_network(ranker, by_label, places, loss, 0.3)
+
+    def _fit_calibrators(self, scorer: Scorer, tasks: Iterator[Task]) -> None:
+        """To what became of each stage's answers; and each gate, to what the last stage adds."""
+        seen = [
+            _Answers(*each) for each in _observe(scorer, tasks, self._effort.episodes, _Answers.of)
+        ]
+        for stage, answers in zip(scorer.stages, seen, strict=True):
+            self._fit_network(stage.calibrator, answers.evidence, answers.outcomes)
+        with torch.no_grad():
+            chances = [
+                stage.chances(x.evidence, x.ruled_out)
+                for stage, x in zip(scorer.stages, seen, strict=True)
+            ]
+        for stage, answers, own in zip(scorer.stages, seen, chances, strict=True):
+            if stage.gate:
+                regret = _regret(answers, own, seen[-1], chances[-1])
+                self._fit_network(
+                    stage.gate, torch.cat([answers.evidence, own], 1), regret[:, None]
+                )
+
+    def _fit_network(
+        self,
+        network: Calibrator,
+        evidence: Tensor,
+        targets: Tensor,
+        loss: Callable[[Tensor, Tensor], Tensor] | None = None,
+        share_of_steps: float = 1.0,
+    ) -> None:
+        """To classes, or to shares from 0 to 1, unless given a `loss` of evidence and targets."""
+        is_share = targets.is_floating_point()
+        criterion = (
+            functional.binary_cross_entropy_with_logits if is_share else functional.cross_entropy
+        )
+
+        def of_batch(random: np.random.Generator) -> Tensor:
+            batch = torch.from_numpy(random.integers(len(evidence), size=CALIBRATOR_BATCH))
+            if loss:
+                return loss(evidence[batch], targets[batch])
+            return criterion(network(evidence[batch]), targets[batch])
+
+        rows = evidence.flatten(0, -2)
+        network.standardise_to(rows[rows[:, 0].isfinite()])
+        steps = math.ceil(self._effort.calibrator_steps * share_of_steps)
+        train(
+            network,
+            of_batch,
+            Schedule(steps, 5e-3, 0.7, seed=self._effort.seed),
+            title="Calibrating",
+        )
+
+
+class _Answers(NamedTuple):
+    """What one stage made of many queries."""
+
+    evidence: Tensor
+    ruled_out: Tensor
+    outcomes: Tensor
+    labels: Tensor
+    """(queries, RANKED), the best first."""
+    probabilities: Tensor
+
+    @classmethod
+    def of(cls, findings: Findings, truth: Tensor) -> "_Answers":
+        outcomes = torch.where(findings.labels[:, 0] == truth, Outcome.RIGHT, Outcome.OTHER_LABEL)
+        outcomes[truth == STRANGER] = Outcome.STRANGER
+        outcomes[truth == COUNTERED] = Outcome.COUNTER_EXAMPLE
+        ranked = findings.labels, findings.ranking.probabilities
+        labels, probabilities = (functional.pad(x, (0, RANKED))[:, :RANKED] for x in ranked)
+        return cls(findings.evidence, findings.ruled_out, outcomes, labels, probabilities)
 
 
 @torch.no_grad()
-def _observe(scorer: Scorer, task: Task) -> tuple[Tensor, Tensor]:
-    """Each query's evidence, and its `Outcome`."""
-    findings = scorer.examine(scorer.prepare(task.supports), task.queries)
-    outcomes = torch.where(findings.labels[:, 0] == task.truth, Outcome.RIGHT, Outcome.OTHER_LABEL)
-    outcomes[task.truth == STRANGER] = Outcome.STRANGER
-    outcomes[task.truth == COUNTERED] = Outcome.COUNTER_EXAMPLE
-    return findings.evidence, outcomes
+def _observe(
+    scorer: Scorer,
+    tasks: Iterator[Task],
+    count: int,
+    observe: Callable[[Findings, Tensor], Sequence[Tensor]],
+) -> list[list[Tensor]]:
+    """For each stage, what `observe` gives of so many tasks, joined."""
+    seen: list[list[Sequence[Tensor]]] = [[] for _ in scorer.stages]
+    for task in tqdm(itertools.islice(tasks, count), "Episodes", count, disable=None, leave=False):
+        for stage, own in zip(scorer.stages, seen, strict=True):
+            findings = stage.examine(stage.prepare(task.supports), task.queries)
+            own.append(observe(findings, task.truth))
+    return [[torch.cat(column) for column in zip(*own, strict=True)] for own in seen]
 
 
-def _fit_network(network: Calibrator, evidence: Tensor, targets: Tensor, effort: Effort) -> None:
-    def loss(random: np.random.Generator) -> Tensor:
-        batch = torch.from_numpy(random.integers(len(evidence), size=CALIBRATOR_BATCH))
-        return functional.cross_entropy(network(evidence[batch]), targets[batch])
+def _regret(early: _Answers, own: Tensor, last: _Answers, final: Tensor) -> Tensor:
+    """What stopping early loses, as the last stage sees it. own, final: (queries, outcomes)
 
-    network.standardise_to(evidence)
-    schedule = Schedule(effort.calibrator_steps, 5e-3, weight_decay=0.7, seed=effort.seed)
-    train(network, loss, schedule, title="Calibrating")
+    An answer is worth the chance that it is right, less the chance from which η accepts it.
+    """
+    best = final[:, Outcome.RIGHT]
+    share = (last.probabilities * (last.labels == early.labels[:, :1])).sum(1)
+    kept = best * share / last.probabilities[:, 0]
+    bars = 1 - best.new_tensor(GATE_THRESHOLDS)[:, None]
+    lost = (best - bars).clamp_min(0) - (kept - bars) * (own[:, Outcome.RIGHT] >= bars)
+    return (lost.mean(0) + RANKING_WORTH * (best - kept)).clamp(0, 1)

@@ -22,7 +22,7 @@ class ScorerInfo(Output):
 class ModelInfo(Output):
     """An encoder with its scorers."""
 
-    name: str = Field(examples=["dinov2-small"])
+    name: str = Field(examples=["dinov2-siglip2"])
     description: str
     scorers: list[ScorerInfo]
     """The first is the default."""

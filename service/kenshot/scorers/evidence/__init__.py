@@ -3,13 +3,21 @@
 Embeddings would tell it the subject, and it would learn a threshold for each that it was shown.
 """
 
+from kenshot.scorers.evidence.colour import Colour
+from kenshot.scorers.evidence.conditions import Conditions
+from kenshot.scorers.evidence.encoders import Encoders
+from kenshot.scorers.evidence.samples import Samples
 from kenshot.scorers.evidence.similarities import Episode, Neighbours, Opinion, Similarities
-from kenshot.scorers.evidence.source import Source
+from kenshot.scorers.evidence.source import LabelSource, QuerySource
 
-SOURCES: dict[str, type[Source]] = {
+SOURCES: dict[str, type[QuerySource | LabelSource]] = {
     "opinion": Opinion,
     "neighbours": Neighbours,
     "similarities": Similarities,
     "episode": Episode,
+    "encoders": Encoders,
+    "colour": Colour,
+    "conditions": Conditions,
+    "samples": Samples,
 }
 """By the names that a manifest lists under a scorer's `evidence`."""

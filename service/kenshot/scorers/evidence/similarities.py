@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kenshot.scorers.evidence.source import Ranking, Source, gap
+from kenshot.scorers.evidence.source import QuerySource, Ranking, gap
 from kenshot.scorers.method import Supports, Tensors
 from kenshot.scorers.neighbourhood import Neighbourhood
 from kenshot.scorers.statistics import SupportStatistics
@@ -13,7 +13,7 @@ _SPREAD = "mean_gap", "nearest_gap", "gap_std", "rarity", "view_gap"
 _LIKENESS = "support", "prototype", "whitened", "mean", "to_best", "whitened_to_best", "vote"
 
 
-class Opinion(Source):
+class Opinion(QuerySource):
     """The method's own."""
 
     columns = "distance", "probability"
@@ -23,7 +23,7 @@ class Opinion(Source):
         return torch.stack([distance, ranking.probabilities[:, 0]], 1)
 
 
-class Neighbours(Source):
+class Neighbours(QuerySource):
     """How well the nearest supports account for the query, and if they are counter-examples."""
 
     columns = "unexplained", "counter_vote", "counter_lead"
@@ -36,7 +36,7 @@ class Neighbours(Source):
         )
 
 
-class Similarities(Source):
+class Similarities(QuerySource):
     """The query beside its best label, the runner-up and the others, and they beside each other."""
 
     columns = (
@@ -73,7 +73,7 @@ class Similarities(Source):
         )
 
 
-class Episode(Source):
+class Episode(QuerySource):
     """What is the same for every query: the episode's size and spread."""
 
     columns = (*_SPREAD, "label_share", "has_one_label")

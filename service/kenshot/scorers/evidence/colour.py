@@ -1,0 +1,57 @@
+"""Whether the query has its label's colours, and whether that label has colours of its own."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from kenshot.backbones.palette import GREYS, HUES
+from kenshot.scorers.evidence.source import LabelSource, gap
+from kenshot.scorers.method import Queries, Supports, Tensors
+from kenshot.scorers.neighbourhood import Neighbourhood
+from kenshot.scorers.statistics import SupportStatistics, mean_by_label
+
+_LOOK = "coloured", "colourfulness", "light"
+_TRACE_OF_COLOUR = 0.03  # Hues say little of a subject with less than this share of them.
+
+
+class Colour(LabelSource):
+    """Hues are compared as far as both sides have any, so a grey picture is not held to them."""
+
+    columns = (
+        "hue_mismatch",
+        "hue_gap",
+        "palette_gap",
+        "hue_spread",
+        "palette_spread",
+        *(f"{whose}.{name}" for whose in ("label", "query") for name in _LOOK),
+    )
+
+    def prepare(self, supports: Supports, statistics: SupportStatistics) -> Tensors:
+        hues, palettes, looks = (
+            mean_by_label(x, statistics) for x in _described(supports.palettes)
+        )
+        # The mean of unit vectors is as long as they agree. One photo cannot tell how far that is.
+        agreement = torch.stack([each.norm(dim=1) for each in (hues, palettes)], 1)
+        spreads = gap(agreement, 0.01) * (statistics.shots[:, None] - 1).clamp(0, 1)
+        return hues, functional.normalize(palettes, dim=1), torch.cat([spreads, looks], 1)
+
+    def measure(self, kept: Tensors, near: Neighbourhood, queries: Queries) -> Tensor:
+        hues, palettes, standing = (functional.embedding(near.labels, each) for each in kept)
+        own_hues, own_palette, look = (each[:, None] for each in _described(queries.palettes))
+        shared, possible = (hues * own_hues).sum(2), hues.norm(dim=2) * own_hues.norm(dim=2)
+        comparisons = [
+            possible - shared,
+            gap(shared / possible.clamp_min(1e-6)) * possible,
+            gap((palettes * own_palette).sum(2)),
+        ]
+        return torch.cat([torch.stack(comparisons, 2), standing, look.expand(*shared.shape, -1)], 2)
+
+
+def _described(palettes: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
+    """The hues and the whole palette as vectors of up to length 1, and the columns of `_LOOK`."""
+    if palettes is None:
+        raise TypeError("colour needs an encoder with a palette")
+    shares, whole_picture = torch.split(palettes.clamp_min(0), HUES + GREYS, 1)
+    coloured = shares[:, :HUES].sum(1, keepdim=True)
+    hues = (shares[:, :HUES] / (coloured + _TRACE_OF_COLOUR)).sqrt()
+    return hues, shares.sqrt(), torch.cat([coloured, whole_picture], 1).sqrt()

@@ -1,0 +1,51 @@
+"""Whether the query and the supports were taken under the same conditions."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from kenshot.scorers.embedding import CONDITIONS
+from kenshot.scorers.evidence.source import LabelSource
+from kenshot.scorers.method import Queries, Supports, Tensors
+from kenshot.scorers.neighbourhood import Neighbourhood
+from kenshot.scorers.statistics import SupportStatistics, mean_by_label
+
+
+class Conditions(LabelSource):
+    """A member that is seen by night lies as far from its supports as a stranger does by day.
+
+    And a phone photo is near to any other, which should not count for that one's label.
+    """
+
+    columns = (
+        "to_label",
+        "to_support",
+        "to_episode",
+        "label_spread",
+        *(f"{whose}.{name}" for whose in ("label", "query") for name in CONDITIONS),
+    )
+
+    def prepare(self, supports: Supports, statistics: SupportStatistics) -> Tensors:
+        chances = _required(supports.conditions)
+        means = mean_by_label(chances, statistics)
+        variances = mean_by_label(chances.square(), statistics) - means.square()
+        spreads = variances.sum(1, keepdim=True).clamp_min(0).sqrt()
+        return chances, means.mean(0), torch.cat([spreads, means], 1)
+
+    def measure(self, kept: Tensors, near: Neighbourhood, queries: Queries) -> Tensor:
+        (of_supports, of_episode, standing), own = kept, _required(queries.conditions)[:, None]
+        standing = functional.embedding(near.labels, standing)
+        of_labels = standing[..., 1:]
+        others = [
+            of_labels,
+            functional.embedding(near.supports, of_supports),
+            of_episode.expand_as(of_labels),
+        ]
+        distances = torch.linalg.vector_norm(torch.stack(others, 2) - own[:, None], dim=3)
+        return torch.cat([distances, standing, own.expand_as(of_labels)], 2)
+
+
+def _required(conditions: Tensor | None) -> Tensor:
+    if conditions is None:
+        raise TypeError("the evidence `conditions` needs a scorer that is fitted to them")
+    return conditions
