@@ -71,11 +71,36 @@ def browser():
 
 
 @pytest.fixture
-def console(browser, server):
-    """Fails the test if the page breaks its own policy, or calls on any other host."""
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
-        console = Console(context.new_page(), server.url)
-        yield console
+def new_console(browser):
+    """Fails the test if a page breaks its own policy, calls on any other host, or has a bug."""
+    consoles = []
+
+    def new_console(server, key=None, **options):
+        context = browser.new_context(permissions=["clipboard-read", "clipboard-write"], **options)
+        if key:
+            context.add_init_script(f"sessionStorage.setItem('kenshot key /', {key!r})")
+        consoles.append(Console(context.new_page(), server.url))
+        return consoles[-1]
+
+    yield new_console
+    for console in consoles:
+        console.page.context.close()
         assert [text for text in console.messages if "Content Security Policy" in text] == []
         assert [url for url in console.requested if "//127.0.0.1:" not in url] == []
-        assert [error for error in console.errors if error.name.endswith("TypeError")] == []
+        assert [e for e in console.errors if e.name in ("TypeError", "ReferenceError")] == []
+
+
+@pytest.fixture
+def console(new_console, server):
+    return new_console(server)
+
+
+@pytest.fixture
+def quick_console(new_console, locked):
+    """For tests in which it does not matter what the pictures show."""
+    return new_console(locked, "s3cret")
+
+
+@pytest.fixture(scope="session")
+def quick_api(locked):
+    return locked.client("s3cret")

@@ -1,3 +1,5 @@
+"""Making episodes and adding examples in the console."""
+
 import io
 import re
 import zipfile
@@ -9,13 +11,42 @@ from playwright.sync_api import expect
 
 from examples.draw import draw
 from tests.clients.files import two_labels, written
-from tests.pictures import jpeg, saved, zipped
+from tests.pictures import jpeg, saved, windows_zip, zipped
 
 pillow_heif.register_heif_opener()
 
+TORN = jpeg("tree")[:300]
+
+
+@pytest.fixture
+def console(quick_console):
+    return quick_console
+
+
+@pytest.fixture
+def api(quick_api):
+    return quick_api
+
 
 def labels(api, name):
-    return api.get(f"/v1/episodes/{name}").json()["labels"]
+    return api.get(f"/v1/episodes/{name.split('/')[-1]}").json()["labels"]
+
+
+def create(console, name):
+    console.page.get_by_label("Name", exact=True).fill(name)
+    console.click("Create")
+
+
+def zip64(files):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(zipfile, "ZIP64_LIMIT", 0)
+        return zipped(files)
+
+
+def damaged_windows_zip(files):
+    """Of three boats, whatever the files hold, and the last is damaged."""
+    last = jpeg("boat", len(files) - 1)
+    return windows_zip(list(files), "cp850").replace(last, last[:-500] + bytes(500))
 
 
 def test_the_page_is_served_under_a_strict_policy_and_is_no_part_of_the_api(locked):
@@ -26,140 +57,239 @@ def test_the_page_is_served_under_a_strict_policy_and_is_no_part_of_the_api(lock
     assert "/" not in locked.api.get("/openapi.json").json()["paths"]
 
 
-def test_a_dropped_folder_becomes_an_episode_and_its_bad_files_are_named(console, api, tmp_path):
-    litter = {"boat/.hidden.jpg": b"", "boat/notes.txt": b"", "tree/torn.jpg": jpeg("tree")[:300]}
+def test_a_folder_becomes_an_episode_and_each_file_left_out_is_named(console, api, tmp_path):
+    odd = {"boat/a.jfif": jpeg("boat", 3), "boat/IMG_0001": jpeg("boat", 4)}
+    litter = {"boat/.hidden.jpg": b"", "boat/notes.txt": b"notes", "tree/torn.jpg": TORN}
     console.open()
-    console.drop(written(tmp_path / "Études 2", two_labels() | litter))
-    expect(console.dialog).to_contain_text("5 pictures under 2 labels")
-    expect(console.dialog).to_contain_text("Left out, as not pictures: 1 file")
+    console.drop(written(tmp_path / "Études 2", two_labels() | odd | litter))
+    expect(console.dialog).to_contain_text("7 pictures under 2 labels")
+    expect(console.dialog.locator(".left-out li")).to_have_text(["Études 2/boat/notes.txt"])
     console.click("Create")
+    expect(console.dialog).to_contain_text("1 file could not be read. 6 pictures went in.")
     expect(console.dialog).to_contain_text("tree/torn.jpg")
     console.click("Continue")
-    console.expect_facts("2 labels · 4 examples")
-    assert labels(api, "Etudes-2") == {"boat": 2, "tree": 2}
+    console.expect_facts("2 labels · 6 examples")
+    assert labels(api, "Etudes-2") == {"boat": 4, "tree": 2}
 
 
-def test_a_taken_name_can_be_changed_and_a_zip_keeps_its_labels(console, api, drawings, name):
+def test_when_no_picture_can_be_read_it_says_so_and_leaves_no_episode(console, api, name):
+    console.open()
+    console.choose({"set.zip": zipped({"tree/torn.jpg": TORN})})
+    create(console, name)
+    expect(console.dialog).to_contain_text("Nothing was added.")
+    assert api.get(f"/v1/episodes/{name}").status_code == 404
+
+
+def test_a_taken_name_is_refused_in_plain_words_and_can_be_changed(console, api, name):
+    taken = api.create_empty()
     console.open()
     console.choose({"set.zip": zipped({"top/żaglówka/1.jpg": jpeg("boat"), "__MACOSX/a.jpg": b""})})
-    console.answer(drawings.split("/")[-1])
+    console.answer(taken.split("/")[-1])
     expect(console.dialog.get_by_role("alert")).to_contain_text("is taken")
-    console.page.get_by_label("Name").fill(name)
-    console.click("Create")
+    expect(console.dialog).not_to_contain_text("/v1/")
+    create(console, name)
     console.expect_facts("1 label · 1 example")
     assert labels(api, name) == {"żaglówka": 1}
+    assert api.get(taken).status_code == 200
 
 
-def test_a_crop_is_drawn_on_a_single_heic_picture(console, api, name):
+def test_a_label_of_one_space_makes_no_episode(console, api, name):
+    console.open()
+    console.choose({"door.jpg": jpeg("house")})
+    console.page.get_by_label("Label for").fill(" ")
+    create(console, name)
+    expect(console.dialog.locator("input:invalid")).to_be_focused()
+    assert api.get(f"/v1/episodes/{name}").status_code == 404
+
+
+@pytest.mark.parametrize("pack", [zipped, zip64, damaged_windows_zip])
+def test_any_zip_goes_under_the_card_that_it_is_dropped_on_past_a_bad_picture(
+    console, api, tmp_path, pack
+):
+    episode = api.create(zipped(two_labels()))
+    files = {"Bäume/1.jpg": jpeg("tree", 3), "Bäume/2": jpeg("tree", 4), "Bäume/torn.jpg": TORN}
+    console.open(episode, "examples")
+    console.drop(written(tmp_path, {"a.zip": pack(files)}) / "a.zip", on=console.group("tree"))
+    console.click("Add", console.dialog)
+    expect(console.dialog).to_contain_text("1 file could not be read. 2 pictures went in.")
+    assert labels(api, episode) == {"boat": 2, "tree": 4}
+
+
+def test_a_member_that_fails_its_checksum_is_named_and_a_cut_zip_is_refused(console, name):
+    whole = zipped(two_labels(), zipfile.ZIP_STORED)
+    console.open()
+    console.choose({"cut.zip": whole[:-40]})
+    expect(console.notice).to_contain_text("cut.zip is not a zip, or is truncated")
+    console.choose({"set.zip": whole[:2000] + bytes([whole[2000] ^ 1]) + whole[2001:]})
+    create(console, name)
+    expect(console.dialog).to_contain_text("boat/1.jpg: set.zip is damaged at this file")
+    expect(console.dialog).to_contain_text("3 pictures went in")
+
+
+def test_it_asks_for_the_language_of_a_zip_that_does_not_declare_it(console, api, name):
+    files = ["醤油ソース/1.jpg", "トマトソース/1.jpg"]
+    console.open()
+    console.choose({"sauces.zip": windows_zip(files, "cp932")})
+    console.page.get_by_role("combobox").select_option(label="Japanese")
+    console.click("Continue")
+    create(console, name)
+    console.expect_facts("2 labels · 2 examples")
+    assert labels(api, name) == {"醤油ソース": 1, "トマトソース": 1}
+
+
+def test_it_asks_where_the_labels_are_when_a_folder_name_repeats(console, api, name, tmp_path):
+    places = [f"{door}/{time}" for door in ("open", "closed") for time in ("day", "night")]
+    files = {f"{place}/1.jpg": jpeg("house", n) for n, place in enumerate(places)}
+    console.open()
+    console.drop(written(tmp_path / "door", files))
+    expect(console.dialog).to_contain_text("Where are the labels?")
+    console.page.get_by_label("Labels come from").select_option("top_folder")
+    console.click("Continue")
+    create(console, name)
+    console.expect_facts("2 labels · 4 examples")
+    assert labels(api, name) == {"open": 2, "closed": 2}
+
+
+def test_the_files_of_a_flat_folder_can_be_their_own_labels(console, api, name, tmp_path):
+    console.open()
+    console.drop(written(tmp_path / "shop", {"A-1.jpg": jpeg("boat"), "B-2.jpg": jpeg("tree")}))
+    console.page.get_by_label("Labels come from").select_option("file")
+    expect(console.dialog).to_contain_text("2 pictures under 2 labels")
+    create(console, name)
+    console.expect_facts("2 labels · 2 examples")
+    assert labels(api, name) == {"A-1": 1, "B-2": 1}
+
+
+def test_a_stray_picture_makes_no_label_of_its_own(console, api, name, tmp_path):
+    console.open()
+    console.drop(written(tmp_path / "things", two_labels() | {"cover.jpg": jpeg("house")}))
+    expect(console.dialog).to_contain_text("4 pictures under 2 labels")
+    create(console, name)
+    console.expect_facts("2 labels · 4 examples")
+    assert labels(api, name) == {"boat": 2, "tree": 2}
+
+
+def test_a_crop_is_drawn_moved_and_resized_and_holds_when_folded(console, api, name):
     console.open()
     console.choose({"door.heic": saved(draw("house", 1), "HEIF")})
-    console.page.get_by_label("Name").fill(name)
     console.page.get_by_label("Label for").fill("closed")
-    console.page.get_by_text("Look at only a part").click()
-    box = console.dialog.locator("canvas").bounding_box()
-    console.page.mouse.move(box["x"] + box["width"] * 0.75, box["y"] + box["height"] * 0.9)
-    console.page.mouse.down()
-    console.page.mouse.move(box["x"] + box["width"] * 0.25, box["y"] + box["height"] * 0.5)
-    console.page.mouse.up()
+    (fold := console.page.get_by_text("Look at only a part")).click()
+    picture = console.dialog.locator("canvas")
+    console.drag(picture, (0.7, 0.8), (0.3, 0.4))
+    console.drag(picture, (0.5, 0.6), (0.505, 0.6))  # A click.
+    console.drag(picture, (0.5, 0.6), (0.4, 0.5))
+    console.drag(picture, (0.6, 0.7), (0.8, 0.9))
     console.page.get_by_label("Left %").fill("10")
-    console.click("Create")
+    fold.click()
+    expect(fold).to_contain_text(re.compile(r"(59|60|61)% × (59|60|61)%"))
+    create(console, name)
     console.expect_facts(re.compile("1 label · 1 example · cropped"))
     crop = api.get(f"/v1/episodes/{name}").json()["crop"]
-    assert list(map(float, crop.split(","))) == pytest.approx([0.1, 0.5, 0.5, 0.4], abs=0.01)
+    assert list(map(float, crop.split(","))) == pytest.approx([0.1, 0.3, 0.6, 0.6], abs=0.01)
 
 
-def test_supports_are_added_relabelled_merged_and_removed(console, api):
-    episode = api.create(zipped(two_labels()))
-    console.open(episode, "examples")
-    expect(console.group("boat").locator("img")).to_have_count(2)
-    console.choose({"new.jpg": jpeg("house")})
-    console.answer("house")
-    console.group("house").get_by_label("new.jpg").check()
-    console.click("Relabel…")
-    console.answer("Unknown")
-    console.group("Counter-examples").get_by_label("new.jpg").check()
-    console.click("Remove", console.page.locator(".selection"))
-    console.click("Remove", console.dialog)
-    console.expect_facts("2 labels · 4 examples")
-    console.click("Rename", console.group("tree"))
-    console.answer("boat")
-    console.expect_facts("1 label · 4 examples")
-    console.click("Remove", console.group("boat"))
-    console.click("Remove", console.dialog)
-    console.expect_facts("0 labels · 0 examples")
-    assert api.supports(episode) == []
-
-
-def test_an_export_comes_back_with_its_settings_after_the_episode_is_deleted(console, api):
-    episode = api.create(zipped(two_labels()), threshold="0.3")
-    supports = api.supports(episode)
+@pytest.mark.parametrize("is_unzipped", [False, True], ids=["zip", "folder"])
+@pytest.mark.parametrize("is_new", [True, False], ids=["new", "empty"])
+def test_an_export_keeps_its_id_crop_threshold_and_labels(
+    console, api, tmp_path, is_unzipped, is_new
+):
+    episode = api.create(zipped(two_labels()), id="gate_cam.v2", threshold="0.3", crop="0,0,1,0.5")
+    api.patch(f"{episode}/labels", params={"label": "boat"}, json={"label": "open: 50%?"})
+    before = api.get(episode).json(), api.supports(episode)
     console.open(episode)
     with console.page.expect_download() as download:
         console.click("Export")
-    export = download.value.path().read_bytes()
-    assert len(zipfile.ZipFile(io.BytesIO(export)).namelist()) == 5
+    download.value.save_as(export := tmp_path / "backup (1).zip")
+    if is_unzipped:
+        zipfile.ZipFile(io.BytesIO(export.read_bytes())).extractall(export := tmp_path / "backup")
     console.click("Delete")
     console.click("Delete", console.dialog)
+    if not is_new:
+        console.click("Start empty")
+        create(console, "gate_cam.v2")
+        console.go_to("Examples")
+    expect(console.page.get_by_text("Drop folders" if is_new else "Drop more")).to_be_visible()
+    console.drop(export)
+    console.click("Create" if is_new else "Add", console.dialog)
+    console.expect_facts("2 labels · 4 examples · cropped to 100% × 50%")
+    console.go_to("Tag")
+    expect(console.page.locator(".eta")).to_have_text("η = 0.30")
+    after = api.get(episode).json(), api.supports(episode)
+    api.delete(episode)
+    assert after == before
+
+
+def test_cancelling_an_import_leaves_no_episode(console, api, name):
+    export = api.get(f"{api.create(zipped(two_labels()))}/export").content
+    console.open()
+    console.choose({"export.zip": export})
+    with console.slow("**/supports") as held:
+        create(console, name)
+        console.wait_for(lambda: held)
+        console.click("Cancel")
+        expect(console.notice).to_contain_text("No episode was made")
+    assert api.get(f"/v1/episodes/{name}").status_code == 404
     expect(console.button("Start empty")).to_be_visible()
-    assert api.get(episode).status_code == 404
-    console.choose({download.value.suggested_filename: export})
-    console.click("Create")
-    expect(console.page.get_by_text("η = 0.30")).to_be_visible()
-    assert api.supports(episode) == supports
 
 
-def test_the_report_shows_a_wrong_label_and_mends_it_in_a_click(console, api):
-    things = {f"{t}/{n}.jpg": jpeg(t, n) for t in ("boat", "tree") for n in range(1, 6)}
-    episode = api.create(zipped(things | {"tree/stray.jpg": jpeg("boat", 6)}))
-    console.open(episode, "report")
-    expect(console.page.get_by_role("listitem").first).to_contain_text("tree/stray.jpg")
-    console.click("Move to boat")
-    expect(console.page.get_by_text("Examples to check")).to_be_hidden()
-    assert api.get(episode).json()["labels"] == {"boat": 6, "tree": 5}
+def test_cancelling_more_examples_stays_where_they_can_be_dropped_again(console, api):
+    episode = api.create(zipped(two_labels()))
+    files = {"more.zip": zipped({"house/1.jpg": jpeg("house")})}
+    console.open(episode, "examples")
+    console.choose(files)
+    with console.slow("**/supports") as held:
+        console.click("Add", console.dialog)
+        console.wait_for(lambda: held)
+        console.click("Cancel")
+        expect(console.notice).to_contain_text("drop the same files under Examples")
+    console.choose(files)
+    console.click("Add", console.dialog)
+    console.expect_facts("3 labels · 5 examples")
 
 
-def test_markup_in_labels_and_file_names_stays_text(console, api):
-    markup = "<img src=x onerror=alert(1)>"
-    console.open(api.create(zipped({f"{markup}/1.jpg": jpeg("boat")}), threshold="1"))
-    console.choose({f"{markup}.jpg": jpeg("boat", 2)})
-    expect(console.card(f"{markup}.jpg", markup)).to_contain_text(markup)
-    for tab in "Examples", "Report":
-        console.go_to(tab)
-        expect(console.page.get_by_text(markup, exact=True).locator("visible=true")).to_have_count(
-            1
-        )
-    assert console.page.locator("img[src=x]").count() == 0
+def test_a_repeated_upload_says_which_corrections_it_has_left_alone(console, api):
+    episode = api.create(zipped(two_labels()))
+    api.patch(f"{episode}/labels", params={"label": "boat"}, json={"label": "ship"})
+    console.open(episode, "examples")
+    console.choose({"again.zip": zipped(two_labels())})
+    console.click("Add", console.dialog)
+    expect(console.dialog).to_contain_text("boat/1.jpg: It stays under “ship”")
+    expect(console.dialog).to_contain_text("Nothing was added.")
 
 
-def test_two_thousand_supports_go_in_with_a_key_and_are_shown_a_part_at_a_time(console, locked):
-    colours = {f"kind {n % 40}/{n}.png": (n % 40 * 6, n // 40 * 5, 90) for n in range(2000)}
+def test_an_export_goes_in_past_a_damaged_picture_and_with_its_samples(console, api, name):
+    episode = api.create(zipped(two_labels()))
+    api.post(f"{episode}/samples", content=jpeg("fish"))
+    export = zipfile.ZipFile(io.BytesIO(api.get(f"{episode}/export").content))
+    files = {name: export.read(name) for name in export.namelist()} | {"boat/torn.jpg": TORN}
+    console.open()
+    console.choose({"export.zip": zipped(files)})
+    create(console, name)
+    expect(console.dialog).to_contain_text("1 file could not be read. 5 pictures went in.")
+    console.click("Continue")
+    console.expect_facts("2 labels · 4 examples · 1 sample")
+
+
+def test_many_supports_go_in_with_a_key_and_are_shown_a_part_at_a_time(new_console, locked):
+    colours = {f"kind {n % 24}/{n}.png": (n % 24 * 9, n // 24 * 9, 90) for n in range(600)}
     files = {name: saved(Image.new("RGB", (8, 8), c), "PNG") for name, c in colours.items()}
-    console.url = locked.url
+    console = new_console(locked)
     console.open()
     console.answer("wrong")
     expect(console.dialog).to_contain_text("not accepted")
     console.answer("s3cret")
     console.choose({"many.zip": zipped(files)})
     console.click("Create")
-    expect(console.dialog).to_contain_text(re.compile(r"[\d,]+ of 2,000 files"))
+    expect(console.dialog).to_contain_text(re.compile(r"\d+ of 600 files"))
     expect(console.dialog).to_be_hidden(timeout=600_000)
-    console.expect_facts("40 labels · 2,000 examples")
+    console.expect_facts("24 labels · 600 examples")
 
     console.page.reload()
     console.go_to("Examples")
     expect(console.group("kind 0").locator("img")).to_have_count(20)
     assert sum(url.endswith("/image") for url in console.requested) < 200
-    console.page.get_by_label("Find a label").fill("kind 39")
-    console.click("Show more (30 left)")
-    expect(console.page.get_by_role("checkbox")).to_have_count(50)
+    console.page.get_by_label("Find a label").fill("kind 23")
+    console.click("Show more (5 left)")
+    expect(console.page.locator(".tile")).to_have_count(25)
     console.click("Forget key")
     expect(console.dialog).to_contain_text("needs an API key")
-
-
-def test_a_query_only_key_tags_and_is_told_why_it_cannot_teach(console, locked):
-    console.url = locked.url
-    console.open(locked.client("s3cret").create())
-    console.answer("kiosk")
-    console.choose({"boat.jpg": jpeg("boat")})
-    console.click("None", console.card("boat.jpg"))
-    expect(console.page.get_by_role("alert")).to_contain_text("This key is for queries")

@@ -1,18 +1,21 @@
 // Shows the page that the address names: #/ or #/EPISODE/TAB.
 
 import { Episode } from "./client/episode.js";
-import { forgetKey } from "./client/key.js";
+import { apiKey, forgetKey } from "./client/http.js";
 import { episodePage } from "./views/episode.js";
 import { homePage } from "./views/home.js";
+import { clearNotices, closeDialogs, complain } from "./widgets/dialogs.js";
 import { h } from "./widgets/dom.js";
-import { complain } from "./widgets/notices.js";
 
 const main = document.querySelector("main");
+const forget = document.querySelector("#forget-key");
 let current = { id: null };
 
 async function route() {
-  const [, id = "", tab = "tag"] = location.hash.split("/");
+  const [, id = "", tab = ""] = location.hash.split("/");
+  closeDialogs();
   if (id !== current.id) {
+    clearNotices();
     current.leaving?.abort();
     const leaving = new AbortController();
     current = { id, leaving, page: load(id, leaving.signal) };
@@ -20,9 +23,10 @@ async function route() {
   const wanted = current;
   const page = await wanted.page;
   if (wanted !== current) return;
-  page.show?.(tab);
+  page.showTab?.(tab);
   if (page.element.isConnected) return;
   document.title = id ? `${id} · Kenshot` : "Kenshot";
+  forget.hidden = !apiKey();
   main.replaceChildren(page.element);
   main.focus({ preventScroll: true });
   scrollTo(0, 0);
@@ -46,6 +50,6 @@ addEventListener("unhandledrejection", (event) => {
 });
 // A file dropped beside its target would replace the page.
 for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
-document.querySelector("#forget-key").addEventListener("click", forgetKey);
+forget.addEventListener("click", forgetKey);
 addEventListener("hashchange", route);
 route();

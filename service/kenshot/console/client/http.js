@@ -1,26 +1,39 @@
 // Calls to the public API.
 //
-// A call is {method, path, query, json, form, saveAs, title}, where `form` is a list of
-// [name, text] and [name, picture]. One with a `title` is remembered, to be shown as code.
+// A call is {method, path, query, json, form, blob, saveAs, title}, where `form` is a list of
+// [name, text] and [name, file]. One with a `title` is remembered, to be shown as code.
 
-import { apiKey, askForKey } from "./key.js";
+import { ask, field } from "../widgets/dialogs.js";
+import { h } from "../widgets/dom.js";
 
 const RETRIES = 3;
 const REMEMBERED = 20;
+const KEY_NAME = `kenshot key ${location.pathname}`;
+
+// In place of the details that tell a programmer which route to call.
+const PLAIN_DETAILS = {
+  episode_not_found: "There is no episode of that name. It may have been deleted, or have expired.",
+  episode_exists: "That name is taken. Choose another, or open that episode and add to it.",
+  support_not_found: "That example is no longer there.",
+  sample_not_found: "That picture is no longer there.",
+  query_not_found: "That picture is no longer in the history.",
+  missing_key: "This service needs an API key. Load the page again to enter one.",
+  not_found: "The service does not know this request. Load the page again.",
+};
 
 /** What the user has done, the latest first. */
 export const recentCalls = [];
 
 export class ApiError extends Error {
-  constructor({ code, detail, status, files = [] }) {
-    super(detail);
-    Object.assign(this, { code, status, files });
+  constructor({ code, detail, files = [] }) {
+    super(PLAIN_DETAILS[code] ?? detail);
+    Object.assign(this, { code, files });
   }
 }
 
 export function urlOf({ path, query = {} }) {
   const url = new URL(`v1/${path}`, location.href);
-  url.search = new URLSearchParams(query);
+  url.search = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
   return url.href;
 }
 
@@ -35,14 +48,16 @@ export async function send(call, signal) {
   const body = await bodyOf(call);
   for (let retries = 0; ;) {
     const key = apiKey();
-    const response = await attempt(call, body, key, signal);
+    const { response, answer } = await attempt(call, body, key, signal);
     if (response.ok) {
       if (call.title) remember(call);
-      const isJson = response.headers.get("Content-Type") === "application/json";
-      return isJson && response.status !== 204 ? response.json() : response.blob();
+      return answer;
     }
-    if (response.status === 401 && (key !== apiKey() || (await askForKey(key !== null)))) continue;
-    if (response.status !== 503 || ++retries > RETRIES) throw await problemOf(response);
+    if (response.status === 401 && (key !== apiKey() || (await askForKey()))) continue;
+    if (response.status !== 503 || ++retries > RETRIES) {
+      const detail = `A proxy answered ${response.status} ${response.statusText}.`;
+      throw new ApiError(answer.code ? answer : { detail });
+    }
     await new Promise((resolve) => setTimeout(resolve, 1000 * retries));
   }
 }
@@ -57,11 +72,42 @@ export async function listAll(path, signal) {
   return items;
 }
 
+/** The API key is kept for as long as the browser's tab. */
+export const apiKey = () => sessionStorage.getItem(KEY_NAME);
+
+export function forgetKey() {
+  sessionStorage.removeItem(KEY_NAME);
+  location.reload();
+}
+
+let keyQuestion = null;
+
+/** Resolves to whether a key was given. Requests that are refused together share one question. */
+function askForKey() {
+  const input = h("input", {
+    type: "password",
+    pattern: "\\s*[!-~]+\\s*",
+    required: true,
+    autofocus: true,
+  });
+  const text = apiKey() ? "That key was not accepted." : "It is kept until you close this tab.";
+  const content = [h("p", {}, text), field("API key", input)];
+  keyQuestion ??= ask("This service needs an API key", content, "Continue").then((isGiven) => {
+    keyQuestion = null;
+    if (isGiven) sessionStorage.setItem(KEY_NAME, input.value.trim());
+    return isGiven;
+  });
+  return keyQuestion;
+}
+
 async function attempt(call, body, key, signal) {
   const headers = new Headers(call.json && { "Content-Type": "application/json" });
   if (key) headers.set("Authorization", `Bearer ${key}`);
   try {
-    return await fetch(urlOf(call), { method: call.method, headers, body, signal });
+    const response = await fetch(urlOf(call), { method: call.method, headers, body, signal });
+    const isJson =
+      response.headers.get("Content-Type")?.endsWith("json") && response.status !== 204;
+    return { response, answer: await (isJson ? response.json() : response.blob()) };
   } catch {
     signal?.throwIfAborted();
     throw new ApiError({ code: "unreachable", detail: "The service cannot be reached." });
@@ -76,12 +122,4 @@ async function bodyOf({ json, form, blob }) {
     else data.append(name, await value.read(), value.path);
   }
   return data;
-}
-
-async function problemOf(response) {
-  if (response.headers.get("Content-Type") === "application/problem+json") {
-    return new ApiError(await response.json());
-  }
-  const { status, statusText } = response;
-  return new ApiError({ status, detail: `A proxy answered ${status} ${statusText}.` });
 }

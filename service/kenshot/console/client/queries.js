@@ -1,82 +1,80 @@
-// The pictures being tagged. They live in this page alone: the service stores no query.
+// The pictures that the user has asked about. They live in this page alone.
 
-import { inBatches } from "./batches.js";
-import { remember, send } from "./http.js";
-
-const SHOWN_AS_CODE = 3;
+import { send } from "./http.js";
+import { images, inBatches, rememberUpload, withoutBad } from "./uploads.js";
 
 export class Queries {
-  /** The latest first. Each is {picture, result}, and once taught has `supportId` and `canUndo`. */
+  /**
+   * The latest first. Each is {picture, result, isWaiting, failure}. A request that fails leaves
+   * the last `result` in place, and says why in `failure`.
+   */
   all = [];
-  /** Those that have been sent, or are about to be. */
-  waiting = new Set();
+  /** The paths of the files that were not pictures. */
+  skipped = [];
   #episode;
+  #call;
   #round = new AbortController();
 
-  constructor(episode) {
+  /** `query` holds options under which the results serve for any threshold. */
+  constructor(episode, { title, route, query }) {
     this.#episode = episode;
+    this.#call = { method: "POST", path: `${episode.path}/${route}` };
+    Object.assign(this, { title, query });
+    episode.addEventListener("outdated", () => this.#startOver());
+    episode.addEventListener("retry", () => this.#ask(this.failed));
   }
 
-  async add(pictures) {
+  get failed() {
+    return this.all.filter(({ failure, isWaiting }) => failure && !isWaiting);
+  }
+
+  add({ pictures, skipped }) {
     const added = pictures.map((picture) => ({ picture, result: null }));
-    this.all = [...added, ...this.all];
-    const call = this.#call(added.slice(0, SHOWN_AS_CODE));
-    remember({ ...call, title: "Tag pictures", query: { threshold: this.#episode.threshold } });
-    await this.#ask(added);
-  }
-
-  /** After the supports have changed. The old answers stay on show until the new ones come. */
-  askAgain() {
-    this.#round.abort();
-    this.#round = new AbortController();
-    return this.#ask(this.all);
+    this.all = added.concat(this.all);
+    this.skipped = skipped;
+    rememberUpload({ ...this.#call, title: this.title, usesThreshold: true }, pictures, images);
+    return this.#ask(added);
   }
 
   clear() {
-    this.all = [];
-    return this.askAgain();
+    [this.all, this.skipped] = [[], []];
+    this.#startOver();
   }
 
-  /** The label that the user has given it, if any. */
-  taught(query) {
-    return this.#episode.supports.get(query.supportId)?.label;
-  }
-
-  /** As the service would answer at the slider's threshold, or null for a bad picture. */
-  labelOf(query) {
-    const { error, candidates, unknown_score } = query.result;
-    if (error) return null;
-    const isAccepted = candidates.length && unknown_score <= this.#episode.threshold;
-    return this.taught(query) ?? (isAccepted ? candidates[0].label : "unknown");
-  }
-
-  #call(queries) {
-    const form = queries.map(({ picture }) => ["images", picture]);
-    return { method: "POST", path: `${this.#episode.path}/queries`, form };
+  #startOver() {
+    this.#round.abort();
+    this.#round = new AbortController();
+    this.#ask(this.all);
   }
 
   async #ask(queries) {
     const signal = AbortSignal.any([this.#episode.signal, this.#round.signal]);
-    this.waiting = new Set(queries === this.all ? queries : [...this.waiting, ...queries]);
+    const byPicture = new Map(queries.map((query) => [query.picture, query]));
+    for (const query of queries) query.isWaiting = true;
     this.#episode.announce("queries");
-    const answer = async (batch) => {
-      const results = await this.#results(batch, signal);
+    await inBatches([...byPicture.keys()], async (pictures) => {
+      const outcomes = await this.#outcomes(pictures, signal);
       signal.throwIfAborted();
-      for (const [position, query] of batch.entries()) {
-        query.result = results[position];
-        this.waiting.delete(query);
+      for (const [n, picture] of pictures.entries()) {
+        Object.assign(byPicture.get(picture), { isWaiting: false, failure: null }, outcomes[n]);
       }
       this.#episode.announce("queries");
-    };
-    await inBatches(queries, answer, ({ picture }) => picture.size);
+    });
+    const failure = queries.find((query) => query.failure)?.failure;
+    if (failure) this.#episode.fail(new Error(failure));
   }
 
-  async #results(batch, signal) {
+  async #outcomes(pictures, signal) {
+    const post = (good) => send({ ...this.#call, query: this.query, form: images(good) }, signal);
     try {
-      // A result has a `reason` only if it is rejected, and the slider may yet reject any.
-      return (await send({ ...this.#call(batch), query: { threshold: 0 } }, signal)).results;
+      const { answer, sent, faults } = await withoutBad(pictures, post);
+      const resultOf = (picture) =>
+        answer?.results[sent.indexOf(picture)] ?? {
+          error: faults.find(({ file }) => file === picture.path),
+        };
+      return pictures.map((picture) => ({ result: resultOf(picture) }));
     } catch (error) {
-      return batch.map(() => ({ error: { detail: error.message }, candidates: [] }));
+      return pictures.map(() => ({ failure: error.message }));
     }
   }
 }

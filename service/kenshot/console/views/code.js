@@ -1,37 +1,33 @@
 // Shows what the user has just done as curl, Python or TypeScript.
 
-import { recentCalls } from "../client/http.js";
-import { apiKey } from "../client/key.js";
+import { apiKey, recentCalls } from "../client/http.js";
 import { LANGUAGES } from "../client/snippets.js";
-import { actions, openDialog } from "../widgets/dialog.js";
-import { button, h } from "../widgets/dom.js";
-import { notify } from "../widgets/notices.js";
+import { actions, field, notify, openDialog, select } from "../widgets/dialogs.js";
+import { button, h, muted, show } from "../widgets/dom.js";
+import { download } from "../widgets/images.js";
+import { baseName } from "../widgets/words.js";
 
-export function showCode({ id, path }) {
-  const isOurs = (call) => `${call.path}/`.startsWith(`${path}/`) || call.title.endsWith(`“${id}”`);
-  const form = [["images", { path: "photo.jpg" }]];
+export function showCode(episode) {
+  const { id, path } = episode;
+  const isOurs = (call) => `${call.path}/`.startsWith(`${path}/`) || call.episodeId === id;
+  const form = [["images", { path: "photo.jpg", isStandIn: true }]];
   const calls = [
     ...recentCalls.filter(isOurs),
-    { title: "Tag any photo", method: "POST", path: `${path}/queries`, form },
+    { title: "Tag any photo", method: "POST", path: `${path}/queries`, form, usesThreshold: true },
     { title: "Get the report", path: `${path}/report` },
-  ];
-  const select = (name, options) => {
-    const box = h(
-      "select",
-      { onchange: draw },
-      options.map((text) => h("option", {}, text)),
-    );
-    return [box, h("label", { class: "field" }, name, box)];
-  };
-  const [step, stepField] = select(
-    "Step",
+  ].map((call) => asItIsNow(call, episode));
+  const step = select(
     calls.map(({ title }) => title),
+    { onchange: draw },
   );
-  const [language, languageField] = select("Language", Object.keys(LANGUAGES));
+  const language = select(Object.keys(LANGUAGES), { onchange: draw });
   const code = h("pre", { tabindex: 0, role: "region", "aria-label": "Code" });
+  const hints = h("div", { class: "stack" });
 
   function draw() {
-    code.textContent = LANGUAGES[language.value](calls[step.selectedIndex], apiKey() !== null);
+    const call = calls[step.value];
+    code.textContent = Object.values(LANGUAGES)[language.value](call, apiKey() !== null);
+    show(hints, whereToRun(call.form?.map(([, value]) => value).filter(isFile) ?? []));
   }
 
   function copy() {
@@ -41,13 +37,36 @@ export function showCode({ id, path }) {
   }
 
   draw();
-  const hint =
-    "Run it in the folder that your files came from. Of many files, it names the first few.";
-  const content = [
-    h("div", { class: "row" }, stepField, languageField),
-    code,
-    h("p", { class: "muted" }, hint),
-    actions(button("Copy", copy, { class: "primary" })),
+  const choices = h("div", { class: "row" }, field("Step", step), field("Language", language));
+  const buttons = actions(button("Copy", copy, { class: "primary" }));
+  openDialog("The same, as code", [choices, code, hints, buttons], "wide");
+}
+
+const isFile = (value) => typeof value !== "string";
+
+/** With the slider's threshold only while that is not saved, and with names that can be opened. */
+function asItIsNow(call, { threshold, saved }) {
+  const unsaved = threshold === saved.threshold ? null : threshold;
+  const query = call.usesThreshold ? { ...call.query, threshold: unsaved } : call.query;
+  const named = (value) =>
+    isFile(value) && !value.isOnDisk ? { ...value, path: baseName(value.path) } : value;
+  return { ...call, query, form: call.form?.map(([name, value]) => [name, named(value)]) };
+}
+
+function whereToRun(files) {
+  if (!files.length) return [];
+  if (files[0].isStandIn) return muted("Put the name of your own file in place of photo.jpg.");
+  const unsaved = files.filter(({ isOnDisk }) => !isOnDisk);
+  if (!unsaved.length) {
+    const few = files.length > 1 && " Of many files, it names the first few.";
+    return muted(`Run it in the folder that holds “${files[0].path.split("/")[0]}”.`, few);
+  }
+  const save = (file) =>
+    button(`Save ${file.path}`, async () => download(await file.read(), file.path));
+  return [
+    muted(
+      "It needs pictures that are not files of their own yet. Save them, and run it in their folder.",
+    ),
+    h("div", { class: "row" }, unsaved.map(save)),
   ];
-  openDialog("The same, as code", content, "wide");
 }

@@ -1,137 +1,298 @@
 // The dialog between dropping examples and having them in an episode, new or old.
 
-import { addSupports, createEpisode } from "../client/enrolment.js";
-import { send } from "../client/http.js";
-import { findPictures } from "../files/pictures.js";
-import { cropEditor } from "../widgets/crop.js";
-import { actions, openDialog } from "../widgets/dialog.js";
-import { button, h, show } from "../widgets/dom.js";
-import { complain } from "../widgets/notices.js";
-import { count, supportLabel } from "../widgets/words.js";
+import { remember, send } from "../client/http.js";
+import { Upload, labelledImages, rememberUpload } from "../client/uploads.js";
+import { LABEL_SOURCES, listFiles, noPictures } from "../files/listing.js";
+import { WHOLE, boxEditor, cropOf, isWhole } from "../widgets/boxes.js";
+import {
+  actions,
+  complain,
+  field,
+  fileList,
+  labelField,
+  leftOut,
+  notify,
+  openDialog,
+  select,
+} from "../widgets/dialogs.js";
+import { button, h, muted, show } from "../widgets/dom.js";
+import { preview } from "../widgets/images.js";
+import { count, labelTitle, percent } from "../widgets/words.js";
 
 const LABELS_NAMED = 12;
+const ID_PATTERN = "[A-Za-z0-9][A-Za-z0-9._\\-]{0,127}";
 
-/** Into `episode`, or else into a new one. `label` is for all the pictures. */
-export async function enrol(entries, { episode, label, takenIds }) {
-  const { pictures, skipped } = await findPictures(entries);
-  if (entries.length && !pictures.length) throw new Error("None of those files is a picture.");
-  const plain = pictures.filter(({ isZip }) => !isZip);
-  if (label) for (const picture of plain) picture.label = label;
-  const loose = plain.filter((picture) => picture.label === null);
-
-  const name = !episode && nameBox(suggestedId(entries, takenIds));
-  const looseLabel = h("input", { required: true, maxlength: 200, autofocus: Boolean(episode) });
-  const canCrop = plain.length > 0 && plain.length === pictures.length && !episode?.supports.size;
-  const crop = canCrop && !episode?.saved.crop && cropEditor(plain);
-  const status = h("div", { class: "status" });
-  const go = episode ? "Add" : "Create";
-  const submit = h("button", { class: "primary", autofocus: Boolean(episode) }, go);
-  const fields = h(
-    "fieldset",
-    {},
-    name && h("label", { class: "field" }, "Name", name),
-    summary(pictures, skipped),
-    loose.length > 0 &&
-      h(
-        "label",
-        { class: "field" },
-        `Label for the ${count(loose.length, "loose picture")}`,
-        looseLabel,
-      ),
-    crop && crop.element,
-  );
-  const cancel = button("Cancel", () => dialog.close());
-  const form = h("form", { onsubmit }, fields, status, actions(cancel, submit));
-  const dialog = openDialog(episode ? "Add examples" : "New episode", form);
-  const closing = new AbortController();
-  let id = episode?.id;
-  let unsent = pictures;
-
-  dialog.addEventListener("close", () => {
-    closing.abort();
-    if (episode) episode.refresh();
-    else if (id) location.hash = `#/${id}`;
+/** The episode is kept only if the user sees it through and something has gone in. */
+export async function newEpisode(files, takenIds) {
+  const form = await examplesForm(files, { labels: [], canCrop: true });
+  const name = h("input", {
+    value: freeId(form.exportedId ?? idFrom(files), takenIds),
+    pattern: ID_PATTERN,
+    title: "Letters without accents, digits, dots, dashes and underscores",
+    required: true,
+    autofocus: true,
   });
+
+  async function create(signal, onProgress) {
+    const json = { id: name.value, ...form.settings() };
+    const call = { method: "POST", path: "episodes", json };
+    // Not under the signal: only the answer tells whether there is an episode to take back.
+    const { id } = await send(call);
+    remember({ ...call, title: "Make the episode", episodeId: id });
+    const upload = new Upload(`episodes/${id}/supports`, signal, onProgress);
+    let isKept = false;
+    try {
+      await form.send(upload);
+      signal.throwIfAborted();
+      isKept = upload.stored > 0 || upload.faults.length === 0;
+    } finally {
+      if (!isKept)
+        await send({ method: "DELETE", path: `episodes/${id}` }).catch(() =>
+          complain(`The unfinished episode “${id}” could not be deleted.`),
+        );
+    }
+    return { upload, next: isKept && `#/${id}` };
+  }
+
+  const stopped = () => notify("Cancelled. No episode was made.");
+  uploadDialog("New episode", [field("Name", name), form.element], "Create", create, stopped);
+}
+
+/** `label` is for all the pictures. */
+export async function addExamples(files, episode, label) {
+  const isEmpty = episode.supports.size === 0;
+  const form = await examplesForm(files, {
+    labels: episode.labels,
+    label,
+    canCrop: isEmpty && !episode.saved.crop,
+    keepsSettings: !isEmpty,
+  });
+  let upload;
+
+  function add(signal, onProgress) {
+    upload = new Upload(`${episode.path}/supports`, signal, onProgress);
+    return episode.change(async () => {
+      const json = form.settings();
+      if (Object.keys(json).length)
+        await send({ title: "Change the settings", method: "PATCH", path: episode.path, json });
+      await form.send(upload);
+      return { upload };
+    });
+  }
+
+  const stopped = () => complain("Stopped. To finish, drop the same files under Examples again.");
+  uploadDialog("Add examples", form.element, "Add", add, stopped);
+}
+
+/** `work(signal, onProgress)` resolves to {upload, next}, where `next` is an address to go to. */
+function uploadDialog(title, content, action, work, onStopped) {
+  const fields = h("fieldset", {}, content);
+  const status = h("div", { class: "status" });
+  const hasFirstField = fields.querySelector("[autofocus]") !== null;
+  const submit = h("button", { class: "primary", autofocus: !hasFirstField }, action);
+  const form = h("form", { onsubmit }, fields, status, actions(button("Cancel", close), submit));
+  const dialog = openDialog(title, form);
+  const closing = new AbortController();
+  dialog.addEventListener("close", () => closing.abort());
+
+  function close() {
+    dialog.close();
+  }
 
   async function onsubmit(event) {
     event.preventDefault();
     fields.disabled = submit.disabled = true;
+    const bar = h("progress", { "aria-label": "Progress" });
+    const words = muted("Starting…");
+    show(status, bar, words);
     try {
-      const faults = await upload();
-      if (faults.length) showFaults(faults);
-      else dialog.close();
+      const { upload, next } = await work(closing.signal, (done, total) => {
+        bar.value = done / total;
+        words.textContent = `${done.toLocaleString("en")} of ${count(total, "file")}`;
+      });
+      const address = location.hash;
+      const goOn = () => next && location.hash === address && (location.hash = next);
+      dialog.addEventListener("close", goOn);
+      if (upload.faults.length || corrected(upload).length) showOutcome(upload);
+      else close();
     } catch (error) {
-      if (closing.signal.aborted) return complain("Stopped. Drop the same files again to finish.");
+      if (closing.signal.aborted) return onStopped();
       show(status, h("p", { class: "bad", role: "alert" }, error.message));
       fields.disabled = submit.disabled = false;
-      if (name && id) name.disabled = true;
     }
   }
 
-  async function upload() {
-    const bar = h("progress", { max: pictures.length || 1, "aria-label": "Progress" });
-    const words = h("p", { class: "muted" }, "Starting…");
-    show(status, bar, words);
-    const region = crop ? crop.value() : null;
-    for (const picture of loose) picture.label = looseLabel.value;
-    if (!id) {
-      const zip = pictures.find(({ isZip }) => isZip);
-      ({ id } = await createEpisode(name.value, region, zip));
-      unsent = pictures.filter((picture) => picture !== zip);
-    } else if (region) {
-      const path = `episodes/${id}`;
-      await send({ title: "Set the crop", method: "PATCH", path, json: { crop: region } });
-    }
-    const advance = (sent) => {
-      bar.value += sent;
-      words.textContent = `${bar.value.toLocaleString("en")} of ${count(pictures.length, "file")}`;
-    };
-    return addSupports(id, unsent, advance, closing.signal);
-  }
-
-  function showFaults(faults) {
-    const line = ({ file, detail }) => h("li", {}, h("strong", {}, file), ": ", detail);
-    const done = button("Continue", () => dialog.close(), { class: "primary" });
-    const heading = `${count(faults.length, "file")} could not be read. The rest went in.`;
-    const list = h("ul", { class: "faults" }, faults.map(line));
-    show(form, h("p", { role: "alert" }, heading), list, actions(done));
+  function showOutcome(upload) {
+    const [{ faults }, kept] = [upload, corrected(upload)];
+    const repeats = supportsOf(upload).filter(({ created }) => !created);
+    const added = upload.stored - repeats.length;
+    const unread = faults.length > 0 && `${count(faults.length, "file")} could not be read. `;
+    const rest = added ? `${count(added, "picture")} went in.` : "Nothing was added.";
+    const done = button(added ? "Continue" : "Close", close, { class: "primary" });
+    show(
+      form,
+      h("p", { role: "alert" }, unread, rest),
+      fileList([...faults, ...kept]),
+      actions(done),
+    );
     done.focus();
   }
 }
 
-function nameBox(value) {
-  const pattern = "[A-Za-z0-9][A-Za-z0-9._\\-]{0,127}";
-  const title = "Letters without accents, digits, dots, dashes and underscores";
-  return h("input", { value, pattern, title, required: true, autofocus: true });
+const supportsOf = ({ answers }) => answers.flatMap(({ supports }) => supports);
+
+/** The pictures that were sent under a label from which the user has moved them. */
+function corrected(upload) {
+  const supports = supportsOf(upload).filter((each) => each.corrected);
+  const detail = (label) => `It stays under “${labelTitle(label)}”, where it was moved to.`;
+  return supports.map(({ id, file, label }) => ({ file: file ?? id, detail: detail(label) }));
+}
+
+/** Shows what the files hold, and asks what they leave open. */
+async function examplesForm(files, { labels, label, canCrop, keepsSettings }) {
+  let listing = await listFiles(files, { labelled: !label });
+  const { exports, skipped } = listing;
+  if (files.length && !listing.pictures.length && !exports.length) throw noPictures(skipped);
+  const { id: exportedId, ...exported } = exports[0]?.settings ?? {};
+  const source = select(LABEL_SOURCES, { onchange: relist });
+  const sourceField = !label && listing.pictures.length > 1 && field("Labels come from", source);
+  const crop =
+    canCrop && listing.pictures.length > 0 && !exports.length && cropField(listing.pictures);
+  const looseCount = h("span");
+  const looseLabel = labelField(looseCount, labels, { autofocus: labels.length > 0 });
+  const element = h("div", { class: "stack" });
+
+  function draw() {
+    const pictures = listing.pictures.map((picture) => ({
+      ...picture,
+      label: label ?? picture.label,
+    }));
+    const loose = pictures.filter(({ label }) => label === null);
+    const strays = loose.filter(({ isStray }) => isStray).map(({ path }) => ({ file: path }));
+    looseCount.textContent = `Label for the ${count(loose.length, "loose picture")}`;
+    looseLabel.input.required = strays.length < loose.length;
+    source.value = listing.options.label_from ?? "folder";
+    show(
+      element,
+      exports.map((each) => h("p", {}, aboutExport(each, label, keepsSettings))),
+      labelSummary(pictures, labels),
+      sourceField,
+      loose.length > 0 && looseLabel.element,
+      strays.length > 0 &&
+        h(
+          "div",
+          { class: "left-out" },
+          muted("Without one, these are left out:"),
+          fileList(strays),
+        ),
+      leftOut(skipped),
+      crop && crop.element,
+    );
+  }
+
+  async function relist() {
+    try {
+      listing = await listFiles(files, { ...listing.options, label_from: source.value });
+    } finally {
+      draw();
+    }
+  }
+
+  async function sendAll(upload) {
+    const labelled = (picture) => ({
+      ...picture,
+      label: label ?? picture.label ?? looseLabel.value(),
+    });
+    const pictures = listing.pictures.map(labelled).filter(({ label }) => label);
+    upload.total = exports.reduce((sum, each) => sum + each.pictures.length, pictures.length);
+    for (const each of exports) await upload.sendExport(each, label);
+    await upload.sendPictures(pictures, labelledImages);
+    const call = { title: "Add examples", method: "POST", path: upload.path };
+    // A zip can be sent as it is only if its folders, or one label, name every picture.
+    const isZipEnough = label || !looseLabel.value();
+    if (pictures.length) rememberUpload(call, pictures, labelledImages, isZipEnough && { label });
+    else if (exports[0]?.index.zip) rememberUpload(call, [exports[0].index], null, { label });
+  }
+
+  function settings() {
+    if (crop && crop.value()) return { crop: crop.value() };
+    return keepsSettings ? {} : exported;
+  }
+
+  draw();
+  return { element, exportedId, settings, send: sendAll };
+}
+
+function aboutExport({ pictures }, label, keepsSettings) {
+  const labels = label ? `All go under “${label}”.` : "They keep their exact labels.";
+  const settings = keepsSettings
+    ? "This episode keeps its own crop and η."
+    : "Its crop and η come with it.";
+  return `An export of ${count(pictures.length, "picture")}. ${labels} ${settings}`;
+}
+
+function labelSummary(pictures, presentLabels) {
+  const labelled = pictures.filter(({ label }) => label !== null);
+  const groups = [...Map.groupBy(labelled, ({ label }) => label)];
+  const chip = ([label, { length }]) => {
+    const isNew = presentLabels.length > 0 && !presentLabels.includes(label);
+    return h(
+      "li",
+      { class: "chip" },
+      labelTitle(label),
+      h("b", {}, length),
+      isNew && h("i", {}, "new"),
+    );
+  };
+  const unnamed = groups.length - LABELS_NAMED;
+  const more = unnamed > 0 && h("li", { class: "chip" }, `and ${unnamed} more`);
+  return (
+    groups.length > 0 && [
+      h("p", {}, `${count(labelled.length, "picture")} under ${count(groups.length, "label")}:`),
+      h("ul", { class: "row chips" }, groups.slice(0, LABELS_NAMED).map(chip), more),
+    ]
+  );
+}
+
+/** Gives {element, value()}. The crop holds whether its section is open or folded. */
+function cropField(pictures) {
+  let box = WHOLE;
+  const size = h("b");
+  const summary = h("summary", {}, "Look at only a part of each picture", size);
+  const hint = "For a fixed camera. Drag over the part that matters. It cannot change afterwards.";
+  const element = h("details", {}, summary, muted(hint));
+
+  function onchange(changed) {
+    box = changed;
+    size.textContent = isWhole(box) ? "" : `: ${percent(box.width)} × ${percent(box.height)}`;
+  }
+
+  async function showEditor() {
+    for (const picture of pictures.slice(0, 5)) {
+      const image = await preview(picture).catch(() => null);
+      if (!image) continue;
+      const editor = boxEditor(image, onchange);
+      element.append(
+        editor.element,
+        button("Use the whole picture", () => editor.set(WHOLE)),
+      );
+      return element.scrollIntoView({ block: "nearest" });
+    }
+  }
+
+  element.addEventListener("toggle", showEditor, { once: true });
+  return { element, value: () => (isWhole(box) ? null : cropOf(box)) };
 }
 
 /** After the one folder or zip that was dropped. */
-function suggestedId(entries, takenIds) {
-  const roots = new Set(entries.map(({ path }) => path.match(/^[^/]+(?=\/|\.zip$)/i)?.[0] ?? ""));
+function idFrom(files) {
+  const roots = new Set(files.map(({ path }) => path.match(/^[^/]+(?=\/|\.zip$)/i)?.[0] ?? ""));
   const letters = (roots.size === 1 ? [...roots][0] : "").normalize("NFD").replace(/\p{M}/gu, "");
-  const stem = (letters.match(/[A-Za-z0-9]+/g)?.join("-") ?? "photos").slice(0, 100);
-  let id = stem;
-  for (let number = 2; takenIds.includes(id); number++) id = `${stem}-${number}`;
-  return id;
+  return (letters.match(/[A-Za-z0-9][\w.]*/g)?.join("-") ?? "photos").slice(0, 100);
 }
 
-function summary(pictures, skipped) {
-  const labelled = pictures.filter(({ label }) => label);
-  const groups = [...Map.groupBy(labelled, ({ label }) => label)];
-  const zips = pictures.filter(({ isZip }) => isZip);
-  const chip = (text, number) => h("li", { class: "chip" }, text, number && h("b", {}, number));
-  const unnamed = groups.length - LABELS_NAMED;
-  return [
-    groups.length > 0 &&
-      h("p", {}, `${count(labelled.length, "picture")} under ${count(groups.length, "label")}:`),
-    h(
-      "ul",
-      { class: "row chips" },
-      groups.slice(0, LABELS_NAMED).map(([label, all]) => chip(supportLabel(label), all.length)),
-      unnamed > 0 && chip(`and ${unnamed} more`),
-      zips.map(({ path }) => chip(path)),
-    ),
-    skipped.length > 0 &&
-      h("p", { class: "muted" }, `Left out, as not pictures: ${count(skipped.length, "file")}.`),
-  ];
+function freeId(wanted, takenIds) {
+  let id = wanted;
+  for (let number = 2; takenIds.includes(id); number++) id = `${wanted}-${number}`;
+  return id;
 }

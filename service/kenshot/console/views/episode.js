@@ -1,80 +1,88 @@
 // An episode's page: its heading and its tabs.
 
-import { confirm } from "../widgets/dialog.js";
-import { button, h } from "../widgets/dom.js";
+import { complain, confirm } from "../widgets/dialogs.js";
+import { button, h, kept, muted, show } from "../widgets/dom.js";
+import { download } from "../widgets/images.js";
 import { count, percent } from "../widgets/words.js";
 import { showCode } from "./code.js";
+import { examplesTab } from "./examples.js";
 import { reportTab } from "./report.js";
-import { resultsTab } from "./results.js";
-import { supportsTab } from "./supports.js";
+import { reviewTab } from "./review.js";
+import { taggingTab } from "./tagging.js";
 
-const DOWNLOAD_SECONDS = 60;
+const TABS = [
+  { name: "tag", title: "Tag", build: taggingTab },
+  { name: "examples", title: "Examples", build: examplesTab, needsFullKey: true },
+  { name: "review", title: "Review", build: reviewTab, needsFullKey: true },
+  { name: "report", title: "Report", build: reportTab },
+];
 
 export function episodePage(episode) {
-  const tab = (name, title, panel) => {
-    return { name, panel, link: h("a", { href: `#/${episode.id}/${name}` }, title) };
-  };
-  const tabs = [
-    tab("tag", "Tag pictures", resultsTab(episode)),
-    tab("examples", "Examples", supportsTab(episode)),
-    tab("report", "Report", reportTab(episode)),
-  ];
-  const facts = h("p", { class: "muted" });
-  episode.watch(["supports"], () => (facts.textContent = describe(episode)));
-
+  const { id, mayChange, signal } = episode;
+  const tabs = TABS.filter(({ needsFullKey }) => mayChange || !needsFullKey);
+  const linkTo = kept(({ name, title }) => h("a", { href: `#/${id}/${name}` }, title));
+  const panelOf = kept(({ build }) => build(episode));
+  const panel = h("div");
+  const facts = muted();
   const element = h(
     "div",
     {},
     h(
       "header",
       { class: "heading" },
-      h("div", {}, h("h1", {}, episode.id), facts),
+      h("div", {}, h("h1", {}, id), facts),
       h(
         "div",
         { class: "row" },
         button("Show as code", () => showCode(episode)),
-        button("Export", () => download(episode)),
-        button("Delete", () => remove(episode)),
+        mayChange && [
+          button("Export", async () => download(await episode.export(), `${id}.zip`)),
+          button("Delete", () => remove(episode)),
+        ],
       ),
     ),
-    h(
-      "nav",
-      { class: "tabs", "aria-label": "Episode" },
-      tabs.map(({ link }) => link),
-    ),
-    tabs.map(({ panel }) => panel),
+    h("nav", { class: "tabs", "aria-label": "Episode" }, tabs.map(linkTo)),
+    panel,
   );
 
-  function show(name) {
-    const chosen = tabs.find((each) => each.name === name) ?? tabs[0];
-    for (const each of tabs) {
-      each.panel.hidden = each !== chosen;
-      each.link.ariaCurrent = each === chosen ? "page" : null;
-    }
+  function showTab(name) {
+    const chosen = tabs.find((tab) => tab.name === name) ?? tabs[0];
+    for (const tab of tabs) linkTo(tab).ariaCurrent = tab === chosen ? "page" : null;
+    show(panel, panelOf(chosen));
+    panelOf(chosen).dispatchEvent(new Event("shown"));
+    if (element.isConnected) catchUp();
   }
 
-  return { element, show };
+  const catchUp = () => episode.refresh().catch((error) => episode.fail(error));
+  const offers = { "Try again": () => episode.retry() };
+  episode.watch(["supports"], () => (facts.textContent = describe(episode)));
+  episode.addEventListener("fault", ({ detail }) => complain(detail, offers));
+  document.addEventListener("visibilitychange", () => document.hidden || catchUp(), { signal });
+  return { element, showTab };
 }
 
-function describe({ labels, supports, saved: { crop, expires_at } }) {
+function describe({ labels, supports, mayChange, saved: { samples, crop, expires_at } }) {
   const [, , width, height] = crop?.split(",") ?? [];
   const facts = [
     count(labels.length, "label"),
     count(supports.size, "example"),
+    samples && count(samples, "sample"),
     crop && `cropped to ${percent(width)} × ${percent(height)}`,
     expires_at && `expires ${new Date(expires_at).toLocaleString()}`,
+    !mayChange && "your key is for queries only",
   ];
   return facts.filter(Boolean).join(" · ");
 }
 
-async function download(episode) {
-  const href = URL.createObjectURL(await episode.export());
-  h("a", { href, download: `${episode.id}.zip` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_SECONDS * 1000);
-}
-
 async function remove(episode) {
-  const warning = `This deletes its ${count(episode.supports.size, "example")}, and cannot be undone.`;
+  await episode.refresh();
+  const { samples, keep_queries } = episode.saved;
+  const parts = [
+    count(episode.supports.size, "example"),
+    samples && count(samples, "sample"),
+    keep_queries && "history",
+  ];
+  const warning = `This deletes its ${new Intl.ListFormat("en-GB").format(parts.filter(Boolean))}, and cannot be undone.`;
   if (!(await confirm(`Delete “${episode.id}”?`, warning, "Delete"))) return;
   await episode.delete();
   location.hash = "#/";

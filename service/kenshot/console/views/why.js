@@ -1,64 +1,101 @@
 // "Why?": a query beside a support, with lines between the places that match.
 
-import { baseName } from "../files/pictures.js";
-import { preview } from "../files/previews.js";
-import { openDialog } from "../widgets/dialog.js";
-import { button, h, show, svg } from "../widgets/dom.js";
-import { imageOf } from "../widgets/image.js";
-import { certainty, percent, reasonFor } from "../widgets/words.js";
+import { send } from "../client/http.js";
+import { images } from "../client/uploads.js";
+import { openDialog } from "../widgets/dialogs.js";
+import { button, h, kept, muted, show, svg } from "../widgets/dom.js";
+import { imageOf, preview } from "../widgets/images.js";
+import {
+  UNKNOWN,
+  baseName,
+  certainty,
+  certaintyNeeded,
+  isLikely,
+  percent,
+  reasonFor,
+} from "../widgets/words.js";
 
 // In hundredths of the pictures' height.
 const GAP = 4;
 
-export function showWhy(episode, query) {
+export function showWhy(episode, picture) {
   const body = h("div", { class: "why" }, h("progress", { "aria-label": "Comparing" }));
-  openDialog(`Why? ${baseName(query.picture.path)}`, body, "wide");
+  const choices = h("div", { class: "row" });
+  const chipOf = kept((supportId) => button("", () => compare(supportId), { class: "chip" }));
+  let asking = new AbortController();
+  const dialog = openDialog(`Why? ${baseName(picture.path)}`, body, "wide");
+  dialog.addEventListener("close", () => asking.abort());
 
   async function compare(supportId) {
-    try {
-      const { result, support, matches, threshold } = await episode.explain(query, supportId);
-      const images = await Promise.all([
-        preview(query.picture),
-        episode.image(support.id).then(imageOf),
-      ]);
-      const choice = ({ label, probability, support_id }) =>
-        button([label, h("b", {}, percent(probability))], () => compare(support_id), {
-          class: "chip",
-          "aria-pressed": String(support_id === support.id),
-          "data-key": support_id,
-        });
-      show(
-        body,
-        h("p", {}, verdict(result, threshold)),
-        alignment(images, matches),
-        h("p", { class: "muted" }, caption(support)),
-        h("div", { class: "row" }, "If it has one of the labels:", result.candidates.map(choice)),
-      );
-    } catch (error) {
-      show(body, h("p", { class: "bad", role: "alert" }, error.message));
-    }
+    asking.abort();
+    asking = new AbortController();
+    const { signal } = asking;
+    body.classList.add("stale");
+    const content = await explain(supportId, signal).catch((error) => () => [
+      h("p", { class: "bad", role: "alert" }, error.message),
+      choices,
+    ]);
+    if (signal.aborted) return;
+    body.classList.remove("stale");
+    show(body, content());
+  }
+
+  /** Resolves to a function that gives the content, so that a late answer changes nothing. */
+  async function explain(support_id, signal) {
+    const call = { title: "Ask why", method: "POST", path: `${episode.path}/explanations` };
+    const query = { threshold: episode.threshold, support_id };
+    const answer = await send(
+      { ...call, query, form: images([picture]), usesThreshold: true },
+      signal,
+    );
+    const { result, support, matches, threshold } = answer;
+    const words = h("p", {}, verdict(result, threshold));
+    if (!episode.mayChange) return () => [words, muted("Your key cannot show the examples.")];
+    const pair = await Promise.all([preview(picture), episode.image(support.id).then(imageOf)]);
+    return () => [words, alignment(pair, matches), muted(caption(support)), choose(answer)];
+  }
+
+  function choose({ result, support, counter_example_id }) {
+    const chip = (id, ...text) => {
+      chipOf(id).ariaPressed = id === support.id;
+      return show(chipOf(id), text);
+    };
+    const candidate = ({ support_id, label, probability }) =>
+      chip(support_id, label, h("b", {}, percent(probability)));
+    const counterExample = counter_example_id && [
+      "Or:",
+      chip(counter_example_id, "the nearest counter-example"),
+    ];
+    return show(
+      choices,
+      "If it has one of the labels:",
+      result.candidates.map(candidate),
+      counterExample,
+    );
   }
 
   return compare();
 }
 
 function verdict(result, threshold) {
-  const sure = `Kenshot is ${certainty(result)} sure that this is`;
+  const sure = `Kenshot is ${certainty(result, threshold)} sure that this is`;
   const best = h("strong", {}, result.candidates[0].label);
-  const needed = `A label needs ${percent(1 - threshold)}`;
-  const outcome = result.label === "unknown" ? `, so it is unknown. ${reasonFor(result)}.` : ".";
-  return [`${sure} `, best, `. ${needed}${outcome}`];
+  const needed = `A label needs ${certaintyNeeded(threshold)}`;
+  const outcome = result.label === UNKNOWN ? ", so it is unknown." : ".";
+  const reason = result.label === UNKNOWN && !isLikely(result) && ` ${reasonFor(result)}.`;
+  return [`${sure} `, best, `. ${needed}${outcome}`, reason];
 }
 
 function caption({ label, file }) {
-  const example = `the nearest example of “${label}”${file ? `, ${baseName(file)}` : ""}`;
-  return `Your picture, and ${example}. Lines join the places most alike.`;
+  const kind = label === UNKNOWN ? "counter-example" : `example of “${label}”`;
+  const name = file ? `, ${baseName(file)}` : "";
+  return `Your picture, and the nearest ${kind}${name}. Lines join the places most alike.`;
 }
 
-function alignment(images, matches) {
-  const widths = images.map((image) => (100 * image.width) / image.height);
+function alignment(pair, matches) {
+  const widths = pair.map((image) => (100 * image.width) / image.height);
   const total = widths[0] + GAP + widths[1];
-  for (const [n, image] of images.entries()) image.style.width = `${(100 * widths[n]) / total}%`;
+  for (const [n, image] of pair.entries()) image.style.width = `${(100 * widths[n]) / total}%`;
   const link = ({ query, support }, n) => {
     const [x1, y1] = [query.x * widths[0], query.y * 100];
     const [x2, y2] = [widths[0] + GAP + support.x * widths[1], support.y * 100];
@@ -75,5 +112,5 @@ function alignment(images, matches) {
     { viewBox: `0 0 ${total} 100`, "aria-hidden": "true" },
     matches.map(link),
   );
-  return h("div", { class: "alignment" }, images, lines);
+  return h("div", { class: "alignment" }, pair, lines);
 }

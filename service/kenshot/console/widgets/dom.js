@@ -6,22 +6,60 @@ export const h = (tag, attributes, ...children) =>
 export const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-export const button = (text, onclick, attributes) =>
-  h("button", { type: "button", onclick, ...attributes }, text);
+/** It ignores a double-click's second click, which may land on what the first has put there. */
+export function button(text, action, attributes) {
+  const onclick = (event) => event.detail < 2 && action();
+  return h("button", { type: "button", onclick, ...attributes }, text);
+}
 
-/** Replaces the children. */
+export const muted = (...text) => h("p", { class: "muted" }, text);
+
+/** Makes these the children. Those that stay are left alone, and so keep their focus and clicks. */
 export function show(parent, ...children) {
-  keepingFocus(parent, () => parent.replaceChildren(...present(children)));
+  const nodes = present(children).map((child) => (child instanceof Node ? child : new Text(child)));
+  const wanted = new Set(nodes);
+  for (const child of [...parent.childNodes]) if (!wanted.has(child)) child.remove();
+  let next = parent.firstChild;
+  for (const node of nodes) {
+    const stays = node === next || (node.parentNode === parent && hasFocus(node));
+    if (stays) next = node.nextSibling;
+    else parent.insertBefore(node, next);
+  }
   return parent;
 }
 
-/** Focus stays on its element through `change`, or passes to one with the same `data-key`. */
-export function keepingFocus(parent, change) {
-  const focused = parent.contains(document.activeElement) ? document.activeElement : null;
-  change();
-  const key = focused?.dataset.key;
-  const heir = key && parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  (focused?.isConnected ? focused : heir)?.focus({ preventScroll: true });
+export const hasFocus = (node) => node.contains(document.activeElement);
+
+/** Gives a function that calls `make` once for each key, so that an element is not built anew. */
+export function kept(make, made = new Map()) {
+  return (key) => {
+    if (!made.has(key)) made.set(key, make(key));
+    return made.get(key);
+  };
+}
+
+/** Shows a long list a part at a time, so that thousands of pictures keep the page quick. */
+export class Pager {
+  #limit;
+  #button;
+
+  /** `redraw` is called when the user asks for more. */
+  constructor(limit, redraw) {
+    this.#limit = limit;
+    const showMore = () => {
+      this.#limit *= 4;
+      redraw();
+    };
+    this.#button = button("", showMore, { class: "more" });
+  }
+
+  /** Gives the items on show, and a button if there are more. */
+  part(items, mustShow = () => false) {
+    const shown = items.filter((item, n) => n < this.#limit || mustShow(item));
+    const hidden = items.length - shown.length;
+    this.#button.textContent = `Show more (${hidden.toLocaleString("en")} left)`;
+    return [shown, hidden > 0 && this.#button];
+  }
 }
 
 function fill(element, attributes, children) {
