@@ -82,6 +82,15 @@ def test_the_command_line_asks_and_takes_the_answer(run, api, name):
     run(*tune, "--label-from", "top_folder")
 
 
+@pytest.mark.parametrize("command", [["train", "--out", "model"], ["evaluate"]], ids=lambda c: c[0])
+def test_training_and_evaluation_ask_and_take_the_answer(run, command):
+    written(".", WRAPPED | {"chinese.zip": windows_zip(["小船/1.jpg"], "gbk")})
+    assert "--label-from" in run(*command, "set", status=1).stderr
+    assert "of 1 labels" in run(*command, "set", "--label-from", "folder", status=1).stderr
+    assert "--zip-encoding" in run(*command, "chinese.zip", status=1).stderr
+    assert "of 1 labels" in run(*command, "chinese.zip", "--zip-encoding", "gbk", status=1).stderr
+
+
 def test_a_tagger_asks_and_takes_the_answer(tmp_path, caplog):
     folder = written(tmp_path, WRAPPED | {"chinese.zip": CHINESE})
     with pytest.raises(InvalidError, match="label_from"):

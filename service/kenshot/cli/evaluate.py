@@ -1,6 +1,7 @@
 """`kenshot evaluate`"""
 
 import dataclasses
+import functools
 import json
 from pathlib import Path
 from typing import TextIO, get_args
@@ -8,9 +9,11 @@ from typing import TextIO, get_args
 import click
 import torch
 
+from kenshot.cli.terminal import label_options
 from kenshot.evaluation import evaluator, plots, scenarios
 from kenshot.evaluation.baselines import baselines_for
 from kenshot.evaluation.datasets import Pool, read_sets
+from kenshot.images.labels import LabelFrom
 from kenshot.runtime.devices import Device
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.settings import DEFAULT_MODEL
@@ -39,6 +42,7 @@ _COUNT = click.IntRange(min=1)
 @click.option("--seed", default=0, type=click.IntRange(min=0))
 @click.option("--per-label", type=click.IntRange(min=2), help="Use a label's first pictures only.")
 @click.option("--labels", type=click.IntRange(min=2), help="Use a set's first labels only.")
+@label_options
 @click.option(
     "--refit-on",
     multiple=True,
@@ -79,6 +83,8 @@ def evaluate(
     seed: int,
     per_label: int | None,
     labels: int | None,
+    label_from: LabelFrom | None,
+    zip_encoding: str | None,
     refit_on: tuple[Path, ...],
     folds: int,
     queries_from: Path | None,
@@ -101,15 +107,16 @@ def evaluate(
     )
     names = scenarios.ALL if rows == "all" else [name.strip() for name in rows.split(",")]
     plan = evaluator.Plan(names, episodes, threshold, seed, encoder=options)
-    loaded, sets = Model.load(Manifest.find(model)), read_sets(data, per_label, labels)
+    read = functools.partial(read_sets, label_from=label_from, zip_encoding=zip_encoding)
+    loaded, sets = Model.load(Manifest.find(model)), read(data, per_label, labels)
     scorer, manifest = scorer or loaded.default_scorer, loaded.manifest
     loaded.scorer(scorer)
     models = dict.fromkeys([*sets, evaluator.POOLED], loaded)
     if refit_on:
-        fitted_on = read_sets(refit_on, per_label, labels)
+        fitted_on = read(refit_on, per_label, labels)
         fitter = Fitter(manifest, scorer, fitted_on, Effort(seed=seed), options)
         models = fitter.held_out_models(list(sets), folds)
-    asked = read_sets([queries_from]).popitem()[1] if queries_from else ()
+    asked = read([queries_from]).popitem()[1] if queries_from else ()
     if yardstick:
         plan = dataclasses.replace(plan, baselines=baselines_for(manifest))
     results = evaluator.evaluate(models, scorer, Pool(sets, asked), plan)

@@ -1,13 +1,16 @@
 """`kenshot train`"""
 
 import dataclasses
+import functools
 import math
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
+from kenshot.cli.terminal import label_options
 from kenshot.evaluation.datasets import Split, hold_out, read_sets
+from kenshot.images.labels import LabelFrom
 from kenshot.runtime.devices import Device
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.scorers.transforms import TRANSFORMS
@@ -60,6 +63,7 @@ def layer_numbers(text: str) -> tuple[int, ...]:
 @click.option("--validate-on", multiple=True, type=SET, help="A set to validate on instead.")
 @click.option("--per-label", type=click.IntRange(min=2), help="Use a label's first pictures only.")
 @click.option("--labels", type=click.IntRange(min=2), help="Use a set's first labels only.")
+@label_options
 @click.option("--episodes", type=COUNT, default=Effort.episodes, help="To fit each calibrator to.")
 @click.option("--seed", type=click.IntRange(min=0), default=0)
 @click.option(
@@ -77,6 +81,8 @@ def train(
     validate_on: tuple[Path, ...],
     per_label: int | None,
     labels: int | None,
+    label_from: LabelFrom | None,
+    zip_encoding: str | None,
     episodes: int,
     seed: int,
     device: Device,
@@ -92,9 +98,10 @@ def train(
     if misplaced := recipe.keys() - OPTIONS_OF[encoder]:
         option = min(misplaced).replace("_", "-")
         raise click.UsageError(f"--{option} does not apply to --encoder {encoder}.")
-    split = hold_out(read_sets(data, per_label, labels), 0 if validate_on else held_out, seed)
+    read = functools.partial(read_sets, label_from=label_from, zip_encoding=zip_encoding)
+    split = hold_out(read(data, per_label, labels), 0 if validate_on else held_out, seed)
     if validate_on:
-        split = Split(split.training, hold_out(read_sets(validate_on, per_label), 0, seed).training)
+        split = Split(split.training, hold_out(read(validate_on, per_label), 0, seed).training)
     method_steps = (
         recipe.pop("steps", Effort.method_steps) if encoder == "frozen" else Effort.method_steps
     )

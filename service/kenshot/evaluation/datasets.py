@@ -17,6 +17,7 @@ from tqdm import tqdm
 
 from kenshot.errors import BadPictureError, InvalidError
 from kenshot.images.labelled import read_collection
+from kenshot.images.labels import LabelFrom
 from kenshot.images.picture import Picture
 from kenshot.images.views import View
 from kenshot.runtime.encoder import Encoder, EncoderOptions
@@ -116,7 +117,11 @@ class Encoded:
 
 
 def read_sets(
-    paths: Sequence[Path], per_label: int | None = None, labels: int | None = None
+    paths: Sequence[Path],
+    per_label: int | None = None,
+    labels: int | None = None,
+    label_from: LabelFrom | None = None,
+    zip_encoding: str | None = None,
 ) -> dict[str, list[Picture]]:
     """Each folder or zip by its name, with the first `per_label` pictures of its first `labels`."""
     sets: dict[str, list[Picture]] = {}
@@ -124,7 +129,7 @@ def read_sets(
         name = path.resolve().stem
         if name in sets:
             raise InvalidError("invalid_set", f"Two sets are named {name}. Rename one.")
-        by_label = _by_label(read_collection(path).pictures)
+        by_label = _by_label(read_collection(path, label_from, zip_encoding).pictures)
         if len(by_label) < 2:
             raise InvalidError(
                 "invalid_set",
