@@ -120,7 +120,8 @@ def fit_whitener(residuals: Tensor, floor: float = 1.0) -> Tensor:
     count, embed_dim = residuals.shape
     is_few = count <= embed_dim
     scatter = residuals @ residuals.T if is_few else residuals.T @ residuals
-    variances, axes = torch.linalg.eigh(scatter)
+    # In single precision it can fail to converge, when most labels have one support.
+    variances, axes = (each.to(scatter.dtype) for each in torch.linalg.eigh(scatter.double()))
     variances = variances.clamp_min(0)
     shrinkage = LEAST_SHRINKAGE + variances.sum() * (RELATIVE_SHRINKAGE / count + floor / embed_dim)
     # Each axis has the length √variance, and is shortened by 1 − 1 / stretch.
