@@ -31,7 +31,7 @@ def locked(tmp_path_factory):
     """A server that needs a key. Its encoder only averages pixels, so thousands cost little."""
     folder = tmp_path_factory.mktemp("locked")
     onnx.save(onnx.parser.parse_model(AVERAGING_ENCODER), folder / "encoder.onnx")
-    shutil.copy(ROOT / "model_store/dinov2-small/cosine.safetensors", folder)
+    shutil.copy(ROOT / "service/kenshot/model_store/dinov2-small/cosine.safetensors", folder)
     encoder = {"network": "onnx", "weights": "encoder.onnx", "width": 384, "size": 32}
     manifest = {"name": "averages", "encoder": encoder, "scorers": {"cosine": {"kind": "cosine"}}}
     (folder / "manifest.json").write_text(json.dumps(manifest))
