@@ -98,3 +98,13 @@ def test_it_names_the_zip_and_offers_a_photo_that_is_no_file(
     download.value.save_as(tmp_path / download.value.suggested_filename)
     assert json.loads(run_step("Tag pictures"))["results"][0]["candidates"]
     assert len(json.loads(run_step("Add examples"))["supports"]) == 4
+
+
+def test_python_gets_its_own_words_for_true_and_null(quick_console, quick_api, run_step):
+    episode = quick_api.create(keep_queries="5")
+    quick_api.ask(episode, jpeg("fish"))
+    quick_console.open(episode, "review")
+    quick_console.click("Keep it as samples")
+    expect(quick_console.notice).to_contain_text("Kept 1 new sample")
+    quick_console.click("Show as code")
+    assert b"'created': False" in run_step("Keep the history as samples", "Python")

@@ -112,10 +112,20 @@ def test_a_photo_that_is_an_example_is_moved_and_undo_moves_it_back(
     console.wait_for(lambda: quick_api.supports(episode) == before)
 
 
+def test_a_correction_that_does_not_arrive_says_so_on_its_card(taught):
+    console, labels = taught
+    console.page.route("**/supports?relabel*", lambda route: route.abort(), times=1)
+    console.click("tree")
+    expect(console.card("new.jpg")).to_contain_text("Not saved. The service cannot be reached.")
+    console.click("tree")
+    expect_taught(console.card("new.jpg"))
+    assert labels() == {"boat": 2, "tree": 3}
+
+
 def test_results_and_undo_outlast_a_network_fault_after_a_correction(taught):
     console, labels = taught
     console.choose({"other.jpg": jpeg("house")})
-    console.settle()
+    expect(console.button("Why?")).to_have_count(2)
     console.page.route(
         "**/v1/**",
         lambda route: route.fallback() if "relabel" in route.request.url else route.abort(),

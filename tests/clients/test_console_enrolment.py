@@ -77,6 +77,8 @@ def test_when_no_picture_can_be_read_it_says_so_and_leaves_no_episode(console, a
     console.choose({"set.zip": zipped({"tree/torn.jpg": TORN})})
     create(console, name)
     expect(console.dialog).to_contain_text("Nothing was added.")
+    console.page.keyboard.press("Enter")
+    expect(console.notice).to_contain_text("No episode was made")
     assert api.get(f"/v1/episodes/{name}").status_code == 404
 
 
@@ -230,6 +232,16 @@ def test_cancelling_an_import_leaves_no_episode(console, api, name):
         expect(console.notice).to_contain_text("No episode was made")
     assert api.get(f"/v1/episodes/{name}").status_code == 404
     expect(console.button("Start empty")).to_be_visible()
+
+
+def test_a_new_episode_goes_on_after_a_network_fault(console, api, name):
+    console.open()
+    console.choose({"set.zip": zipped(two_labels())})
+    console.page.route("**/supports", lambda route: route.abort(), times=1)
+    create(console, name)
+    expect(console.dialog.get_by_role("alert")).to_contain_text("cannot be reached")
+    console.click("Try again")
+    console.expect_facts("2 labels · 4 examples")
 
 
 def test_cancelling_more_examples_stays_where_they_can_be_dropped_again(console, api):

@@ -60,7 +60,12 @@ def test_a_key_labels_only_the_picture_that_is_on_show(quick_console, quick_api)
         console.page.keyboard.press("1")
         console.expect_facts("2 labels · 5 examples · 1 sample")
         console.page.keyboard.press("1")
+    press(console, "Shift")
+    console.page.route("**/samples?*", lambda route: route.abort(), times=1)
     press(console, "2")
+    expect(console.page.get_by_text("The next picture did not come")).to_be_visible()
+    console.click("Try again")
+    expect(console.page.get_by_text("There are no samples")).to_be_visible()
     console.expect_facts("2 labels · 6 examples")
     assert quick_api.get(episode).json()["labels"] == {"boat": 3, "tree": 3}
 

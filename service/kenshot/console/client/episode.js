@@ -6,7 +6,7 @@
 
 import { UNKNOWN, alphabetically } from "../widgets/words.js";
 import { listAll, send } from "./http.js";
-import { labelledImages, withoutBad } from "./uploads.js";
+import { labelledImages, rememberUpload, withoutBad } from "./uploads.js";
 
 export class Episode extends EventTarget {
   /** As `GET /v1/episodes/{id}` gives it. */
@@ -119,16 +119,25 @@ export class Episode extends EventTarget {
 
   /** Moves the slider to the service's choice. `validation` holds labelled pictures, or none. */
   tune(target, validation) {
-    const call = { title: "Find η for a target", method: "POST", path: `${this.path}/tuning` };
+    const call = { method: "POST", path: `${this.path}/tuning` };
+    const title = "Find η for a target";
     const tuneOn = (pictures) => {
       const body = pictures.length
         ? { query: target, form: labelledImages(pictures) }
-        : { json: target };
+        : { title, json: target };
       return send({ ...call, ...body }, this.signal);
     };
     return this.#inTurn(async () => {
       const { answer, sent, faults } = await withoutBad(validation, tuneOn);
       if (!answer) throw new Error("None of the validation pictures could be read.");
+      const isZipEnough = sent.every(({ label }) => label !== UNKNOWN);
+      if (sent.length)
+        rememberUpload(
+          { ...call, title, query: target },
+          sent,
+          labelledImages,
+          isZipEnough && target,
+        );
       const tuning = { ...answer, target, faults, pictures: sent.length };
       this.moveThreshold(tuning.threshold ?? this.threshold, tuning);
     });
@@ -259,6 +268,8 @@ export class Lesson {
   /** The support's label before the first lesson, or null if the lesson made it. */
   #labelBefore = null;
   #pending = [];
+  /** Why the last lesson or undo did not reach the service, or null. */
+  failure = null;
 
   constructor(episode, picture, crop) {
     this.#episode = episode;
@@ -304,7 +315,11 @@ export class Lesson {
 
   #change(label, write) {
     this.#pending.push(label);
+    this.failure = null;
     this.#episode.announce("queries");
-    return this.#episode.change(() => write().finally(() => this.#pending.shift()));
+    return this.#episode.change(async () => {
+      await write().catch((error) => (this.failure = error.message));
+      this.#pending.shift();
+    });
   }
 }

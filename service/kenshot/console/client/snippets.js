@@ -24,6 +24,13 @@ function curl({ method = "GET", json, form = [], saveAs, ...call }, hasKey) {
   return lines.filter(Boolean).join(" \\\n  ");
 }
 
+const PYTHON_WORDS = { true: "True", false: "False", null: "None" };
+
+function pythonDict(json) {
+  const item = ([name, value]) => `${text(name)}: ${PYTHON_WORDS[text(value)] ?? text(value)}`;
+  return `{${Object.entries(json).map(item).join(", ")}}`;
+}
+
 function python({ method = "GET", json, form = [], saveAs, ...call }, hasKey) {
   const fields = Object.entries(Object.groupBy(form.filter(isText), ([name]) => name));
   const data = fields.map(([name, pairs]) => [name, pairs.map(([, value]) => value)]);
@@ -34,7 +41,7 @@ function python({ method = "GET", json, form = [], saveAs, ...call }, hasKey) {
     `response = httpx.${method.toLowerCase()}(`,
     `    ${text(urlOf(call))},`,
     hasKey && `    headers={"Authorization": "Bearer " + os.environ["KENSHOT_API_KEY"]},`,
-    json && `    json=${text(json)},`,
+    json && `    json=${pythonDict(json)},`,
     data.length && `    data=${text(Object.fromEntries(data))},`,
     ...(form.length ? ["    files=[", ...form.filter(isFile).map(file), "    ],"] : []),
     "    timeout=300,",

@@ -1,6 +1,6 @@
 // The dialog between dropping examples and having them in an episode, new or old.
 
-import { remember, send } from "../client/http.js";
+import { send } from "../client/http.js";
 import { Upload, labelledImages, rememberUpload } from "../client/uploads.js";
 import { LABEL_SOURCES, listFiles, noPictures } from "../files/listing.js";
 import { WHOLE, boxEditor, cropOf, isWhole } from "../widgets/boxes.js";
@@ -33,29 +33,33 @@ export async function newEpisode(files, takenIds) {
     autofocus: true,
   });
 
+  let id = null;
+
   async function create(signal, onProgress) {
-    const json = { id: name.value, ...form.settings() };
-    const call = { method: "POST", path: "episodes", json };
-    // Not under the signal: only the answer tells whether there is an episode to take back.
-    const { id } = await send(call);
-    remember({ ...call, title: "Make the episode", episodeId: id });
+    id ??= await makeEpisode({ id: name.value, ...form.settings() });
     const upload = new Upload(`episodes/${id}/supports`, signal, onProgress);
-    let isKept = false;
-    try {
-      await form.send(upload);
-      signal.throwIfAborted();
-      isKept = upload.stored > 0 || upload.faults.length === 0;
-    } finally {
-      if (!isKept)
-        await send({ method: "DELETE", path: `episodes/${id}` }).catch(() =>
-          complain(`The unfinished episode “${id}” could not be deleted.`),
-        );
-    }
-    return { upload, next: isKept && `#/${id}` };
+    await form.send(upload);
+    return upload;
   }
 
-  const stopped = () => notify("Cancelled. No episode was made.");
-  uploadDialog("New episode", [field("Name", name), form.element], "Create", create, stopped);
+  const address = location.hash;
+  const content = [field("Name", name), form.element];
+  const upload = await uploadDialog("New episode", content, "Create", create, () => id !== null);
+  if (!id) return;
+  if (upload && (upload.stored || !upload.faults.length)) {
+    if (location.hash === address) location.hash = `#/${id}`;
+    return;
+  }
+  await send({ method: "DELETE", path: `episodes/${id}` }).catch(({ message }) => {
+    throw new Error(`The unfinished episode “${id}” could not be deleted. ${message}`);
+  });
+  notify("No episode was made.");
+}
+
+/** It cannot be stopped, because only its answer tells whether there is an episode to take back. */
+async function makeEpisode(json) {
+  const call = { title: "Make the episode", episodeId: json.id, method: "POST", path: "episodes" };
+  return (await send({ ...call, json })).id;
 }
 
 /** `label` is for all the pictures. */
@@ -67,58 +71,65 @@ export async function addExamples(files, episode, label) {
     canCrop: isEmpty && !episode.saved.crop,
     keepsSettings: !isEmpty,
   });
-  let upload;
+  let hasBegun = false;
 
   function add(signal, onProgress) {
-    upload = new Upload(`${episode.path}/supports`, signal, onProgress);
+    hasBegun = true;
     return episode.change(async () => {
       const json = form.settings();
-      if (Object.keys(json).length)
-        await send({ title: "Change the settings", method: "PATCH", path: episode.path, json });
+      const call = { title: "Change the settings", method: "PATCH", path: episode.path, json };
+      if (Object.keys(json).length) await send(call);
+      const upload = new Upload(`${episode.path}/supports`, signal, onProgress);
       await form.send(upload);
-      return { upload };
+      return upload;
     });
   }
 
-  const stopped = () => complain("Stopped. To finish, drop the same files under Examples again.");
-  uploadDialog("Add examples", form.element, "Add", add, stopped);
+  const upload = await uploadDialog("Add examples", form.element, "Add", add, () => false);
+  if (hasBegun && !upload)
+    complain("Stopped. To finish, drop the same files under Examples again.");
 }
 
-/** `work(signal, onProgress)` resolves to {upload, next}, where `next` is an address to go to. */
-function uploadDialog(title, content, action, work, onStopped) {
+/**
+ * `work(signal, onProgress)` resolves to its upload, and may be tried again after a failure: with
+ * the same answers, if `isSettled()`. Resolves to that upload, or to null, once the dialog is
+ * closed and the work has ended.
+ */
+async function uploadDialog(title, content, action, work, isSettled) {
   const fields = h("fieldset", {}, content);
   const status = h("div", { class: "status" });
   const hasFirstField = fields.querySelector("[autofocus]") !== null;
   const submit = h("button", { class: "primary", autofocus: !hasFirstField }, action);
+  const close = () => dialog.close();
   const form = h("form", { onsubmit }, fields, status, actions(button("Cancel", close), submit));
   const dialog = openDialog(title, form);
   const closing = new AbortController();
-  dialog.addEventListener("close", () => closing.abort());
+  let outcome = null;
 
-  function close() {
-    dialog.close();
+  function onsubmit(event) {
+    event.preventDefault();
+    outcome = attempt();
   }
 
-  async function onsubmit(event) {
-    event.preventDefault();
+  async function attempt() {
     fields.disabled = submit.disabled = true;
     const bar = h("progress", { "aria-label": "Progress" });
-    const words = muted("Starting…");
-    show(status, bar, words);
+    const words = muted("Sending…");
+    show(status, bar, words).scrollIntoView({ block: "nearest" });
     try {
-      const { upload, next } = await work(closing.signal, (done, total) => {
+      const upload = await work(closing.signal, (done, total) => {
         bar.value = done / total;
         words.textContent = `${done.toLocaleString("en")} of ${count(total, "file")}`;
       });
-      const address = location.hash;
-      const goOn = () => next && location.hash === address && (location.hash = next);
-      dialog.addEventListener("close", goOn);
+      closing.signal.throwIfAborted();
       if (upload.faults.length || corrected(upload).length) showOutcome(upload);
       else close();
+      return upload;
     } catch (error) {
-      if (closing.signal.aborted) return onStopped();
       show(status, h("p", { class: "bad", role: "alert" }, error.message));
-      fields.disabled = submit.disabled = false;
+      [fields.disabled, submit.disabled] = [isSettled(), false];
+      if (isSettled()) submit.textContent = "Try again";
+      return null;
     }
   }
 
@@ -137,6 +148,10 @@ function uploadDialog(title, content, action, work, onStopped) {
     );
     done.focus();
   }
+
+  await new Promise((resolve) => dialog.addEventListener("close", resolve));
+  closing.abort();
+  return outcome;
 }
 
 const supportsOf = ({ answers }) => answers.flatMap(({ supports }) => supports);

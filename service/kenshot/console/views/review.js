@@ -39,8 +39,9 @@ const WHOLE_PICTURE = "0,0,1,1";
 
 /** The user's way through one of the lists. */
 class Review {
-  /** {route, entry, blob, image}, or null at the list's end. */
+  /** {route, entry, blob, image}, or null at the list's end and until the next has come. */
   current = null;
+  isAtEnd = false;
   skipped = new Set();
   /** What can be undone, the latest last. */
   done = [];
@@ -52,11 +53,13 @@ class Review {
   /** The list is read anew each time, because a label changes what is useful next. */
   async advance({ route, order }) {
     const { path, signal } = this.episode;
+    [this.current, this.isAtEnd] = [null, false];
     const query = { order, limit: Math.min(this.skipped.size + 1, MAX_PAGE) };
     const { items } = await send({ path: `${path}/${route}`, query }, signal);
     const entry = items.find(({ id }) => !this.skipped.has(id));
     const blob = entry && (await send({ path: `${path}/${route}/${entry.id}/image` }, signal));
     this.current = entry ? { route, entry, blob, image: await imageOf(blob) } : null;
+    this.isAtEnd = !entry;
   }
 
   /** Makes the picture a support, or discards it if `label` is null. */
@@ -104,7 +107,7 @@ export function reviewTab(episode) {
   /** By the key that presses each. */
   let keys = new Map();
   let inOrder = [];
-  let isBusy = false;
+  let running = null;
 
   const keyed = (text, action) =>
     button([h("kbd", { "aria-hidden": "true" }), h("span", {}, text)], action);
@@ -120,32 +123,33 @@ export function reviewTab(episode) {
   );
   const discard = keyed("Discard", () => settle(null));
   const undo = keyed("Undo", () => step(() => review.undo()));
+  const retry = button("Try again", () => step(advance));
   const again = button("Show the skipped ones again", restart);
 
   /** A key that is pressed before the next picture is on show would label it unseen. */
   async function step(...parts) {
-    if (isBusy) return;
-    isBusy = true;
+    if (running) return;
+    running = parts.reduce((before, part) => before.then(part), Promise.resolve());
     draw();
-    try {
-      for (const part of parts) await part();
-    } finally {
-      isBusy = false;
+    await running.finally(() => {
+      running = null;
       draw();
-    }
+    });
   }
 
   function settle(label) {
     return step(() => review.settle(label), advance);
   }
 
-  function restart() {
+  async function restart() {
+    while (running) await running.catch(() => {});
     review.skipped.clear();
-    return step(advance);
+    await step(advance);
   }
 
   function draw() {
     const { current, done } = review;
+    const isBusy = running !== null;
     card.ariaBusy = isBusy;
     if (isBusy && !current && stage.firstChild) return;
     // A new label comes last, so that the others keep their digits.
@@ -170,6 +174,8 @@ export function reviewTab(episode) {
   }
 
   function emptiness() {
+    if (!review.isAtEnd)
+      return h("div", { class: "blank" }, muted("The next picture did not come."), retry);
     if (review.skipped.size)
       return h("div", { class: "blank" }, muted("You have seen them all."), again);
     const text =

@@ -168,7 +168,7 @@ function card(episode, query, lesson, onTouch) {
   const words = h("strong");
   const action = button("", act, { class: "link" });
   const verdict = h("div", { class: "verdict" }, words, action);
-  const note = h("small", { class: "note" });
+  const note = h("small", { class: "note", role: "status" });
   const file = h("small", { class: "muted", title: picture.path }, name);
   const element = h("article", { class: "card result", "aria-label": name });
   const chips = corrections(episode, name, teach);
@@ -199,6 +199,8 @@ function card(episode, query, lesson, onTouch) {
         ? describe(result, episode.threshold, groupLabel)
         : [lesson.isPending ? "Teaching…" : "Taught", `Now ${roleOf(taught)}`];
     if (failure && taught === null) note.textContent = "From before the last change";
+    if (lesson.failure) note.textContent = `Not saved. ${lesson.failure}`;
+    note.classList.toggle("bad", lesson.failure !== null);
     action.textContent = taught === null ? "Why?" : "Undo";
     action.hidden = taught === null && !offered.length;
     element.classList.toggle("taught", taught !== null);
