@@ -1,6 +1,7 @@
 // The "Review" tab: the samples and the history, one picture at a time, labelled by a key.
 
 import { send } from "../client/http.js";
+import { Review } from "../client/review.js";
 import { Upload, images, rememberUpload } from "../client/uploads.js";
 import { listPictures } from "../files/listing.js";
 import { acceptDrops, dropzone } from "../files/sources.js";
@@ -15,7 +16,6 @@ import {
   select,
 } from "../widgets/dialogs.js";
 import { button, h, kept, muted, show, svg } from "../widgets/dom.js";
-import { imageOf } from "../widgets/images.js";
 import {
   UNKNOWN,
   baseName,
@@ -33,66 +33,7 @@ const LISTS = {
   doubtful: { name: "History, the most doubtful first", route: "history", order: "doubtful" },
 };
 const DIGITS = 9;
-const MAX_PAGE = 1000;
 const SUGGESTED_HISTORY = 200;
-const WHOLE_PICTURE = "0,0,1,1";
-
-/** The user's way through one of the lists. */
-class Review {
-  /** {route, entry, blob, image}, or null at the list's end and until the next has come. */
-  current = null;
-  isAtEnd = false;
-  skipped = new Set();
-  /** What can be undone, the latest last. */
-  done = [];
-
-  constructor(episode) {
-    this.episode = episode;
-  }
-
-  /** The list is read anew each time, because a label changes what is useful next. */
-  async advance({ route, order }) {
-    const { path, signal } = this.episode;
-    [this.current, this.isAtEnd] = [null, false];
-    const query = { order, limit: Math.min(this.skipped.size + 1, MAX_PAGE) };
-    const { items } = await send({ path: `${path}/${route}`, query }, signal);
-    const entry = items.find(({ id }) => !this.skipped.has(id));
-    const blob = entry && (await send({ path: `${path}/${route}/${entry.id}/image` }, signal));
-    this.current = entry ? { route, entry, blob, image: await imageOf(blob) } : null;
-    this.isAtEnd = !entry;
-  }
-
-  /** Makes the picture a support, or discards it if `label` is null. */
-  settle(label) {
-    const { episode, current } = this;
-    const path = `${episode.path}/${current.route}/${current.entry.id}`;
-    return episode.change(async () => {
-      const call = { title: "Label a stored picture", method: "PATCH", json: { label } };
-      const support = await send({ ...(label ? call : { method: "DELETE" }), path });
-      const before = episode.supports.get(support.id);
-      this.done.push({ ...current, support: label && support, before });
-      this.current = null;
-      if (label) episode.supports.set(support.id, support);
-    });
-  }
-
-  /** Nothing can be put back into the history, so its picture comes back as a sample. */
-  undo() {
-    const { episode } = this;
-    const { support, before, entry, blob, image } = this.done.at(-1);
-    return episode.change(async () => {
-      if (before) await episode.relabelNow(support.id, before.label);
-      else {
-        if (episode.supports.has(support?.id)) await episode.removeNow(support.id);
-        const form = images([{ path: entry.file ?? entry.id, read: () => blob }]);
-        const call = { method: "POST", path: `${episode.path}/samples` };
-        const { samples } = await send({ ...call, query: { crop: WHOLE_PICTURE }, form });
-        this.current = { route: "samples", entry: { ...entry, id: samples[0].id }, blob, image };
-      }
-      this.done.pop();
-    });
-  }
-}
 
 export function reviewTab(episode) {
   const review = new Review(episode);

@@ -67,27 +67,16 @@ export function taggingTab(episode) {
     const apart = [...SET_APART.keys()].filter((label) => byLabel.has(label));
     shownIn = new Map();
     const section = (label) => {
-      const members = byLabel.get(label);
+      const [{ pager, update }, members] = [groupOf(label), byLabel.get(label)];
+      const [shown, more] = pager.part(members, (query) => held.has(query));
+      for (const query of shown) shownIn.set(query, label);
       const size = members.filter((query) => labelOf(query) === label).length;
-      return groupOf(label)(
-        members,
-        size,
-        (query) => held.has(query),
-        (query) => {
-          shownIn.set(query, label);
-          return cardOf(query).update(label);
-        },
-      );
+      const cards = shown.map((query) => cardOf(query).update(label));
+      return update(size, cards, more);
     };
-    keepingInView(anchor, results, () => {
-      show(
-        results,
-        shown.map(section),
-        more,
-        apart.map(section),
-        !queries.all.length && blank(episode),
-      );
-    });
+    const empty = !queries.all.length && blank(episode);
+    const arrange = () => show(results, shown.map(section), more, apart.map(section), empty);
+    keepingInView(anchor, results, arrange);
     sort.hidden = [...held].every(([query, label]) => labelOf(query) === label);
   }
 
@@ -105,28 +94,19 @@ export function taggingTab(episode) {
     if (isSame) draw();
     else release();
   });
-  const readable = () => queries.all.filter(({ result }) => !result?.error);
-  const keep = button(
-    "Keep as samples",
-    () =>
-      keepAsSamples(
-        episode,
-        readable().map(({ picture }) => picture),
-      ),
-    {
-      class: "quiet",
-      title: "Store them without labels, to improve the answers and to review later",
-    },
-  );
+
+  function keepAll() {
+    const readable = queries.all.filter(({ result }) => !result?.error);
+    const pictures = readable.map(({ picture }) => picture);
+    return pictures.length && keepAsSamples(episode, pictures);
+  }
+
+  const title = "Store them without labels, to improve the answers and to review later";
+  const keep = button("Keep as samples", keepAll, { class: "quiet", title });
+  const tools = [sort, episode.mayChange && keep];
   const hint = "They are tagged, not stored.";
   const panel = thresholdPanel(episode, { hasOutlook: true });
-  return queryLayout(episode, queries, {
-    hint,
-    tally,
-    tools: [sort, episode.mayChange && keep],
-    results,
-    panel,
-  });
+  return queryLayout(episode, queries, { hint, tally, tools, results, panel });
 }
 
 function labelAt({ candidates, unknown_score }, threshold) {
@@ -145,19 +125,19 @@ function keepingInView(anchor, container, change) {
   if (shift) scrollBy(0, shift);
 }
 
-/** Gives a function that shows the group's members. */
 function group(label, redraw) {
   const { title, kind } = SET_APART.get(label) ?? { title: label, kind: "known" };
-  const pager = new Pager(24, redraw);
   const counter = h("span", { class: "count" });
   const heading = h("h2", {}, h("span", {}, title), counter);
   const cards = h("div", { class: "results" });
   const element = h("section", { class: `group ${kind}`, "aria-label": title });
-  return (members, size, mustShow, cardOf) => {
-    const [shown, more] = pager.part(members, mustShow);
+
+  function update(size, members, more) {
     counter.textContent = size;
-    return show(element, heading, show(cards, shown.map(cardOf)), more);
-  };
+    return show(element, heading, show(cards, members), more);
+  }
+
+  return { pager: new Pager(24, redraw), update };
 }
 
 /** One picture, with the buttons that correct it. `update` takes the group that it stands in. */
