@@ -1,0 +1,128 @@
+"""Fetching a part of a weights file, from a hub of our own on loopback."""
+
+import hashlib
+import logging
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+from huggingface_hub import constants
+from safetensors.numpy import load_file, save
+
+from kenshot.errors import SetupError
+from kenshot.runtime.weights import Excerpt, HubWeights
+
+TENSORS = {
+    name: np.random.default_rng(size).random(size, np.float32)
+    for name, size in {"text.a": 2_000_000, "vision.a": 600_000, "vision.b": 400_000}.items()
+}
+WANTED = {name: TENSORS[name] for name in ("vision.a", "vision.b")}
+FILE, RUN = save(TENSORS), b"".join(tensor.tobytes() for tensor in WANTED.values())
+HEADER_READ = 1 << 20
+
+
+class Hub(ThreadingHTTPServer):
+    """As the real one, it sends a client on to where the file is kept."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.sent = 0
+        self.serves_ranges = True
+        self.breaks_after = []  # The bytes that each next request for tensors gets.
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        hub = self.server
+        if self.path == "/some/model/resolve/abc/model.safetensors":
+            return self.answer(302, b"", Location="/stored")
+        if not hub.serves_ranges:
+            return self.answer(200, FILE[:100])
+        first, last = map(int, re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"]).groups())
+        cut = hub.breaks_after.pop(0) if first and hub.breaks_after else None
+        return self.answer(206, FILE[first : last + 1], cut)
+
+    def answer(self, status, body, cut=None, **headers):
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": len(body)}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.server.sent += len(body[:cut])
+        self.wfile.write(body[:cut])
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    with Hub() as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        template = address + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path))
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        yield server
+        server.shutdown()
+
+
+def fetch(run=RUN):
+    only = Excerpt(prefix="vision.", sha256=hashlib.sha256(run).hexdigest())
+    place = {"repository": "some/model", "revision": "abc", "file": "model.safetensors"}
+    return HubWeights(**place, only=only).fetch()
+
+
+def test_only_the_wanted_tensors_are_fetched_and_only_once(hub):
+    np.testing.assert_equal(load_file(fetch()), WANTED)
+    assert hub.sent == HEADER_READ + len(RUN) < len(FILE) / 2
+    assert fetch().exists()
+    assert hub.sent == HEADER_READ + len(RUN)
+
+
+def test_a_line_that_breaks_is_picked_up_at_once(hub):
+    hub.breaks_after = [1_000_001, 500_000]
+    np.testing.assert_equal(load_file(fetch()), WANTED)
+    assert hub.sent == HEADER_READ + len(RUN)
+
+
+def test_a_download_that_failed_goes_on_at_the_next_start(hub):
+    hub.breaks_after = [1_000_001, 0]
+    with pytest.raises(SetupError, match="some/model could not be fetched"):
+        fetch()
+    np.testing.assert_equal(load_file(fetch()), WANTED)
+    assert hub.sent == 2 * HEADER_READ + len(RUN)
+
+
+def test_what_has_another_checksum_is_refused_and_not_kept(hub, tmp_path):
+    with pytest.raises(SetupError, match="checksum"):
+        fetch(run=b"other")
+    assert [path for path in tmp_path.rglob("*.*") if path.stat().st_size] == []
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda x: x[:-1], lambda x: x[:-4] + bytes(4), lambda x: bytes(20) + x[20:], lambda x: b""],
+    ids=["cut short", "tensor", "header", "empty"],
+)
+def test_a_damaged_file_is_fetched_again(hub, damage):
+    path = fetch()
+    path.write_bytes(damage(path.read_bytes()))
+    np.testing.assert_equal(load_file(fetch()), WANTED)
+
+
+def test_a_mirror_without_ranges_is_told_as_the_cause(hub):
+    hub.serves_ranges = False
+    with pytest.raises(SetupError, match="does not serve parts"):
+        fetch()
+
+
+def test_a_log_gets_ten_lines_of_progress_and_no_bar(hub, caplog, capsys):
+    with caplog.at_level(logging.INFO, "kenshot"):
+        fetch()
+    lines = [record.message for record in caplog.records if record.name.startswith("kenshot")]
+    assert len(lines) == 10
+    assert lines[-1] == "Fetched 100% of some/model (4 MB)."
+    assert capsys.readouterr().err == ""
