@@ -13,12 +13,16 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+def give_up(reason):
+    """The test skips, but in CI it fails."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 def require(program, package):
-    """The program's path. Without it a test skips, but in CI it fails."""
-    if path := shutil.which(program):
-        return path
-    give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-    return give_up(f"needs {program}: apt install {package}, or your system's equivalent")
+    """The program's path."""
+    if not (path := shutil.which(program)):
+        give_up(f"needs {program}: apt install {package}, or your system's equivalent")
+    return path
 
 
 @pytest.fixture(scope="session")
@@ -26,7 +30,7 @@ def shared_data():
     """The public image sets, which are not ours to redistribute."""
     folder = ROOT.parent / "shared" / "data"
     if not folder.is_dir():
-        pytest.skip("the public image sets are not beside this checkout")
+        give_up(f"needs the public image sets in {folder}")
     return folder
 
 
