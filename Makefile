@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+KEEP_GPU_BUILD := ! $(BIN)/pip show onnxruntime-gpu > /dev/null 2>&1 || sh docker/install-gpu-onnxruntime.sh $(BIN)/pip
 
 .PHONY: serve test lint openapi benchmark
 
@@ -26,8 +27,10 @@ benchmark: .venv/.benchmark
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	nvidia-smi > /dev/null 2>&1 || sh docker/install-cpu-torch.sh $(BIN)/pip
 	$(BIN)/pip install --editable .
+	$(KEEP_GPU_BUILD)
 	touch $@
 
 .venv/.test .venv/.benchmark: .venv/.%: .venv/.serve
 	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(KEEP_GPU_BUILD)
 	touch $@

@@ -10,6 +10,8 @@ __all__ = ["Tagger"]
 
 # Unless this is set before it loads, ONNX Runtime reports on its use to Microsoft.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+# Or torch sends some CUDA products to Triton, which fails on a machine without a C compiler.
+os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
 
 
 def __getattr__(name: str) -> object:

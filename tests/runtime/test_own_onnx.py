@@ -99,3 +99,12 @@ def test_one_command_fits_its_scorer(model_folder):
         main, ["evaluate", *shared, "--no-yardstick", "--json", "--episodes=10"]
     )
     assert json.loads(result.stdout)["rows"][0]["scorer"]["mean"]["accuracy"]["value"] > 0.6
+
+
+@pytest.mark.parametrize("runtime", ["torch", "onnxruntime"])
+def test_it_can_be_prepared_ahead(model_folder, runtime):
+    folder = model_folder()
+    settings = {"KENSHOT_CACHE_DIR": str(folder / "cache"), "KENSHOT_GPU_RUNTIME": runtime}
+    result = CliRunner().invoke(main, ["prepare", f"--model={folder}"], env=settings)
+    assert result.exit_code == 0, result.output
+    assert len(list(folder.glob("cache/graphs/*/*.onnx"))) == 1

@@ -1,10 +1,10 @@
 """Chooses where and how the network runs."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import torch
 
@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 Device = Literal["auto", "cpu", "cuda"]
 GpuRuntime = Literal["torch", "onnxruntime"]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -33,17 +34,13 @@ class Placement:
 def place(
     specs: Sequence[EncoderSpec], device: Device, gpu_runtime: GpuRuntime, cache_dir: Path
 ) -> Placement:
-    if device != "cpu":
-        try:
-            runtimes = {spec.name: _on_gpu(spec, gpu_runtime, cache_dir) for spec in specs}
-        except Exception as error:  # Drivers and their libraries fail in many ways.
-            if device == "cuda":
-                raise SetupError("no_gpu", f"The device cuda does not work: {error}") from error
-            log.info("Not using a GPU: %s", error)
-        else:
-            if any(spec.is_own_onnx for spec in specs):
-                return Placement("cuda", "onnxruntime", AS_GIVEN, runtimes=runtimes)
-            return Placement("cuda", gpu_runtime, "fp16", runtimes=runtimes)
+    def start() -> dict[str, Runtime]:
+        return {spec.name: _on_gpu(spec, gpu_runtime, cache_dir) for spec in specs}
+
+    if runtimes := _try_gpu(device, start):
+        if any(spec.is_own_onnx for spec in specs):
+            return Placement("cuda", "onnxruntime", AS_GIVEN, runtimes=runtimes)
+        return Placement("cuda", gpu_runtime, "fp16", runtimes=runtimes)
     from kenshot.runtime.graphs import Graphs  # Needs ONNX Runtime, which a GPU does not.
 
     chosen = {spec.name: Graphs(spec, cache_dir).fastest_on_cpu() for spec in specs}
@@ -51,10 +48,30 @@ def place(
     return Placement("cpu", "onnxruntime", precisions, {name: x[1] for name, x in chosen.items()})
 
 
+def torch_device(device: Device) -> str:
+    """For work in torch alone."""
+    return _try_gpu(device, lambda: "cuda") or "cpu"
+
+
+def _try_gpu(device: Device, start: Callable[[], T]) -> T | None:
+    """None if the CPU is to be used."""
+    if device == "cpu":
+        return None
+    try:
+        if torch.version.cuda is None:
+            raise SetupError("no_gpu", "this is torch's CPU build.")
+        # `cuda.is_available()` is true also of a card that is too old for torch's kernels.
+        ones = torch.ones(2, 2, device="cuda")
+        (ones @ ones).sum().item()
+        return start()
+    except Exception as error:  # Drivers and their libraries fail in many ways.
+        if device == "cuda":
+            raise SetupError("no_gpu", f"The device cuda does not work: {error}") from error
+        log.info("Not using a GPU: %s", error)
+        return None
+
+
 def _on_gpu(spec: EncoderSpec, name: GpuRuntime, cache_dir: Path) -> Runtime:
-    if torch.version.cuda is None:
-        raise SetupError("no_gpu", "this is torch's CPU build.")
-    torch.zeros(1, device="cuda")  # Raises with the driver's own reason.
     if spec.is_own_onnx:
         return _in_onnx_runtime(spec, cache_dir)
     backbone = load_backbone(spec)

@@ -16,7 +16,11 @@ CUDA = "CUDAExecutionProvider"
 class OnnxRuntime:
     def __init__(self, graph: Path, provider: str = CPU, threads: int = 1) -> None:
         if provider not in onnxruntime.get_available_providers():
-            raise SetupError("no_gpu", "This is onnxruntime's CPU build; install onnxruntime-gpu.")
+            raise SetupError(
+                "no_gpu",
+                "this is onnxruntime's CPU build, which each install of Kenshot puts back. Run "
+                "`pip uninstall onnxruntime onnxruntime-gpu`, then `pip install onnxruntime-gpu`.",
+            )
         if provider == CUDA:
             onnxruntime.preload_dlls()
         options = onnxruntime.SessionOptions()

@@ -1,5 +1,6 @@
 """One run of `kenshot train`: from labelled pictures to a folder that the service takes."""
 
+import functools
 import hashlib
 import json
 import logging
@@ -9,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
 from safetensors.torch import save
 from torch import nn
 
@@ -17,6 +17,7 @@ from kenshot.backbones import resnet12
 from kenshot.errors import InvalidError, SetupError
 from kenshot.evaluation.datasets import Pool, Sets, Split, classes_of
 from kenshot.evaluation.evaluator import POOLED, Plan, evaluate
+from kenshot.runtime.devices import torch_device
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.tagging.manifest import MANIFEST, Manifest
 from kenshot.tagging.model import Model
@@ -40,8 +41,7 @@ class Job:
 
     def __post_init__(self) -> None:
         """Refuses now what would otherwise fail after hours."""
-        if self.options.device == "cuda" and not torch.cuda.is_available():
-            raise SetupError("no_gpu", "The device cuda does not work: torch finds no GPU.")
+        log.info("Training on %s.", self.device)
         if (self.folder / MANIFEST).exists():
             Manifest.find(str(self.folder.resolve()))  # Only a model's manifest is overwritten.
         try:
@@ -49,9 +49,9 @@ class Job:
         except OSError as error:
             raise SetupError("invalid_folder", f"{self.folder} cannot be made: {error}") from error
 
-    @property
+    @functools.cached_property
     def device(self) -> str:
-        return "cuda" if self.options.device != "cpu" and torch.cuda.is_available() else "cpu"
+        return torch_device(self.options.device)
 
     def fit_scorers(self, model: str, names: Sequence[str]) -> None:
         """For a frozen encoder. Without names, the default scorer and any that has no weights."""
