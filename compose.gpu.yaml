@@ -7,7 +7,6 @@ services:
         DEVICE: gpu
     environment:
       KENSHOT_DEVICE: cuda
-      KENSHOT_GPU_RUNTIME: ${KENSHOT_GPU_RUNTIME:-torch}
     deploy:
       resources:
         reservations:

@@ -6,17 +6,38 @@ services:
       context: .
       dockerfile: docker/Dockerfile
       args:
-        MODEL: ${KENSHOT_MODEL:-dinov2-small}
+        MODEL: &model ${KENSHOT_MODEL:-dinov2-siglip2}
     ports:
       # To publish beyond this machine, set KENSHOT_API_KEYS first.
       - 127.0.0.1:8000:8000
     environment:
       KENSHOT_REDIS_URL: redis://redis:6379/0
       KENSHOT_ALLOW_ANONYMOUS: "true" # Only loopback is published.
-      KENSHOT_API_KEYS: ${KENSHOT_API_KEYS:-}
-      KENSHOT_ALLOWED_HOSTS: ${KENSHOT_ALLOWED_HOSTS:-}
-      KENSHOT_CORS_ORIGINS: ${KENSHOT_CORS_ORIGINS:-}
-      KENSHOT_ROOT_PATH: ${KENSHOT_ROOT_PATH:-}
+      KENSHOT_MODEL: *model
+      # These are passed on from the shell or from .env, if they are set there.
+      KENSHOT_ACCEPT_DATA_LOSS:
+      KENSHOT_ALLOWED_HOSTS:
+      KENSHOT_API_KEYS:
+      KENSHOT_CORS_ORIGINS:
+      KENSHOT_DEVICE:
+      KENSHOT_FEATURE_CACHE_BYTES:
+      KENSHOT_GPU_RUNTIME:
+      KENSHOT_LOG_FORMAT:
+      KENSHOT_MAX_FILES:
+      KENSHOT_MAX_JSON_BYTES:
+      KENSHOT_MAX_PICTURE_BYTES:
+      KENSHOT_MAX_PIXELS:
+      KENSHOT_MAX_REQUEST_BYTES:
+      KENSHOT_MAX_SAMPLES:
+      KENSHOT_MAX_SUPPORTS:
+      KENSHOT_MAX_UNPACKED_BYTES:
+      KENSHOT_MAX_UPLOADS:
+      KENSHOT_MEMORY_CACHE_BYTES:
+      KENSHOT_PICTURE_SECONDS:
+      KENSHOT_ROOT_PATH:
+      KENSHOT_SHUTDOWN_SECONDS:
+      KENSHOT_UPLOAD_SECONDS:
+      KENSHOT_WORKERS:
     depends_on:
       redis:
         condition: service_healthy

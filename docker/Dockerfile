@@ -1,5 +1,6 @@
 # The CPU image, or with --build-arg DEVICE=gpu the GPU image. Build from the repository's root.
 ARG DEVICE=cpu
+ARG MODEL=dinov2-siglip2
 
 FROM python:3.11-slim AS base
 ENV PATH=/opt/kenshot/venv/bin:$PATH \
@@ -21,17 +22,17 @@ RUN pip install .
 FROM builder AS install-gpu
 RUN pip install torch==2.13.0
 COPY . .
-# The two builds of ONNX Runtime overwrite each other's files.
-RUN pip install . && pip uninstall --yes onnxruntime && pip install onnxruntime-gpu
+RUN pip install . && sh docker/install-gpu-onnxruntime.sh pip
 # So that its graph is baked in too. At run time, the setting chooses.
 ENV KENSHOT_GPU_RUNTIME=onnxruntime
 
 FROM install-${DEVICE} AS prepared
-ARG MODEL=dinov2-small
-RUN kenshot prepare --model "$MODEL"
+ARG MODEL
+# A folder of your own is only there once it is mounted, so the first start prepares it.
+RUN mkdir -p "$KENSHOT_CACHE_DIR" && case "$MODEL" in */*) ;; *) kenshot prepare --model "$MODEL" ;; esac
 
 FROM base
-ARG MODEL=dinov2-small
+ARG MODEL
 RUN useradd --system --uid 10001 --create-home kenshot && install -d -o kenshot /data
 COPY --from=prepared /opt/kenshot/venv /opt/kenshot/venv
 # Writable, because a processor unlike the builder's may need another quantisation.
@@ -42,7 +43,8 @@ ENV KENSHOT_HOST=0.0.0.0 \
 USER 10001
 VOLUME /data
 EXPOSE 8000
-HEALTHCHECK --interval=10s --timeout=8s --start-period=120s \
+# A model that is not in the image is fetched and prepared before the port opens.
+HEALTHCHECK --interval=10s --timeout=8s --start-period=600s \
     CMD python -c "import os, http.client as h; c = h.HTTPConnection('127.0.0.1', os.getenv('KENSHOT_PORT', 8000)); c.request('GET', '/readyz'); exit(c.getresponse().status != 200)"
 ENTRYPOINT ["kenshot"]
 CMD ["serve"]
