@@ -1,63 +1,58 @@
-"""The answers of the three services that `compare` times, on the same 5-way 5-shot episodes.
+"""How well each service answered the requests that `compare` timed."""
 
-    python -m benchmarks.answers DATA/miniimagenet-test.zip
-
-Give it sets that Kenshot's weights were not fitted on. Each peer gets the threshold that suits it
-best over those sets, with hindsight; Kenshot keeps its default.
-"""
-
-import argparse
-from dataclasses import replace
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
-from benchmarks.peers import expert, usual
-from kenshot.evaluation.baselines import baseline_predictions, best_threshold
-from kenshot.evaluation.datasets import Pool, encode_all, read_sets
-from kenshot.evaluation.episodes import draw, pick_classes
-from kenshot.evaluation.evaluator import Run
-from kenshot.evaluation.metrics import rates, summarise
-from kenshot.runtime.pool import usable_cores
-from kenshot.stores.store import pieces
+from benchmarks.load import Exchange
+from benchmarks.traffic import Episode
+from kenshot.evaluation.baselines import best_threshold
+from kenshot.evaluation.metrics import Predictions, rates, summarise
 from kenshot.tagging.answers import DEFAULT_THRESHOLD
-from kenshot.tagging.manifest import Manifest
-from kenshot.tagging.model import Model
 
-EPISODES, QUERIES = 300, 50
+ERROR = "Open-set error, %"
 
 
-def show(name, predictions, threshold) -> None:
-    figures = summarise([[rates(episode, threshold) for episode in each] for each in predictions])
-    shares = (f"{figures[figure].value:.1%}" for figure in ("accuracy", "auroc", "open_set_error"))
-    print(f"| {name} | {' | '.join(shares)} |")
+def judge(
+    episodes: Sequence[Episode],
+    look_alikes: Sequence[Exchange],
+    library: Sequence[Exchange],
+    is_peer: bool,
+) -> dict[str, float]:
+    """A peer gets the threshold that suits these very look-alikes best; Kenshot keeps its own."""
+    by_episode, by_subject = defaultdict(list), defaultdict(list)
+    for exchange in look_alikes:
+        by_episode[exchange.request.episode].append(exchange)
+    for episode in episodes:
+        by_subject[episode.subject].append(_predictions(by_episode[episode.id]))
+    threshold = best_threshold(list(by_subject.values())) if is_peer else DEFAULT_THRESHOLD
+    tables = {name: [rates(x, threshold) for x in each] for name, each in by_subject.items()}
+    overall = summarise(list(tables.values()))
+    shares = {
+        ERROR: overall["open_set_error"].value,
+        **{f"… on {x}": summarise([each])["open_set_error"].value for x, each in tables.items()},
+        "… with the best threshold for each subject": np.mean(
+            list(map(_least_error, by_subject.values()))
+        ),
+        "Accuracy, %": overall["accuracy"].value,
+        "AUROC, %": overall["auroc"].value,
+    }
+    if not is_peer:
+        for traffic, exchanges in ("Look-alikes", look_alikes), ("Library", library):
+            is_passed_on = [len(exchange.result["encoders"]) > 1 for exchange in exchanges]
+            shares[f"{traffic} passed on to a second encoder, %"] = np.mean(is_passed_on)
+    return {row: 100 * share for row, share in shares.items()}
 
 
-def main(paths: list[Path], per_label: int) -> None:
-    model, sets = Model.load(Manifest.find("dinov2-small")), read_sets(paths, per_label)
-    pool, random = Pool(sets), np.random.default_rng(0)
-    pictures = encode_all(model.manifest.encoders, pool.pictures)
-    draws = [
-        [draw(random, pick_classes(random, classes, 5), [5] * 5, QUERIES) for _ in range(EPISODES)]
-        for classes in pool.classes.values()
-    ]
-    if not expert.GRAPH.exists():
-        expert.export()
-    print("| | accuracy | AUROC | open-set error |\n" + "| --- " * 4 + "|")
-    for kind in usual.Usual, expert.Expert:
-        (peer := kind(Path(), usable_cores())).load()
-        files = pieces([picture.read() for picture in pool.pictures], 8)
-        seen = replace(pictures, queries=np.concatenate([*map(peer.features, files)]))
-        predictions = [[baseline_predictions(seen, episode) for episode in each] for each in draws]
-        show(kind.__name__.lower(), predictions, best_threshold(predictions))
-    ours = [
-        [Run(model, model.default_scorer, pictures, x).predictions for x in each] for each in draws
-    ]
-    show("Kenshot", ours, DEFAULT_THRESHOLD)
+def _least_error(episodes: Sequence[Predictions]) -> float:
+    threshold = best_threshold([episodes])
+    return np.mean([rates(episode, threshold)["open_set_error"] for episode in episodes])
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("paths", type=Path, nargs="+", help="folders or zips of labelled pictures")
-    parser.add_argument("--per-label", type=int, default=30)
-    main(**vars(parser.parse_args()))
+def _predictions(exchanges: Sequence[Exchange]) -> Predictions:
+    return Predictions(
+        np.array([x.request.truth is not None for x in exchanges]),
+        np.array([x.request.truth == x.result["candidates"][0]["label"] for x in exchanges]),
+        np.array([x.result["unknown_score"] for x in exchanges]),
+    )

@@ -1,46 +1,64 @@
-"""What both peers share: cosine to each label's mean, and one fixed threshold."""
+"""What the peers share: cosine to each label's mean, and one fixed threshold."""
 
 import io
 from pathlib import Path
 
 import litserve
 import numpy as np
+from platformdirs import user_cache_path
 
-REPOSITORY = "facebook/dinov2-small"
+CACHE = user_cache_path("kenshot") / "benchmarks"
+"""Graphs and enrolled episodes. Delete it after changing a peer."""
+DINOV2 = "facebook/dinov2-small"
 THRESHOLD = 0.5
 
 
 class Prototypes(litserve.LitAPI):
     """A subclass loads its network in `load`, reads a file in `pixels` and runs it in `encode`."""
 
-    def __init__(self, supports: Path, threads: int = 1, **batching):
+    is_centred = False
+    """Whether the mean of all its episodes' supports is taken from each embedding."""
+
+    def __init__(self, episodes: list[str], threads: int = 1, **batching):
         super().__init__(**batching)
-        self.supports, self.threads = supports, threads
+        self.episodes, self.threads = episodes, threads
+
+    def enrol(self, supports: dict[str, dict[str, bytes]]) -> None:
+        """Ahead of serving, and once. supports: by episode, and by path in a folder per label"""
+        if missing := [name for name in supports if not self._file_of(name).exists()]:
+            self.load()
+        for name in missing:
+            labels = [path.partition("/")[0] for path in supports[name]]
+            features = self.features(list(supports[name].values()))
+            self._file_of(name).parent.mkdir(parents=True, exist_ok=True)
+            np.savez(self._file_of(name), labels=labels, features=features)
 
     def setup(self, device):
         self.load()
-        folders = sorted(self.supports.iterdir())
-        self.labels = [folder.name for folder in folders]
-        means = [self.features([f.read_bytes() for f in d.iterdir()]).mean(0) for d in folders]
-        self.prototypes = unit(np.stack(means))
+        enrolled = {name: dict(np.load(self._file_of(name))) for name in self.episodes}
+        everything = np.concatenate([each["features"] for each in enrolled.values()])
+        self.centre, self.labels, self.prototypes = everything.mean(0) * self.is_centred, {}, {}
+        for name, each in enrolled.items():
+            self.labels[name], points = (
+                np.unique(each["labels"]),
+                unit(each["features"] - self.centre),
+            )
+            self.prototypes[name] = unit((each["labels"] == self.labels[name][:, None]) @ points)
 
     def features(self, files: list[bytes]) -> np.ndarray:
         return unit(self.encode([self.pixels(io.BytesIO(data)) for data in files]))
 
     def decode_request(self, request):
-        return request["images"].file.read()
+        return request["images"].filename, request["images"].file.read()
 
     def batch(self, inputs):
         return inputs
 
-    def predict(self, files):
-        is_batch = isinstance(files, list)
-        cosines = self.features(files if is_batch else [files]) @ self.prototypes.T
-        return list(cosines) if is_batch else cosines[0]
-
-    def encode_response(self, cosines):
-        label = self.labels[cosines.argmax()] if cosines.max() > THRESHOLD else "unknown"
-        return {"label": label, "cosine": float(cosines.max())}
+    def predict(self, queries):
+        is_batch = isinstance(queries, list)
+        episodes, files = zip(*queries if is_batch else [queries], strict=True)
+        answers = list(map(self._answer, episodes, unit(self.features(files) - self.centre)))
+        return answers if is_batch else answers[0]
 
     def serve(self, port: int, workers: int, fast_queue: bool = False) -> None:
         server = litserve.LitServer(
@@ -51,6 +69,15 @@ class Prototypes(litserve.LitAPI):
             fast_queue=fast_queue,
         )
         server.run("127.0.0.1", port, 1, log_level="warning", generate_client_file=False)
+
+    def _answer(self, episode: str, point: np.ndarray) -> dict:
+        cosines = self.prototypes[episode] @ point
+        best, cosine = str(self.labels[episode][cosines.argmax()]), float(cosines.max())
+        label = best if cosine > THRESHOLD else "unknown"
+        return {"label": label, "candidates": [{"label": best}], "unknown_score": (1 - cosine) / 2}
+
+    def _file_of(self, episode: str) -> Path:
+        return CACHE / type(self).__name__ / f"{episode}.npz"
 
 
 def unit(rows: np.ndarray) -> np.ndarray:

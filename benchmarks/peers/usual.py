@@ -1,11 +1,10 @@
 """What a user would write: LitServe with batching, transformers and its stock processor."""
 
 import sys
-from pathlib import Path
 
 from PIL import Image
 
-from benchmarks.peers.prototypes import REPOSITORY, Prototypes
+from benchmarks.peers.prototypes import DINOV2, Prototypes
 
 
 class Usual(Prototypes):
@@ -14,8 +13,8 @@ class Usual(Prototypes):
         from transformers import AutoImageProcessor, AutoModel
 
         torch.set_num_threads(self.threads)
-        self.processor = AutoImageProcessor.from_pretrained(REPOSITORY)
-        self.network = AutoModel.from_pretrained(REPOSITORY).eval().requires_grad_(False)
+        self.processor = AutoImageProcessor.from_pretrained(DINOV2)
+        self.network = AutoModel.from_pretrained(DINOV2).eval().requires_grad_(False)
 
     def pixels(self, file):
         return Image.open(file).convert("RGB")
@@ -27,4 +26,4 @@ class Usual(Prototypes):
 if __name__ == "__main__":
     port, workers, threads, batch = map(int, sys.argv[2:])
     batching = {"max_batch_size": batch, "batch_timeout": 0.005}
-    Usual(Path(sys.argv[1]), threads, **batching).serve(port, workers)
+    Usual(sys.argv[1].split(","), threads, **batching).serve(port, workers)
