@@ -7,6 +7,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 LABELS = ("boat", "house", "tree")
+SCENE_PLACES = (48, 64), (640, 320), (352, 224)
 STRANGERS = ("fish", "flower")
 
 _CANVAS = 768
@@ -87,6 +88,14 @@ def draw(thing: str, seed: int, size: int = 256) -> Image.Image:
     return image.resize((size, size), Image.Resampling.LANCZOS)
 
 
+def scene(*things: str) -> Image.Image:
+    """Up to three things, each at a tenth of the picture, in `SCENE_PLACES`."""
+    image = Image.new("RGB", (960, 640), "#d5e3ee")
+    for thing, (left, top) in zip(things, SCENE_PLACES, strict=False):
+        image.paste(draw(thing, 0), (left, top))
+    return image
+
+
 def _around(count: int) -> list[tuple[float, float]]:
     return [(math.cos(n * math.tau / count), math.sin(n * math.tau / count)) for n in range(count)]
 
@@ -98,3 +107,4 @@ if __name__ == "__main__":
         path = Path(__file__).parent / name
         path.parent.mkdir(parents=True, exist_ok=True)
         draw(*drawing).save(path, quality=88)
+    scene("boat", "tree", "fish").save(Path(__file__).parent / "scene.jpg", quality=88)

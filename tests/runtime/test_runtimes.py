@@ -55,7 +55,7 @@ def test_the_network_is_that_of_transformers(reference):
 def test_the_cpu_runs_integers_that_agree_with_torch(reference):
     precision, graph = Graphs(SPEC, CACHE).fastest_on_cpu()
     assert precision.startswith("int")
-    assert Graphs(SPEC, CACHE).graph(precision).stat().st_size < 30e6
+    assert Graphs(SPEC, CACHE).graph(precision).stat().st_size < 40e6
     runtime = OnnxRuntime(graph)
     for size in SPEC.sizes:
         ours = [runtime.encode([pixels], 0)[0] for pixels in drawn(size)]

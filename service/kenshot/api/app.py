@@ -15,7 +15,16 @@ from kenshot.api.dependencies import admit_caller, refuse_undocumented_parameter
 from kenshot.api.logs import Observer
 from kenshot.api.openapi import complete_document, describe_bodies, errors
 from kenshot.api.problems import handle_problems
-from kenshot.api.routes import episodes, previews, queries, review, samples, status, supports
+from kenshot.api.routes import (
+    detections,
+    episodes,
+    previews,
+    queries,
+    review,
+    samples,
+    status,
+    supports,
+)
 from kenshot.api.slots import Slots
 from kenshot.settings import Settings
 
@@ -52,7 +61,7 @@ def create_app(settings: Settings) -> FastAPI:
     metrics.UPLOADS.set_function(lambda: len(slots))
 
     keyed, strict = [Depends(admit_caller)], [Depends(refuse_undocumented_parameters)]
-    for resource in (queries, episodes, supports, samples, review, previews):
+    for resource in (queries, detections, episodes, supports, samples, review, previews):
         describe_bodies(resource.router)
         app.include_router(
             resource.router, dependencies=keyed, responses=errors(401, 403, 422, 500, 503)

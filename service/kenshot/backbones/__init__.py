@@ -3,6 +3,7 @@
 A network's `forward(pixels, points)` takes pixels (pictures, size, size, 3) as bytes, and points
 (points,), often none, that index its grid of patches row by row. It gives features
 (pictures, embed_dim) and the patches at those points (pictures, points, patch_dim).
+One that scans takes the shapes of `SCAN_GRIDS` too.
 """
 
 import functools

@@ -49,10 +49,10 @@ class Block(nn.Module):
 
 
 def patchify(pixels: Tensor, patch: int) -> Tensor:
-    """pixels: (pictures, size, size, 3); result: (pictures, patches, patch × patch × 3)"""
-    pictures, side = pixels.shape[0], pixels.shape[1] // patch
-    patches = pixels.reshape(pictures, side, patch, side, patch * 3).transpose(2, 3)
-    return patches.reshape(pictures, side * side, patch * patch * 3)
+    """pixels: (pictures, height, width, 3); result: (pictures, patches, patch × patch × 3)"""
+    pictures, rows, columns = pixels.shape[0], pixels.shape[1] // patch, pixels.shape[2] // patch
+    patches = pixels.reshape(pictures, rows, patch, columns, patch * 3).transpose(2, 3)
+    return patches.reshape(pictures, rows * columns, patch * patch * 3)
 
 
 def patch_embedding(

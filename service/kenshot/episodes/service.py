@@ -13,6 +13,7 @@ from kenshot.episodes.classification import Classification
 from kenshot.episodes.enrolment import Enrolment
 from kenshot.episodes.explaining import Explaining
 from kenshot.episodes.features import Features
+from kenshot.episodes.finding import Finding
 from kenshot.episodes.history import History, Recorder
 from kenshot.episodes.prepared import PreparedCache
 from kenshot.episodes.repository import Cache, Repository
@@ -50,6 +51,7 @@ class Service:
             repository, prepared, features, encoder, model, recorder
         )
         self.explaining = Explaining(repository, self.classification, features, encoder)
+        self.finding = Finding(repository, prepared, features, self.classification, encoder, model)
         self.review = Review(repository, features, encoder, model)
         self.samples = Samples(
             repository, prepared, features, self.classification, self.review, model

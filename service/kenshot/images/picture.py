@@ -45,6 +45,26 @@ class Crop:
     def __str__(self) -> str:
         return ",".join(f"{fraction:.15g}" for fraction in astuple(self))
 
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    def share_in(self, other: Self) -> float:
+        """How much of it lies in the other, from 0 to 1."""
+        width = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
+        height = min(self.y + self.height, other.y + other.height) - max(self.y, other.y)
+        return max(0, width) * max(0, height) / self.area
+
+    def overlap(self, other: Self) -> float:
+        """Their intersection over their union."""
+        shared = self.share_in(other) * self.area
+        return shared / (self.area + other.area - shared)
+
+    def part(self, inner: Self) -> Self:
+        """A crop of this crop, in fractions of the whole picture."""
+        x, y = self.x + inner.x * self.width, self.y + inner.y * self.height
+        return type(self)(x, y, inner.width * self.width, inner.height * self.height)
+
     def box(self, width: int, height: int) -> tuple[int, int, int, int]:
         """Left, top, right and bottom in a picture of that size; never empty."""
         left, right = _span(self.x, self.width, width)

@@ -1,5 +1,6 @@
-"""The square of pixels that a network sees of a picture."""
+"""The pixels that a network sees of a picture."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,10 @@ Pixels = NDArray[np.uint8]
 PREPROCESSING_VERSION = 1
 IMAGENET_MEAN = 0.485, 0.456, 0.406
 IMAGENET_STD = 0.229, 0.224, 0.225
+
+_WIDE_GRIDS = (21, 28), (20, 29), (18, 32), (14, 42)
+SCAN_GRIDS = (24, 24), *_WIDE_GRIDS, *((columns, rows) for rows, columns in _WIDE_GRIDS)
+"""The rows and columns of patches in which a picture is searched. They all cost about the same."""
 
 
 @dataclass(frozen=True)
@@ -28,3 +33,10 @@ class View:
         box = left, top, image.width - left, image.height - top
         pixels = np.asarray(image.resize((self.size, self.size), Image.Resampling.BICUBIC, box))
         return np.ascontiguousarray(pixels[:, ::-1]) if self.mirrored else pixels
+
+
+def scan_view(image: Image.Image, stride: int) -> Pixels:
+    """The whole picture, in the one of `SCAN_GRIDS` that is nearest to its own shape."""
+    shape = image.height / image.width
+    rows, columns = min(SCAN_GRIDS, key=lambda grid: abs(math.log(grid[0] / grid[1] / shape)))
+    return np.asarray(image.resize((columns * stride, rows * stride), Image.Resampling.BICUBIC))

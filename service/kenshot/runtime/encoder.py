@@ -18,7 +18,7 @@ from kenshot.images.views import Pixels, View
 from kenshot.runtime import jobs
 from kenshot.runtime.batching import Batcher
 from kenshot.runtime.devices import Device, GpuRuntime, Placement, place
-from kenshot.runtime.encoding import Copy, Encoding, Floats, Job
+from kenshot.runtime.encoding import Copy, Encoding, Floats, Job, Scan
 from kenshot.runtime.feature_cache import FEATURE_CACHE_BYTES
 from kenshot.runtime.pool import WorkerPool, usable_cores
 from kenshot.runtime.spec import EncoderSpec
@@ -121,13 +121,24 @@ class Encoder:
         views = (self.encode(picture, spec, view, urgent=False) for view in spec.support_views)
         return np.stack([encoding.features for encoding in await asyncio.gather(*views)])
 
+    async def scan(self, picture: Picture) -> Scan:
+        """By the first encoder, which must be one that `scans`."""
+        self._check_size(picture)
+        spec, stride = self.specs[0], self.specs[0].stride or 0
+        seen, whole = await self.pool.run(
+            jobs.scan_pixels, picture, True, picture.crop, self._options.max_pixels, stride
+        )
+        rows, columns = seen.shape[0] // stride, seen.shape[1] // stride
+        encoding = await self._encode_pixels(seen, spec, rows * columns, urgent=True)
+        return Scan(encoding.patches.reshape(rows, columns, -1), whole)
+
     async def check(self) -> None:
         """Raises unless the workers and the device work. After a fault, a GPU may never again."""
         self.pool.check()
         if self._batcher:
-            name, size = self.specs[0].name, self.specs[0].size
+            black = np.zeros((self.specs[0].size, self.specs[0].size, 3), np.uint8)
             try:
-                await self._batcher.submit((name, size, 0), np.zeros((size, size, 3), np.uint8))
+                await self._encode_pixels(black, self.specs[0], 0, urgent=True)
             except Exception as error:
                 raise UnavailableError("device_failed", f"The GPU fails: {error}") from error
 
@@ -174,21 +185,28 @@ class Encoder:
     ) -> Encoding:
         """ahead: the job's pixels, if an earlier one has made them"""
         self._check_size(picture)
+        if ahead is not None:
+            return await self._encode_pixels(ahead, spec, job.patch_count, urgent)
         arguments = picture.crop, self._options.max_pixels, job
         if self._batcher:
-            decoded = (
-                await self.pool.run(jobs.pixels, picture, urgent, *arguments)
-                if ahead is None
-                else jobs.Decoded(ahead)
-            )
-            kind = spec.name, job.view.size, job.patch_count
-            return decoded.beside(await self._batcher.submit(kind, decoded.pixels))
-        session = self._sessions[spec.name][urgent and self.pool.is_idle]
-        if ahead is None:
-            return await self.pool.run(jobs.encode, picture, urgent, *arguments, session)
-        return await self.pool.run(jobs.encode_pixels, _NO_FILE, urgent, ahead, job, session)
+            decoded = await self.pool.run(jobs.pixels, picture, urgent, *arguments)
+            encoding = await self._encode_pixels(decoded.pixels, spec, job.patch_count, urgent)
+            return decoded.beside(encoding)
+        session = self._session(spec, urgent)
+        return await self.pool.run(jobs.encode, picture, urgent, *arguments, session)
 
-    def _encode_batch(self, kind: tuple[str, int, int], batch: list[Pixels]) -> list[Encoding]:
+    async def _encode_pixels(
+        self, pixels: Pixels, spec: EncoderSpec, patch_count: int, urgent: bool
+    ) -> Encoding:
+        if self._batcher:
+            return await self._batcher.submit((spec.name, pixels.shape, patch_count), pixels)
+        arguments = pixels, patch_count, self._session(spec, urgent)
+        return await self.pool.run(jobs.encode_pixels, _NO_FILE, urgent, *arguments)
+
+    def _session(self, spec: EncoderSpec, urgent: bool) -> jobs.Session:
+        return self._sessions[spec.name][urgent and self.pool.is_idle]
+
+    def _encode_batch(self, kind: tuple[str, object, int], batch: list[Pixels]) -> list[Encoding]:
         name, _, patch_count = kind
         return self.placement.runtimes[name].encode(batch, patch_count)
 

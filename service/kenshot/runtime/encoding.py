@@ -29,6 +29,15 @@ class Encoding(NamedTuple):
     """The pixels that the next encoder would see, if decoding them again would be dear."""
 
 
+class Scan(NamedTuple):
+    """A picture that is to be searched."""
+
+    patches: Floats
+    """(rows, columns, patch_dim)"""
+    pixels: Pixels
+    """The picture, large enough to cut regions from."""
+
+
 class Job(NamedTuple):
     """What is wanted of one picture."""
 

@@ -19,7 +19,7 @@ def export(spec: EncoderSpec, target: Path, half: bool) -> None:
 
     network, size = load_backbone(spec), spec.query_view.size
     dynamic = torch.export.Dim.DYNAMIC
-    side = dynamic if len(spec.sizes) > 1 else torch.export.Dim.STATIC
+    side = dynamic if spec.scans or len(spec.sizes) > 1 else torch.export.Dim.STATIC
     torch.onnx.export(
         network.half() if half else network,
         (torch.zeros((2, size, size, 3), dtype=torch.uint8), torch.arange(3)),

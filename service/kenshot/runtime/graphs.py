@@ -13,6 +13,7 @@ import onnxruntime
 from filelock import FileLock
 
 from kenshot.errors import SetupError
+from kenshot.images.views import SCAN_GRIDS
 from kenshot.runtime.encoding import MIN_AGREEMENT, Floats, agreement, draw_probe, probe_features
 from kenshot.runtime.onnx_runtime import CPU, OnnxRuntime
 from kenshot.runtime.pool import python_module
@@ -34,7 +35,7 @@ class Graphs:
         # A release that changes how a graph is made must not find the last one's files.
         code = [path.read_bytes() for path in _SOURCES]
         identity = spec.fingerprint_of(spec.query_view), spec.sizes, spec.full_precision
-        recipe = repr((identity, code, inspect.getsource(draw_probe)))
+        recipe = repr((identity, SCAN_GRIDS, code, inspect.getsource(draw_probe)))
         self._folder = cache_dir / "graphs" / hashlib.sha256(recipe.encode()).hexdigest()[:16]
 
     def fastest_on_cpu(self) -> tuple[str, Path]:

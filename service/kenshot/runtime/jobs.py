@@ -2,17 +2,23 @@
 
 import functools
 import hashlib
+import math
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from kenshot.images.copies import SHORT_SIDE, make_copy, quick_copy
 from kenshot.images.decoding import decode
 from kenshot.images.picture import Crop
-from kenshot.images.views import Pixels
+from kenshot.images.views import Pixels, scan_view
 from kenshot.runtime.encoding import Copy, Encoding, Job, Runtime
 
 # A smaller file is decoded again in about the time that resizing it in advance would take.
 _DEAR_BYTES = 1 << 16
+# With this short side, a tenth of a picture still has about the pixels that an encoder takes.
+_SEARCHED_SIDE = 600
+_SEARCHED_PIXELS = 1_500_000
 
 
 class Session(NamedTuple):
@@ -45,14 +51,23 @@ def pixels(data: bytes, crop: Crop | None, max_pixels: int, job: Job) -> Decoded
     return Decoded(job.view.of(image), kept, ahead)
 
 
+def scan_pixels(
+    data: bytes, crop: Crop | None, max_pixels: int, stride: int
+) -> tuple[Pixels, Pixels]:
+    """What the network scans, and the picture from which regions will be cut."""
+    image = decode(data, _SEARCHED_SIDE, crop, max_pixels)
+    image = image.reduce(math.ceil(math.sqrt(image.width * image.height / _SEARCHED_PIXELS)))
+    return scan_view(image, stride), np.asarray(image)
+
+
 def encode(data: bytes, crop: Crop | None, max_pixels: int, job: Job, session: Session) -> Encoding:
     decoded = pixels(data, crop, max_pixels, job)
-    return decoded.beside(encode_pixels(b"", decoded.pixels, job, session))
+    return decoded.beside(encode_pixels(b"", decoded.pixels, job.patch_count, session))
 
 
-def encode_pixels(_: bytes, seen: Pixels, job: Job, session: Session) -> Encoding:
+def encode_pixels(_: bytes, seen: Pixels, patch_count: int, session: Session) -> Encoding:
     """One picture a call, since int8 scales would depend on the rest of a batch."""
-    return _runtime(session).encode([seen], job.patch_count)[0]
+    return _runtime(session).encode([seen], patch_count)[0]
 
 
 def warm_up(_: bytes, sessions: list[Session]) -> None:

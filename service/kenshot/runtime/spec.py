@@ -71,6 +71,11 @@ class EncoderSpec(Entry):
         return self.network == OWN_ONNX
 
     @property
+    def scans(self) -> bool:
+        """Whether it takes a picture in the shapes of `SCAN_GRIDS`, to be searched."""
+        return self.network.startswith("dinov2")
+
+    @property
     def feature_dim(self) -> int:
         """Of its embedding and, if it has one, of the palette that follows it."""
         return self.embed_dim + PALETTE_DIM * self.network.endswith("-palette")

@@ -39,7 +39,7 @@ class TorchRuntime:
     ) -> None:
         self._device = torch.device(device)
         self._network = network.to(self._device, dtype)
-        self._passes: dict[tuple[int, int, int], tuple[Tensor, Pass]] = {}
+        self._passes: dict[tuple[int, ...], tuple[Tensor, Pass]] = {}
         # Passes run one at a time and their outputs are copied at once, so they can share memory.
         self._memory = torch.cuda.graph_pool_handle() if self._device.type == "cuda" else None
 
@@ -47,16 +47,18 @@ class TorchRuntime:
     def encode(self, pictures: list[Pixels], patch_count: int) -> list[Encoding]:
         count = len(pictures)
         # Batches are padded to a power of two, so that a few recorded passes serve them all.
-        shape = 1 << (count - 1).bit_length(), len(pictures[0]), patch_count
+        shape = 1 << (count - 1).bit_length(), *pictures[0].shape[:2], patch_count
         if shape not in self._passes:
             self._passes[shape] = self._prepare_pass(*shape)
         staging, run = self._passes[shape]
         np.stack(pictures, out=staging.numpy()[:count])
         return list(map(Encoding, *(part[:count].float().cpu().numpy() for part in run(staging))))
 
-    def _prepare_pass(self, count: int, size: int, patch_count: int) -> tuple[Tensor, Pass]:
+    def _prepare_pass(
+        self, count: int, height: int, width: int, patch_count: int
+    ) -> tuple[Tensor, Pass]:
         on_gpu = self._device.type == "cuda"
-        staging = torch.zeros((count, size, size, 3), dtype=torch.uint8, pin_memory=on_gpu)
+        staging = torch.zeros((count, height, width, 3), dtype=torch.uint8, pin_memory=on_gpu)
         points = torch.arange(patch_count, device=self._device)
 
         def run(pixels: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,0 +1,53 @@
+"""The objects that Kenshot has found in a picture."""
+
+from pydantic import Field
+
+from kenshot.schema import Input, Output, ScorerName, Skipped, Threshold
+from kenshot.tagging.answers import PictureFault
+
+DEFAULT_MAX_OBJECTS = 20
+
+
+class DetectionOptions(Input):
+    threshold: Threshold | None = None
+    max_objects: int = Field(DEFAULT_MAX_OBJECTS, ge=1, le=100)
+    """The most objects to give for each picture."""
+
+
+class Box(Output):
+    """In fractions of the whole upright picture, from its top left corner."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class FoundObject(Output):
+    """One of the episode's labels, and where it is."""
+
+    label: str = Field(examples=["cat"])
+    unknown_score: float = Field(examples=[0.04])
+    """From 0 to 1: the estimated chance that the box shows no such thing."""
+    box: Box
+
+
+class Detection(Output):
+    """The objects in one picture."""
+
+    id: str = Field(examples=["shelf.jpg"])
+    """The id sent, else the file's name, else its position from 0."""
+    objects: list[FoundObject]
+    """Those whose `unknown_score` is within the threshold, the surest first."""
+    error: PictureFault | None = None
+
+
+class Detections(Output):
+    """A result for each picture, and what produced them."""
+
+    threshold: Threshold
+    scorer: ScorerName
+    model: str = Field(examples=["dinov2-siglip2"])
+    results: list[Detection]
+    """In the order sent."""
+    skipped: Skipped

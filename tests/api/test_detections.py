@@ -1,0 +1,92 @@
+import pytest
+from PIL import Image
+
+from examples.draw import LABELS, SCENE_PLACES, scene
+from tests.pictures import as_files, jpeg, saved, zipped
+from tests.processes import refusal
+
+SCENE = saved(scene("boat", "tree", "fish"))
+
+
+def find(api, episode, picture, **options):
+    response = api.post(f"{episode}/detections", content=picture, params=options)
+    assert response.status_code == 200, response.text
+    return response.json()["results"][0]["objects"]
+
+
+def labels(objects):
+    return sorted(each["label"] for each in objects)
+
+
+def places(objects):
+    """For each label, which of the scene's places holds the middle of its box."""
+
+    def place(x, y, width, height):
+        x, y = (x + width / 2) * 960, (y + height / 2) * 640
+        assert 0.03 < width * height < 0.2
+        return next(n for n, (a, b) in enumerate(SCENE_PLACES) if 0 < x - a < 256 > y - b > 0)
+
+    return {each["label"]: place(**each["box"]) for each in objects}
+
+
+def test_small_things_are_found_where_they_are_and_a_stranger_is_not(api, drawings):
+    objects = find(api, drawings, SCENE)
+    assert (len(objects), places(objects)) == (2, {"boat": 0, "tree": 1})
+
+
+def test_two_of_a_kind_are_two_objects(api, drawings):
+    assert labels(find(api, drawings, saved(scene("house", "house")))) == ["house", "house"]
+
+
+@pytest.mark.parametrize("thing", LABELS)
+def test_a_subject_that_fills_the_picture_is_one_object(api, drawings, thing):
+    assert labels(find(api, drawings, jpeg(thing))) == [thing]
+
+
+@pytest.mark.parametrize("size", [(1, 1), (4000, 3), (640, 480)])
+def test_a_blank_of_any_shape_has_no_objects(api, drawings, size):
+    assert find(api, drawings, saved(Image.new("RGB", size, "grey"))) == []
+
+
+def test_a_box_is_in_fractions_of_the_whole_upright_picture(api, drawings):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    sideways = saved(scene("boat", "tree").transpose(Image.Transpose.ROTATE_90), exif=exif)
+    assert places(find(api, drawings, sideways, crop="0.5,0.25,0.5,0.75")) == {"tree": 1}
+
+
+def test_the_threshold_and_max_objects_only_shorten_the_list(api, drawings):
+    everything = find(api, drawings, SCENE, threshold=1)
+    scores = [each["unknown_score"] for each in everything]
+    assert scores == sorted(scores) and len(scores) > 2
+    assert find(api, drawings, SCENE, threshold=scores[1]) == everything[:2]
+    assert find(api, drawings, SCENE, max_objects=1) == everything[:1]
+    too_few = api.post(f"{drawings}/detections?max_objects=0", content=SCENE)
+    assert "max_objects" in too_few.json()["detail"]
+
+
+def test_a_bad_picture_spoils_only_its_own_result(api, drawings):
+    files = {"all.zip": zipped({"a.jpg": SCENE, "b.jpg": SCENE[:200], "notes.txt": b"hello"})}
+    found = api.post(f"{drawings}/detections", files=as_files(files)).json()
+    good, bad = found["results"]
+    assert (good.keys(), labels(good["objects"])) == ({"id", "objects"}, ["boat", "tree"])
+    assert (bad["id"], bad["objects"], bad["error"]["code"]) == ("b.jpg", [], "damaged_picture")
+    assert found["skipped"] == ["notes.txt"]
+    refusal(api.post(f"{drawings}/detections", content=SCENE[:200]), 422, "damaged_picture")
+
+
+def test_what_is_found_follows_each_change_of_the_supports(either_api):
+    def enrol(thing, label):
+        files = as_files({f"{n}.jpg": jpeg(thing, n) for n in (1, 2, 3)})
+        added = either_api.post(f"{path}/supports", files=files, params={"label": label})
+        return [each["id"] for each in added.raise_for_status().json()["supports"]]
+
+    path = either_api.create_empty()
+    assert find(either_api, path, SCENE, threshold=1) == []
+    enrol("boat", "boat")
+    assert places(find(either_api, path, SCENE)) == {"boat": 0}
+    fishes = enrol("fish", "fish")
+    assert places(find(either_api, path, SCENE)) == {"boat": 0, "fish": 2}
+    for support in fishes:
+        either_api.patch(f"{path}/supports/{support}", json={"label": "unknown"}).raise_for_status()
+    assert places(find(either_api, path, SCENE)) == {"boat": 0}
