@@ -479,6 +479,144 @@ paths:
             schema:
               type: string
               format: binary
+  /v1/episodes/{episode_id}/detections:
+    post:
+      tags:
+      - queries
+      summary: Detect
+      description: Find the episode's labels in each picture. A bad picture spoils only its own result.
+      operationId: detect
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: threshold
+        in: query
+        description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+          and 1 never rejects.'
+        schema:
+          examples:
+          - 0.5
+          maximum: 1
+          minimum: 0
+          type: number
+      - name: max_objects
+        in: query
+        description: The most objects to give for each picture. By default 20.
+        schema:
+          maximum: 100
+          minimum: 1
+          type: integer
+      - name: zip_encoding
+        in: query
+        description: The code page of a zip's names, where the zip does not declare them as Unicode.
+        schema:
+          maxLength: 40
+          type: string
+          examples:
+          - cp850
+      - name: crop
+        in: query
+        description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+        schema:
+          examples:
+          - 0.25,0.25,0.5,0.5
+          type: string
+      - name: id
+        in: query
+        description: For a single picture. It comes back in the result.
+        schema:
+          maxLength: 4096
+          type: string
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Detections'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '415':
+          description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Search'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/SearchForm'
+            encoding: {}
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
   /v1/episodes:
     post:
       tags:
@@ -3337,6 +3475,28 @@ components:
       - file
       title: BadFile
       type: object
+    Box:
+      properties:
+        x:
+          type: number
+          title: X
+        y:
+          type: number
+          title: Y
+        width:
+          type: number
+          title: Width
+        height:
+          type: number
+          title: Height
+      type: object
+      required:
+      - x
+      - y
+      - width
+      - height
+      title: Box
+      description: In fractions of the whole upright picture, from its top left corner.
     Candidate:
       properties:
         label:
@@ -3455,6 +3615,73 @@ components:
       - skipped
       title: CreatedEpisode
       description: A new episode, and what became of the pictures sent with it.
+    Detection:
+      properties:
+        id:
+          type: string
+          title: Id
+          description: The id sent, else the file's name, else its position from 0.
+          examples:
+          - shelf.jpg
+        objects:
+          items:
+            $ref: '#/components/schemas/FoundObject'
+          type: array
+          title: Objects
+          description: Those whose `unknown_score` is within the threshold, the surest first.
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/PictureFault'
+          - type: 'null'
+      type: object
+      required:
+      - id
+      - objects
+      title: Detection
+      description: The objects in one picture.
+    Detections:
+      properties:
+        threshold:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Threshold
+          description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+            and 1 never rejects.'
+          examples:
+          - 0.5
+        scorer:
+          type: string
+          title: Scorer
+          description: One of the scorers that `/v1/models` lists.
+          examples:
+          - snatcher
+        model:
+          type: string
+          title: Model
+          examples:
+          - dinov2-siglip2
+        results:
+          items:
+            $ref: '#/components/schemas/Detection'
+          type: array
+          title: Results
+          description: In the order sent.
+        skipped:
+          items:
+            type: string
+          type: array
+          title: Skipped
+          description: A zip's files that are not pictures, and its strays.
+      type: object
+      required:
+      - threshold
+      - scorer
+      - model
+      - results
+      - skipped
+      title: Detections
+      description: A result for each picture, and what produced them.
     DrawingQuestion:
       additionalProperties: false
       description: One picture to explain with a drawing.
@@ -3927,6 +4154,28 @@ components:
       - keep_queries
       title: ExportSettings
       description: What an episode that is made from an export starts with.
+    FoundObject:
+      properties:
+        label:
+          type: string
+          title: Label
+          examples:
+          - cat
+        unknown_score:
+          type: number
+          title: Unknown Score
+          description: 'From 0 to 1: the estimated chance that the box shows no such thing.'
+          examples:
+          - 0.04
+        box:
+          $ref: '#/components/schemas/Box'
+      type: object
+      required:
+      - label
+      - unknown_score
+      - box
+      title: FoundObject
+      description: One of the episode's labels, and where it is.
     Health:
       properties:
         status:
@@ -5353,6 +5602,112 @@ components:
       - description
       title: ScorerInfo
       description: A way to compare queries with an episode.
+    Search:
+      additionalProperties: false
+      description: Pictures to find objects in. The threshold and crop are the episode's unless given.
+      properties:
+        threshold:
+          anyOf:
+          - description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+              and 1 never rejects.'
+            examples:
+            - 0.5
+            maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          title: Threshold
+        max_objects:
+          description: The most objects to give for each picture. By default 20.
+          maximum: 100
+          minimum: 1
+          title: Max Objects
+          type: integer
+        zip_encoding:
+          anyOf:
+          - maxLength: 40
+            type: string
+          - type: 'null'
+          description: The code page of a zip's names, where the zip does not declare them as Unicode.
+          examples:
+          - cp850
+          title: Zip Encoding
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          title: Crop
+        id:
+          anyOf:
+          - maxLength: 4096
+            type: string
+          - type: 'null'
+          description: For a single picture. It comes back in the result.
+          title: Id
+        images:
+          items:
+            $ref: '#/components/schemas/QueryPicture'
+          title: Images
+          type: array
+      title: Search
+      type: object
+    SearchForm:
+      additionalProperties: false
+      description: Search, with its pictures as files.
+      properties:
+        images:
+          description: Pictures, or zips of them.
+          items:
+            format: binary
+            type: string
+          title: Images
+          type: array
+        threshold:
+          anyOf:
+          - description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+              and 1 never rejects.'
+            examples:
+            - 0.5
+            maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          title: Threshold
+        max_objects:
+          description: The most objects to give for each picture. By default 20.
+          maximum: 100
+          minimum: 1
+          title: Max Objects
+          type: integer
+        zip_encoding:
+          anyOf:
+          - maxLength: 40
+            type: string
+          - type: 'null'
+          description: The code page of a zip's names, where the zip does not declare them as Unicode.
+          examples:
+          - cp850
+          title: Zip Encoding
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          title: Crop
+        id:
+          anyOf:
+          - maxLength: 4096
+            type: string
+          - type: 'null'
+          description: For a single picture. It comes back in the result.
+          title: Id
+      title: SearchForm
+      type: object
     SharedPicture:
       properties:
         support_ids:

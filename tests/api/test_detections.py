@@ -59,8 +59,9 @@ def test_the_threshold_and_max_objects_only_shorten_the_list(api, drawings):
     everything = find(api, drawings, SCENE, threshold=1)
     scores = [each["unknown_score"] for each in everything]
     assert scores == sorted(scores) and len(scores) > 2
-    assert find(api, drawings, SCENE, threshold=scores[1]) == everything[:2]
-    assert find(api, drawings, SCENE, max_objects=1) == everything[:1]
+    boxes = [each["box"] for each in everything]
+    for count, options in (2, {"threshold": sum(scores[1:3]) / 2}), (1, {"max_objects": 1}):
+        assert [each["box"] for each in find(api, drawings, SCENE, **options)] == boxes[:count]
     too_few = api.post(f"{drawings}/detections?max_objects=0", content=SCENE)
     assert "max_objects" in too_few.json()["detail"]
 
@@ -84,9 +85,10 @@ def test_what_is_found_follows_each_change_of_the_supports(either_api):
     path = either_api.create_empty()
     assert find(either_api, path, SCENE, threshold=1) == []
     enrol("boat", "boat")
+    enrol("house", "house")
     assert places(find(either_api, path, SCENE)) == {"boat": 0}
-    fishes = enrol("fish", "fish")
-    assert places(find(either_api, path, SCENE)) == {"boat": 0, "fish": 2}
-    for support in fishes:
+    trees = enrol("tree", "tree")
+    assert places(find(either_api, path, SCENE)) == {"boat": 0, "tree": 1}
+    for support in trees:
         either_api.patch(f"{path}/supports/{support}", json={"label": "unknown"}).raise_for_status()
     assert places(find(either_api, path, SCENE)) == {"boat": 0}

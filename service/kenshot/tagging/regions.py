@@ -53,8 +53,8 @@ def propose(patches: Tensor, directions: Tensor) -> list[Region]:
         parts.append(part := region(blob))
         # A valley may part two things, or run through one. The scorer is shown both readings.
         if _box(unparted).area > _MUCH_LARGER * part.box.area and not _is_inside(part.box, wholes):
-            whole = region(unparted)
-            if whole.cosines.max() > _NEARLY_AS_LIKE * part.cosines.max():
+            whole, best = region(unparted), part.cosines.argmax()
+            if whole.cosines[best] > _NEARLY_AS_LIKE * part.cosines[best]:
                 wholes.append(whole)
     return sorted(parts + wholes, key=lambda each: -each.peaks.max())
 
@@ -77,11 +77,12 @@ def _blobs(patches: Tensor, heat: Floats) -> Iterator[tuple[Mask, Mask]]:
         ridge = _around(peak, smooth >= _VALLEY * smooth[peak])
         hills = (ridge.ravel()[summits] | (summits == summits[peak])) & (left > 0)
         core = _mean(patches, _around(peak, hills & (own >= _CORE * own[peak])))
-        warm = own >= _EDGE * own[peak]
+        ground = max(0, np.partition(own, own.size // 5, axis=None)[own.size // 5])
+        warm = own - ground >= _EDGE * (own[peak] - ground)
         blob = _around(peak, hills & warm & ((patches @ core).numpy() >= _LEAST_COSINE_TO_CORE))
         left[blob] = 0
         if blob.sum() >= _LEAST_PATCHES:
-            yield blob, _around(peak, warm)
+            yield blob, _around(peak, own >= _EDGE * own[peak])
 
 
 def _summits(heights: Floats) -> NDArray[np.intp]:
