@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from pydantic import Field
+from scipy.special import expit, logit
 
 from kenshot.errors import InvalidError
 from kenshot.runtime.encoding import Encoding
@@ -25,6 +26,9 @@ from kenshot.tagging.rates import (
 _DOUBT = 0.1
 _COSTLY_KEPT, _COSTLY_ACCEPTED = 0.5, 0.5
 _MARGIN = 1e-6
+# What a calibrated score does on an unknown subject: the logit of the threshold that accepts a
+# share of strangers is about this intercept, plus this slope times the logit of that share.
+_USUAL_INTERCEPT, _USUAL_SLOPE = 1.3, 0.95
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ class Tuning(Output):
     """Null if nothing could be tried for this target."""
     applied: bool
     enough_data: bool
-    """False when there are too few pictures to promise the target."""
+    """False when there are too few pictures to promise the target, or none of one kind."""
     source: str = Field(examples=["supports", "validation"])
     """Where the target's rate was measured."""
     expectation: Expectation | None
@@ -99,19 +103,23 @@ def tune(
     was_sent = sent.strangers if target.limits_strangers else sent.known
     correlation = STRANGER_CORRELATION if target.limits_strangers else KNOWN_CORRELATION
     worth, needed = evidence(attempts, correlation), _evidence_needed(target.misses)
+    has_both = bool(known and strangers)
     if attempts:
-        expectation = expect(known, strangers, _threshold(attempts, target))
+        # Supports that cannot show what a known query is like may be nothing like the queries.
+        trust = min(1.0, worth / needed) if needed and (has_both or was_sent) else not needed
+        expectation = expect(known, strangers, _threshold(attempts, target, trust))
         advice = [] if worth >= needed else [_too_little(target, len(attempts), worth, needed)]
+        advice += [] if has_both else [_nothing_to_try(is_strangers=not strangers)]
         advice += _costs(expectation)
     else:
-        expectation, advice = None, [_nothing_to_try(target)]
+        expectation, advice = None, [_nothing_to_try(target.limits_strangers)]
     return Tuning(
         scorer=scorer,
         model=model.manifest.name,
         advice=advice,
         threshold=expectation.threshold if expectation else None,
         applied=False,
-        enough_data=bool(attempts) and worth >= needed,
+        enough_data=has_both and worth >= needed,
         source="validation" if was_sent else "supports",
         expectation=expectation,
         skipped=[],
@@ -130,7 +138,17 @@ def _validate(model: Model, scorer: str, examples: Examples, validation: Validat
     )
 
 
-def _threshold(attempts: Sequence[Attempt], target: Target) -> float:
+def _threshold(attempts: Sequence[Attempt], target: Target, trust: float) -> float:
+    """From the calibrator's usual one to the one that the pictures show, by `trust`."""
+    shown = _shown_threshold(attempts, target)
+    if trust == 1 or not 0 < target.misses < 1:
+        return shown
+    usual = _USUAL_INTERCEPT + _USUAL_SLOPE * logit(target.misses)
+    usual *= 1 if target.limits_strangers else -1
+    return float(expit(usual + trust * (logit(np.clip(shown, _MARGIN, 1 - _MARGIN)) - usual)))
+
+
+def _shown_threshold(attempts: Sequence[Attempt], target: Target) -> float:
     """The boldest threshold that a fresh picture passes wrongly no more often than the target.
 
     Of n pictures and a fresh one, the fresh one is among the k worst with chance k / (n + 1).
@@ -149,8 +167,8 @@ def _evidence_needed(misses: float) -> float:
     return 0 if misses else math.inf
 
 
-def _nothing_to_try(target: Target) -> str:
-    if target.limits_strangers:
+def _nothing_to_try(is_strangers: bool) -> str:
+    if is_strangers:
         return (
             "There are no strangers to try. Add a second label or counter-examples, or send "
             "validation pictures labelled unknown."
