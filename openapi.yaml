@@ -5842,7 +5842,7 @@ components:
         enough_data:
           type: boolean
           title: Enough Data
-          description: False when there are too few pictures to promise the target.
+          description: False when there are too few pictures to promise the target, or none of one kind.
         source:
           type: string
           title: Source

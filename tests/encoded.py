@@ -1,4 +1,4 @@
-"""The default model, and pictures and made-up clusters as its features."""
+"""The model of one encoder, and pictures and made-up clusters as its features."""
 
 import functools
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The main job, on public photos."""
+"""The main job, on public photos. No shipped weights have seen those that judge them here."""
 
 import numpy as np
 from PIL import Image
@@ -8,21 +8,56 @@ from kenshot.images.labelled import read_collection
 from tests.pictures import as_files, saved, zipped
 
 
-def answer(api, episode, pictures):
+def results(api, episode, pictures):
     files = as_files({picture.name: picture.read() for picture in pictures})
-    return [r["label"] for r in api.post(f"{episode}/queries", files=files).json()["results"]]
+    return api.post(f"{episode}/queries", files=files).json()["results"]
 
 
-def test_five_flowers_are_recognised_and_cars_are_not(either_api, shared_data):
-    pictures = read_collection(shared_data / "flowers.zip").pictures
-    kinds = classes_of(pictures)[:5]
-    episode = either_api.create(zipped({p.name: p.read() for kind in kinds for p in kind[:5]}))
-    flowers = [picture for kind in kinds for picture in kind[5:]]
-    cars = read_collection(shared_data / "cars.zip").pictures[::8]
-    labels = answer(either_api, episode, flowers)
-    right = sum(label == flower.label for label, flower in zip(labels, flowers, strict=True))
-    assert right >= 0.9 * len(flowers)
-    assert answer(either_api, episode, cars).count("unknown") >= 0.98 * len(cars)
+def answer(api, episode, pictures):
+    return [result["label"] for result in results(api, episode, pictures)]
+
+
+def enrol(api, kinds, shots):
+    return api.create(zipped({p.name: p.read() for kind in kinds for p in kind[:shots]}))
+
+
+def test_the_open_set_error_on_new_classes_has_a_ceiling(api, shared_data):
+    kinds, errors = classes_of(read_collection(shared_data / "miniimagenet-test.zip").pictures), []
+    for start in range(4):
+        labels, others = kinds[start::4], kinds[(start + 2) % 4 :: 4]
+        episode = enrol(api, labels, 5)
+        known, strangers = ([p for kind in x for p in kind[5:13]] for x in (labels, others))
+        errors += np.not_equal(answer(api, episode, known), [p.label for p in known]).tolist()
+        errors += [label != "unknown" for label in answer(api, episode, strangers)]
+    assert np.mean(errors) < 0.12
+
+
+def test_unrelated_photos_are_unknown_and_seldom_need_the_second_encoder(either_api, shared_data):
+    frames = classes_of(read_collection(shared_data / "webcams.zip").pictures)
+    episode = enrol(either_api, frames[::2], 5)
+    photos = read_collection(shared_data / "everyday.zip").pictures[:60]
+    counted = 'kenshot_queries_encoded_total{encoder="siglip2"}'
+    before, found = either_api.metric(counted), results(either_api, episode, photos)
+    assert [result["label"] for result in found].count("unknown") >= 58
+    assert {result["encoders"][0] for result in found} == {"dinov2-small"}
+    passed_on = sum("siglip2" in result["encoders"] for result in found)
+    assert either_api.metric(counted) - before == passed_on <= 6
+
+
+def test_cameras_that_were_enrolled_by_day_are_told_apart_by_night(api, shared_data):
+    frames = classes_of(read_collection(shared_data / "webcams.zip").pictures)
+    nights = [frame for kind in frames[1::2] for frame in kind[:6]]
+    found = results(api, enrol(api, frames[::2], 5), nights)
+    firsts = [result["candidates"][0]["label"] for result in found]
+    assert firsts == [frame.label.replace("night", "day") for frame in nights]
+    assert any("siglip2" in result["encoders"] for result in found)
+
+
+def test_photos_that_are_only_alike_are_not_called_copies(api, shared_data):
+    kinds = classes_of(read_collection(shared_data / "flowers.zip").pictures)
+    chosen = [*(kind for kind in kinds if kind[0].label == "12"), *kinds[-4:]]
+    report = api.get(f"{enrol(api, chosen, 5)}/report").json()
+    assert [label["distinct_supports"] for label in report["labels"]] == [5] * 5
 
 
 def test_the_papers_scorers_find_known_pictures_nearer_than_strangers(api, shared_data):

@@ -43,8 +43,7 @@ def episode(labels, shots=2):
 @torch.no_grad()
 def scores(method, supports, queries):
     torch.manual_seed(0)
-    scorer = Stage(Embedding(PARTS), method, {name: SOURCES[name](PARTS) for name in EVIDENCE})
-    torch.nn.init.normal_(scorer.calibrator.layers[-1].weight)
+    scorer = Stage(Embedding(PARTS), method, {name: SOURCES[name]() for name in EVIDENCE})
     features, patches, labels = supports
     prepared = scorer.eval().prepare(Supports(features[:, None], labels))
     rows = {row for query in queries[0] for row in method.shortlist(prepared.statistics, query)}

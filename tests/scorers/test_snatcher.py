@@ -1,4 +1,4 @@
-"""The default scorer with its shipped weights."""
+"""The scorer `snatcher` with the shipped weights of dinov2-small."""
 
 import numpy as np
 import pytest
@@ -101,7 +101,7 @@ def test_a_burst_counts_as_one_photo():
 
 
 def test_empty_frames_are_unknown_unless_they_were_enrolled(three_labels):
-    frames = encode(synthetic.blank_frames(np.random.default_rng(7), 9))
+    frames = encode(synthetic.covered_lenses(np.random.default_rng(7), 9))
     assert set(labels_of({"boat": three_labels["boat"][:1]}, frames)) == {"unknown"}
     assert labels_of(three_labels | {"dark": frames[:1]}, frames[:1]) == ["dark"]
 

@@ -10,7 +10,6 @@ from kenshot.evaluation import datasets, scenarios
 from kenshot.evaluation.baselines import best_threshold
 from kenshot.evaluation.datasets import Class, Pool, read_sets
 from kenshot.evaluation.episodes import STRANGER, draw
-from kenshot.evaluation.evaluator import POOLED
 from kenshot.evaluation.metrics import Predictions, calibration_error, rates, summarise
 from kenshot.evaluation.scenarios import Subject
 from kenshot.runtime.encoder import EncoderOptions
@@ -107,7 +106,7 @@ def test_rows_are_printed_and_drawn_and_those_that_cannot_be_had_are_left_out(
     assert titles[1:7] == rows.split(",")[:6]
     assert "5x50 is left out" in caplog.text
     assert "in interval" in result.stdout
-    assert len(ElementTree.parse(tmp_path / "curves.svg").findall(".//{*}polyline")) == 2 * 5
+    assert len(ElementTree.parse(tmp_path / "curves.svg").findall(".//{*}polyline")) == 3 * 5
 
 
 @pytest.mark.parametrize(
@@ -143,5 +142,4 @@ def test_no_set_is_scored_by_weights_that_were_fitted_to_it(monkeypatch):
         "a": "bd",
         "c": "bd",
         "b": "acd",
-        POOLED: "d",
     }

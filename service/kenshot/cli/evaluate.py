@@ -111,7 +111,7 @@ def evaluate(
     loaded, sets = Model.load(Manifest.find(model)), read(data, per_label, labels)
     scorer, manifest = scorer or loaded.default_scorer, loaded.manifest
     loaded.scorer(scorer)
-    models = dict.fromkeys([*sets, evaluator.POOLED], loaded)
+    models = dict.fromkeys(sets, loaded)
     if refit_on:
         fitted_on = read(refit_on, per_label, labels)
         fitter = Fitter(manifest, scorer, fitted_on, Effort(seed=seed), options)

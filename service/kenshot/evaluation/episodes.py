@@ -57,8 +57,8 @@ class Draw:
     truth: Rows
     samples: Rows = field(default_factory=lambda: np.empty(0, np.int64))
 
-    def with_supports(self, rows: Rows, label: int) -> Self:
-        labels = np.append(self.labels, np.full(len(rows), label))
+    def with_supports(self, rows: Rows, label: Rows | int) -> Self:
+        labels = np.append(self.labels, np.broadcast_to(label, len(rows)))
         return replace(self, supports=np.append(self.supports, rows), labels=labels)
 
     def with_queries(self, rows: Rows, truth: Rows | int) -> Self:

@@ -36,7 +36,7 @@ class Run:
 
     def __init__(self, model: Model, scorer: str, pictures: Encoded, episode: Draw) -> None:
         self._model, self._scorer, self._pictures, self._episode = model, scorer, pictures, episode
-        self._examples = Examples(
+        self.examples = Examples(
             [str(place) for place in range(len(episode.supports))],
             [UNKNOWN if label == COUNTER_EXAMPLE else str(label) for label in episode.labels],
             pictures.supports[episode.supports],
@@ -68,8 +68,8 @@ class Run:
         labels = self._episode.labels
         # Supports are drawn label by label, equally many of each.
         is_wrong = labels != np.arange(len(labels)) * (labels.max() + 1) // len(labels)
-        suspects = report(self._model, self._scorer, self._examples).suspects
-        is_named = np.isin(self._examples.ids, [suspect.support_id for suspect in suspects])
+        suspects = report(self._model, self._scorer, self.examples).suspects
+        is_named = np.isin(self.examples.ids, [suspect.support_id for suspect in suspects])
         return {"wrong_named": _mean(is_named[is_wrong]), "right_named": _mean(is_named[~is_wrong])}
 
     def tuned(self) -> dict[str, float]:
@@ -77,7 +77,7 @@ class Run:
         figures: dict[str, float] = {}
         targets = {"unknown_accepted": Target(0.05), "known_kept": Target(min_known_kept=0.95)}
         for name, target in targets.items():
-            expectation = tune(self._model, self._scorer, self._examples, target).expectation
+            expectation = tune(self._model, self._scorer, self.examples, target).expectation
             achieved = covered = np.nan
             if expectation:
                 scores = self.predictions.unknown_score[
@@ -93,7 +93,7 @@ class Run:
         patches = pictures.patches[np.append(episode.queries, episode.supports)].astype(np.float32)
         queries = list(map(Encoding, pictures.queries[episode.queries], patches))
         support_patches = dict(enumerate(patches[len(queries) :])) if patches.size else None
-        prepared = self._model.prepare(self._scorer, self._examples)
+        prepared = self._model.prepare(self._scorer, self.examples)
         return self._model.answer(prepared, queries, 1, support_patches)
 
 
@@ -113,7 +113,6 @@ def _mean(values: Sequence[bool] | np.ndarray) -> float:
 
 log = logging.getLogger(__name__)
 
-POOLED = "pooled"
 _CURVE = np.linspace(0, 1, 101)
 
 
@@ -158,7 +157,7 @@ class Row:
 
 
 def evaluate(models: Mapping[str, Model], scorer: str, pool: Pool, plan: Plan) -> list[Row]:
-    """models: the one for each set and, if any, for the sets `POOLED`; they share an encoder"""
+    """models: the one for each set; they share their encoders"""
     draws = {name: dict(_draws(pool, name, plan)) for name in plan.rows}
     model = next(iter(models.values()))
     aligns = model.scorer(scorer).aligns
@@ -166,7 +165,7 @@ def evaluate(models: Mapping[str, Model], scorer: str, pool: Pool, plan: Plan) -
     plain = {x: encode_for_baseline(x, pool.pictures, plan.encoder) for x in plan.baselines}
     rows = []
     for name, by_set in tqdm(draws.items(), "Evaluating", disable=None, leave=False):
-        if by_set and by_set.keys() <= models.keys():
+        if by_set:
             standing = _of_scorer(models, scorer, pictures, name, by_set, plan.threshold)
             baselines = {x: found for x in plain if (found := _of_baseline(plain[x], by_set))}
             rows.append(Row(name, standing, baselines))
@@ -177,14 +176,11 @@ def evaluate(models: Mapping[str, Model], scorer: str, pool: Pool, plan: Plan) -
 
 def _draws(pool: Pool, row: str, plan: Plan) -> Iterator[tuple[str, list[Draw]]]:
     chosen, subjects = scenario(row), pool.classes
-    if chosen.is_pooled:
-        subjects = {POOLED: list(itertools.chain(*subjects.values()))}
     for name, classes in subjects.items():
         # Seeded by names, so that a set's episodes do not depend on what else is evaluated.
         random = np.random.default_rng([plan.seed, zlib.crc32(f"{chosen.seed} {name}".encode())])
-        others = [x.supports for other in subjects if other != name for x in subjects[other]]
-        elsewhere = np.concatenate([np.empty(0, np.int64), *others])
-        episodes = chosen.episodes(Subject(random, pool, classes, elsewhere))
+        others = [each for other in subjects if other != name for each in subjects[other]]
+        episodes = chosen.episodes(Subject(random, pool, classes, others))
         if drawn := list(itertools.islice(episodes, math.ceil(plan.episodes / chosen.cost))):
             yield name, drawn
 

@@ -40,8 +40,13 @@ class Subject:
     random: np.random.Generator
     pool: Pool
     classes: Sequence[Class]
-    elsewhere: Rows
-    """The pictures of the other sets."""
+    others: Sequence[Class]
+    """The classes of the other sets."""
+
+    @functools.cached_property
+    def elsewhere(self) -> Rows:
+        """Their pictures."""
+        return np.concatenate([np.empty(0, np.int64), *(each.supports for each in self.others)])
 
     def ways(self, wanted: int) -> int:
         """A small set gives fewer labels, so that some of its classes are left for strangers."""
@@ -70,10 +75,8 @@ class Scenario:
     episodes: Episodes
     seed: str
     """Scenarios with one seed draw the same episodes, and differ only in what is being tried."""
-    is_pooled: bool = False
-    """Whether the sets are taken together, as one."""
     cost: int = 1
-    """A row that leaves out each support takes that many times fewer of them."""
+    """A slow row takes that many times fewer episodes."""
 
 
 def scenario(name: str) -> Scenario:
@@ -83,7 +86,7 @@ def scenario(name: str) -> Scenario:
     if match := re.fullmatch(rf"([1-9]\d*)x([1-9]\d*)(?:-({'|'.join(VARIANTS)}))?", name):
         variant = VARIANTS[match[3]] if match[3] else _plain
         episodes = functools.partial(variant, ways=int(match[1]), shots=int(match[2]))
-        return Scenario(episodes, f"{match[1]}x{match[2]}", match[3] == "pooled")
+        return Scenario(episodes, f"{match[1]}x{match[2]}", 5 if match[3] == "pooled" else 1)
     raise InvalidError(
         "unknown_scenario",
         f"There is no row {name!r}. Give one of {', '.join(NAMED)}; or labels and shots, as in "
@@ -194,6 +197,16 @@ def _empty_frames(subject: Subject) -> Iterator[Draw]:
             yield replace(episode, queries=frames, truth=np.full(len(frames), STRANGER))
 
 
+def _pooled(subject: Subject, ways: int, shots: int) -> Iterator[Draw]:
+    """The labels come from all the sets. Only this set's queries are asked."""
+    own = np.concatenate([each.queries for each in subject.classes])
+    for episode in _plain(
+        replace(subject, classes=[*subject.classes, *subject.others]), ways, shots
+    ):
+        if (is_own := np.isin(episode.queries, own)).any():
+            yield replace(episode, queries=episode.queries[is_own], truth=episode.truth[is_own])
+
+
 def _shifted(subject: Subject, ways: int, shots: int, shift: str) -> Iterator[Draw]:
     classes = conditions.shifted(subject.pool, subject.classes, shift)
     return _plain(replace(subject, classes=classes), ways, shots)
@@ -241,7 +254,7 @@ def _known_only(episode: Draw) -> Draw:
 
 
 VARIANTS: dict[str, Callable[..., Iterator[Draw]]] = {
-    "pooled": _plain,
+    "pooled": _pooled,
     **{shift: functools.partial(_shifted, shift=shift) for shift in conditions.SHIFTS},
     "recoloured": _recoloured,
     "untaught": functools.partial(_taught, is_taught=False),

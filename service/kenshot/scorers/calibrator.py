@@ -25,8 +25,6 @@ class Calibrator(nn.Module):
             nn.SiLU(),
             nn.Linear(HIDDEN, outputs),
         )
-        for parameter in self.layers[-1].parameters():
-            nn.init.zeros_(parameter)  # Until it is fitted, it has no opinion.
 
     def standardise_to(self, evidence: Tensor) -> None:
         """evidence: (rows, columns), which it is about to be fitted to"""

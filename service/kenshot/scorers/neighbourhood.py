@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from kenshot.scorers.origins import without_origins
 from kenshot.scorers.statistics import SupportStatistics, whiten
 
 SHORTLIST = 20
@@ -46,7 +47,7 @@ def compare(statistics: SupportStatistics, features: Tensor) -> Neighbourhood:
     """features: (queries, embed_dim)"""
     points, groups = statistics.points, statistics.groups
     prototypes, whitener = statistics.prototypes, statistics.whitener
-    queries = functional.normalize(features.float(), dim=-1)
+    queries = without_origins(statistics.origins, functional.normalize(features.float(), dim=-1))
     to_supports, to_prototypes = queries @ points.T, queries @ prototypes.T
     to_nearest, nearest = _nearest_by_group(to_supports, groups, len(prototypes) + 1)
     labels = _closeness(to_prototypes, to_nearest).topk(min(SHORTLIST, len(prototypes))).indices

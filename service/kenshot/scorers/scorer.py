@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from kenshot.scorers.calibrator import Calibrator
 from kenshot.scorers.embedding import Embedding
-from kenshot.scorers.evidence.source import LabelSource, QuerySource, Ranking
+from kenshot.scorers.evidence.source import Case, Source
 from kenshot.scorers.method import Method, Queries, Supports, Tensors
 from kenshot.scorers.neighbourhood import Neighbourhood, beyond, compare
 from kenshot.scorers.statistics import SupportStatistics
@@ -43,19 +43,16 @@ class Prepared(NamedTuple):
 class Findings(NamedTuple):
     """All that is known of each query before the calibrator."""
 
-    near: Neighbourhood
-    ranking: Ranking
+    case: Case
     evidence: Tensor
     """(queries, columns)"""
     ruled_out: Tensor
     """(queries, outcomes)"""
-    by_label: Tensor
-    """(queries, labels, columns): what the ranker is told, in the neighbourhood's order."""
 
     @property
     def labels(self) -> Tensor:
         """(queries, labels), the best first."""
-        return self.near.labels.gather(1, self.ranking.order)
+        return self.case.near.labels.gather(1, self.case.order)
 
 
 class Scores(NamedTuple):
@@ -82,21 +79,15 @@ class Stage(nn.Module):
         self,
         embedding: Embedding,
         method: Method,
-        sources: Mapping[str, QuerySource | LabelSource],
+        sources: Mapping[str, Source],
         least_gain: float | None = None,
     ) -> None:
         """least_gain: for which it passes a query on; None if it is the last stage"""
         super().__init__()
         self.embedding, self.method, self.least_gain = embedding, method, least_gain
         self.encoders = [part.name for part in embedding.parts]
-        self._of_query = {name: x for name, x in sources.items() if isinstance(x, QuerySource)}
-        self._of_label = {name: x for name, x in sources.items() if isinstance(x, LabelSource)}
-        of_query, of_label = (
-            [f"{name}.{column}" for name, source in group.items() for column in source.columns]
-            for group in (self._of_query, self._of_label)
-        )
-        self.columns = [*of_query, *of_label, *(f"{column}.lead" for column in of_label)]
-        self.ranker = Calibrator(2 * len(of_label) + 1, 1) if of_label else None
+        self._sources = sources
+        self.columns = [f"{name}.{each}" for name in sources for each in sources[name].columns]
         self.calibrator = Calibrator(len(self.columns), len(Outcome))
         self.gate = None if least_gain is None else Calibrator(len(self.columns) + len(Outcome), 1)
 
@@ -104,31 +95,19 @@ class Stage(nn.Module):
         """For an episode of at least one label."""
         supports = self.embedding.of_supports(supports)
         statistics = SupportStatistics.of(supports.features, supports.labels)
-        sources = (self._of_query | self._of_label).items()
-        kept = {name: source.prepare(supports, statistics) for name, source in sources}
+        kept = {
+            name: source.prepare(supports, statistics) for name, source in self._sources.items()
+        }
         return Prepared(statistics, self.method.summarise(supports), kept)
 
     def examine(self, prepared: Prepared, queries: Queries) -> Findings:
-        queries, kept = self.embedding.of_queries(queries), prepared.kept
+        queries = self.embedding.of_queries(queries)
         near = compare(prepared.statistics, queries.features)
         logits, distance, is_blank = self.method.judge(prepared.summary, queries, near)
-        by_label, leads = logits.log_softmax(1)[..., None], []
-        if self.ranker:
-            told = torch.cat(
-                [x.measure(kept[n], near, queries) for n, x in self._of_label.items()], 2
-            )
-            # Each label is set against those that the method favours.
-            by_label = torch.cat([by_label, told, told - by_label.exp().mT @ told], 2)
-            logits = rerank(self.ranker, by_label)
         probabilities, order = logits.softmax(1).sort(descending=True, stable=True)
-        if self.ranker:
-            best_two = told.take_along_dim(order[:, :2, None], 1)
-            leads = [best_two[:, 0], best_two[:, 0] - best_two[:, -1]]
-        ranking = Ranking(order, probabilities, distance(order[:, 0]))
-        evidence = [x.measure(kept[name], near, ranking) for name, x in self._of_query.items()]
-        return Findings(
-            near, ranking, torch.cat([*evidence, *leads], 1), _ruled_out(near, is_blank), by_label
-        )
+        case = Case(queries, near, order, probabilities, distance(order[:, 0]))
+        evidence = [each.measure(prepared.kept[name], case) for name, each in self._sources.items()]
+        return Findings(case, torch.cat(evidence, 1), _ruled_out(near, is_blank))
 
     def chances(self, evidence: Tensor, ruled_out: Tensor) -> Tensor:
         """result: (queries, outcomes)"""
@@ -138,7 +117,7 @@ class Stage(nn.Module):
     def score(self, prepared: Prepared, queries: Queries, top_k: int) -> Scores:
         """With `top_k` candidates for each query, or as many as there are labels."""
         findings = self.examine(prepared, queries)
-        near, (order, probabilities, distance) = findings.near, findings.ranking
+        _, near, order, probabilities, distance = findings.case
         labels, supports = findings.labels, near.supports.gather(1, order)
         if (missing := min(top_k, len(near.statistics.prototypes)) - labels.shape[1]) > 0:
             more_labels, more_supports = beyond(near.statistics, near.query, labels, missing)
@@ -167,12 +146,6 @@ class Scorer(nn.Module):
         self.stages = list(stages)
         self.aligns = stages[0].method.aligns
         self.add_module("stage", nn.ModuleList(stages))
-
-
-def rerank(ranker: Calibrator, by_label: Tensor) -> Tensor:
-    """The method's log-probabilities, which are the first column, with the ranker's correction."""
-    corrections: Tensor = ranker(by_label)
-    return by_label[..., 0] + corrections[..., 0]
 
 
 def _ruled_out(near: Neighbourhood, is_blank: Tensor | None) -> Tensor:

@@ -39,7 +39,12 @@ class Snatcher(Method):
         distances = (transformed - query[:, None]).square().mean(2)
         # A prototype of many shots lies nearer to everything than one of few, which is undone here.
         handicap = near.statistics.shots.take(near.labels).log()
-        logits = torch.stack([-distances, near.vote, -handicap], dim=2) @ self.log_weights.exp()
+        weights = self.log_weights.exp()
+        logits = torch.stack([-distances, near.vote, -handicap], dim=2) @ weights
+        if len(near.statistics.origins):
+            # The mean cosine to a label's supports gains nothing from their number or their origin.
+            to_mean = near.prototype_cosine * near.statistics.tightness.take(near.labels)
+            logits = to_mean * 2 * weights.sum()
 
         def distance(best: Tensor) -> Tensor:
             return inconsistency(self.transform, prototypes, transformed, query, best) / embed_dim

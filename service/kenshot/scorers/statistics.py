@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from kenshot.scorers.origins import origin_axes, without_origins
+
 COUNTER_EXAMPLE = -1
 
 # Two supports are one photo up to a gap (1 − their cosine) of this share of the episode's mean gap,
@@ -37,6 +39,8 @@ class SupportStatistics(NamedTuple):
     """(labels, 3): the mean cosine between supports, that to the nearest, and the first's std."""
     episode_spread: Tensor
     """(3,): the same over all labels."""
+    origins: Tensor
+    """(axes, embed_dim), mostly none: the `origin_axes` that are taken out of every picture."""
 
     @classmethod
     def of(cls, embeddings: Tensor, labels: Tensor) -> "SupportStatistics":
@@ -44,6 +48,8 @@ class SupportStatistics(NamedTuple):
         points, steadiness = view_centres(embeddings.float())
         count = int(labels.max()) + 1
         groups = labels.masked_fill(labels == COUNTER_EXAMPLE, count)
+        origins = origin_axes(points, groups, count)
+        points = without_origins(origins, points)
         rows = groups.argsort(stable=True)[: int((groups < count).sum())]
         members, labels = points.index_select(0, rows), groups[rows]
         kin = kinship(members, labels)
@@ -59,6 +65,7 @@ class SupportStatistics(NamedTuple):
             torch.linalg.vector_norm(means, dim=-1),
             sum_by_label(steadiness[rows] * kin.weight, labels, count) / shots,
             *_spreads(kin, labels, count),
+            origins,
         )
 
 

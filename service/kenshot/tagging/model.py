@@ -188,6 +188,12 @@ class Model:
         )
         return _named(stages[-1].score(episode.stages[number], batch, top_k), episode, encoders)
 
+    @torch.inference_mode()
+    def embed(self, scorer: str, features: Floats) -> Floats:
+        """As the scorer's last stage sees pictures. result: (pictures, embed_dim), of length 1"""
+        embeddings = self.scorer(scorer).stages[-1].embedding(self._tensor(features))
+        return torch.nn.functional.normalize(embeddings, dim=-1).cpu().numpy()
+
     def warm_up(self) -> None:
         """Torch loads its CUDA solvers on first use, and fails if two threads come at once."""
         features = np.random.default_rng(0).random((4, *self.manifest.support_shape), np.float32)
@@ -207,7 +213,7 @@ def build_scorer(manifest: Manifest, name: str) -> Scorer:
     def build_stage(encoders: Sequence[str], least_gain: float | None) -> Stage:
         embedding = Embedding([parts[each] for each in encoders], spec.conditions)
         method = METHODS[spec.kind](sum(embedding.dims), **spec.options)
-        sources = {source: SOURCES[source](embedding.parts) for source in spec.evidence}
+        sources = {source: SOURCES[source]() for source in spec.evidence}
         return Stage(embedding, method, sources, least_gain)
 
     try:

@@ -8,23 +8,39 @@ from kenshot.tagging.model import Examples, Model
 _SCORED_AT_ONCE = 512
 # So that samples without any doubt are still spread out.
 _LEAST_DOUBT = 0.01
+_WEIGHED = 600
+"""The most doubtful samples. The rest follow them by doubt alone."""
+_SHARPNESS = 2.5
 
 
 def most_useful(
     model: Model, scorer: str, examples: Examples, threshold: float, count: int
 ) -> list[int]:
-    """Up to `count` rows: each has the most doubt × cosine distance to the nearest before it."""
-    if examples.samples is None:
+    """Up to `count` rows of the samples, each the one whose label would settle the most doubt.
+
+    A label settles the doubt about each sample as far as it brings a support nearer to it. So those
+    that come first are typical of a doubtful group, and unlike each other and the supports.
+    """
+    if examples.samples is None or not len(examples.samples):
         return []
-    features = examples.samples[:, 0]
-    doubt = _doubt(model, scorer, examples, features, threshold) + _LEAST_DOUBT
-    directions = features / np.linalg.norm(features, axis=1, keepdims=True)
-    distance, rows = np.full(len(features), 2.0), []
-    for _ in range(min(count, len(features))):
-        rows.append(row := int(np.argmax(doubt * distance)))
-        distance = np.minimum(distance, 1 - directions @ directions[row])
-        distance[row] = -np.inf
-    return rows
+    doubt = _doubt(model, scorer, examples, examples.samples[:, 0], threshold) + _LEAST_DOUBT
+    by_doubt = np.argsort(-doubt, stable=True)
+    rows, doubt = by_doubt[:_WEIGHED], doubt[by_doubt[:_WEIGHED]]
+    points = model.embed(scorer, examples.samples[rows, 0])
+    supports = model.embed(scorer, examples.features[:: len(examples.ids) // _WEIGHED + 1, 0])
+    likeness = _likeness(points @ points.T)
+    settled = _likeness(points @ supports.T).max(1, initial=0)
+    chosen: list[int] = []
+    for _ in range(min(count, len(rows))):
+        gains = (likeness - settled).clip(0) @ doubt
+        gains[chosen] = -1
+        chosen.append(best := int(gains.argmax()))
+        settled = np.maximum(settled, likeness[best])
+    return [*rows[chosen].tolist(), *by_doubt[_WEIGHED:count].tolist()]
+
+
+def _likeness(cosines: Floats) -> Floats:
+    return np.exp(_SHARPNESS * (cosines - 1)).astype(np.float32)
 
 
 def _doubt(

@@ -2,8 +2,7 @@
 
 import itertools
 import logging
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,12 +15,11 @@ from tqdm import tqdm
 from kenshot.errors import InvalidError
 from kenshot.evaluation.datasets import Pool, Sets, encode_all
 from kenshot.evaluation.episodes import COUNTERED, STRANGER, Task
-from kenshot.evaluation.evaluator import POOLED
 from kenshot.evaluation.synthetic import blank_frames
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.scorers.calibrator import Calibrator
 from kenshot.scorers.embedding import Embedding
-from kenshot.scorers.scorer import Findings, Outcome, Scorer, Stage, rerank
+from kenshot.scorers.scorer import Findings, Outcome, Scorer, Stage
 from kenshot.scorers.snatcher import BLANK_COUNT, Snatcher
 from kenshot.tagging.manifest import Manifest
 from kenshot.tagging.model import Model, build_scorer, parts_of
@@ -34,7 +32,7 @@ CALIBRATOR_BATCH = 512
 NUISANCES = 600
 """The pairs of pictures of each kind, from each set, that an embedding is fitted to."""
 RANKED = 6
-"""The labels of each query that a ranker is fitted to."""
+"""The last stage's candidates among which an earlier one's first is looked for."""
 # The thresholds at which a gate's loss is judged, and the worth of the first candidate at any.
 GATE_THRESHOLDS, RANKING_WORTH = (0.3, 0.5, 0.7), 0.3
 # A scale has far to go, and only one number to get there with. Attention that learns at the full
@@ -45,9 +43,10 @@ METHOD_RATES = {"log_": 10.0, "transform.qkv": 0.1, "transform.projection": 0.1}
 @dataclass(frozen=True)
 class Effort:
     method_steps: int = 300
-    episodes: int = 5000
+    episodes: int = 6000
     """That the calibrator is fitted to."""
-    calibrator_steps: int = 2000
+    calibrator_steps: int = 800
+    """More would learn the subjects that it is shown."""
     seed: int = 0
 
 
@@ -100,17 +99,11 @@ class Fitter:
             else:
                 self._fit_method(stage, tasks)
         scorer.eval()
-        if scorer.stages[0].ranker:
-            self._fit_rankers(scorer, tasks)
         self._fit_calibrators(scorer, tasks)
         return scorer
 
     def held_out_models(self, evaluated: Sequence[str], folds: int) -> dict[str, Model]:
-        """A model for each evaluated set, fitted to the sets outside its fold.
-
-        Episodes that pool the evaluated sets get one that is fitted to none of them, if there are
-        sets left for that.
-        """
+        """A model for each evaluated set, fitted to the sets outside its fold."""
 
         def without(names: Sequence[str]) -> Model:
             log.info("Fitting %s without %s.", self._name, ", ".join(names))
@@ -119,8 +112,6 @@ class Fitter:
         models: dict[str, Model] = {}
         for start in range(min(folds, len(evaluated))):
             models |= dict.fromkeys(evaluated[start::folds], without(evaluated[start::folds]))
-        if self._sets.keys() - set(evaluated):
-            models[POOLED] = without(evaluated)
         return models
 
     def _fit_method(self, stage: Stage, tasks: Iterator[Task]) -> None:
@@ -135,34 +126,9 @@ class Fitter:
         schedule = Schedule(steps, 1e-3, rate_factors=METHOD_RATES, seed=seed)
         train(stage.method, loss, schedule, title="Fitting the method")
 
-    def _fit_rankers(self, scorer: Scorer, tasks: Iterator[Task]) -> None:
-        def observe(findings: Findings, truth: Tensor) -> tuple[Tensor, Tensor]:
-            """Of the queries whose label is among the best: their columns, and its place."""
-            order = findings.ranking.order[:, :RANKED]
-            is_true = findings.labels[:, :RANKED] == truth[:, None]
-            rows, places = (is_true & (order.shape[1] > 1)).nonzero(as_tuple=True)
-            by_label = findings.by_label.take_along_dim(order[..., None], 1)[rows]
-            return functional.pad(
-                by_label, (0, 0, 0, RANKED - order.shape[1]), value=math.nan
-            ), places
-
-        seen = _observe(scorer, tasks, self._effort.episodes // 2, observe)
-        for stage, (by_label, places) in zip(scorer.stages, seen, strict=True):
-            if (ranker := stage.ranker) and len(places):
-
-                def loss(rows: Tensor, places: Tensor, ranker: Calibrator = ranker) -> Tensor:
-                    logits = rerank(ranker, rows.nan_to_num())
-                    return functional.cross_entropy(
-                        logits.masked_fill(rows[..., 0].isnan(), -1e4), places
-                    )
-
-                self._fit_network(ranker, by_label, places, loss, 0.3)
-
     def _fit_calibrators(self, scorer: Scorer, tasks: Iterator[Task]) -> None:
         """To what became of each stage's answers; and each gate, to what the last stage adds."""
-        seen = [
-            _Answers(*each) for each in _observe(scorer, tasks, self._effort.episodes, _Answers.of)
-        ]
+        seen = _observe(scorer, tasks, self._effort.episodes)
         for stage, answers in zip(scorer.stages, seen, strict=True):
             self._fit_network(stage.calibrator, answers.evidence, answers.outcomes)
         with torch.no_grad():
@@ -177,34 +143,19 @@ class Fitter:
                     stage.gate, torch.cat([answers.evidence, own], 1), regret[:, None]
                 )
 
-    def _fit_network(
-        self,
-        network: Calibrator,
-        evidence: Tensor,
-        targets: Tensor,
-        loss: Callable[[Tensor, Tensor], Tensor] | None = None,
-        share_of_steps: float = 1.0,
-    ) -> None:
-        """To classes, or to shares from 0 to 1, unless given a `loss` of evidence and targets."""
-        is_share = targets.is_floating_point()
-        criterion = (
-            functional.binary_cross_entropy_with_logits if is_share else functional.cross_entropy
-        )
+    def _fit_network(self, network: Calibrator, evidence: Tensor, targets: Tensor) -> None:
+        """targets: classes, or shares from 0 to 1"""
+        of_shares = functional.binary_cross_entropy_with_logits
+        criterion = of_shares if targets.is_floating_point() else functional.cross_entropy
 
-        def of_batch(random: np.random.Generator) -> Tensor:
+        def loss(random: np.random.Generator) -> Tensor:
             batch = torch.from_numpy(random.integers(len(evidence), size=CALIBRATOR_BATCH))
-            if loss:
-                return loss(evidence[batch], targets[batch])
             return criterion(network(evidence[batch]), targets[batch])
 
-        rows = evidence.flatten(0, -2)
-        network.standardise_to(rows[rows[:, 0].isfinite()])
-        steps = math.ceil(self._effort.calibrator_steps * share_of_steps)
+        network.standardise_to(evidence)
+        steps, seed = self._effort.calibrator_steps, self._effort.seed
         train(
-            network,
-            of_batch,
-            Schedule(steps, 5e-3, 0.7, seed=self._effort.seed),
-            title="Calibrating",
+            network, loss, Schedule(steps, 5e-3, weight_decay=0.7, seed=seed), title="Calibrating"
         )
 
 
@@ -223,25 +174,20 @@ class _Answers(NamedTuple):
         outcomes = torch.where(findings.labels[:, 0] == truth, Outcome.RIGHT, Outcome.OTHER_LABEL)
         outcomes[truth == STRANGER] = Outcome.STRANGER
         outcomes[truth == COUNTERED] = Outcome.COUNTER_EXAMPLE
-        ranked = findings.labels, findings.ranking.probabilities
+        ranked = findings.labels, findings.case.probabilities
         labels, probabilities = (functional.pad(x, (0, RANKED))[:, :RANKED] for x in ranked)
         return cls(findings.evidence, findings.ruled_out, outcomes, labels, probabilities)
 
 
 @torch.no_grad()
-def _observe(
-    scorer: Scorer,
-    tasks: Iterator[Task],
-    count: int,
-    observe: Callable[[Findings, Tensor], Sequence[Tensor]],
-) -> list[list[Tensor]]:
-    """For each stage, what `observe` gives of so many tasks, joined."""
-    seen: list[list[Sequence[Tensor]]] = [[] for _ in scorer.stages]
+def _observe(scorer: Scorer, tasks: Iterator[Task], count: int) -> list[_Answers]:
+    """Each stage answers every query of so many tasks, whatever its gate would say."""
+    seen: list[list[_Answers]] = [[] for _ in scorer.stages]
     for task in tqdm(itertools.islice(tasks, count), "Episodes", count, disable=None, leave=False):
         for stage, own in zip(scorer.stages, seen, strict=True):
             findings = stage.examine(stage.prepare(task.supports), task.queries)
-            own.append(observe(findings, task.truth))
-    return [[torch.cat(column) for column in zip(*own, strict=True)] for own in seen]
+            own.append(_Answers.of(findings, task.truth))
+    return [_Answers(*map(torch.cat, zip(*own, strict=True))) for own in seen]
 
 
 def _regret(early: _Answers, own: Tensor, last: _Answers, final: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ from torch import nn
 from kenshot.backbones import resnet12
 from kenshot.errors import InvalidError, SetupError
 from kenshot.evaluation.datasets import Pool, Sets, Split, classes_of
-from kenshot.evaluation.evaluator import POOLED, Plan, evaluate
+from kenshot.evaluation.evaluator import Plan, evaluate
 from kenshot.runtime.devices import torch_device
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.tagging.manifest import MANIFEST, Manifest
@@ -151,7 +151,7 @@ class Job:
         # At least one class has to be left over for strangers.
         ways = min(5, *(len(classes_of(pictures)) - 1 for pictures in sets.values()))
         plan = Plan([f"{ways}x1", f"{ways}x5"], encoder=self.options)
-        models = dict.fromkeys([*sets, POOLED], Model.load(manifest, self.device))
+        models = dict.fromkeys(sets, Model.load(manifest, self.device))
         for name in names:
             for row in evaluate(models, name, Pool(sets), plan):
                 figures = (row.scorer.mean[key].value for key in ("accuracy", "open_set_error"))

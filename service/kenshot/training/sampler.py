@@ -38,8 +38,9 @@ QUERIES = 12
 POOLED = 0.08
 SHIFTED = 0.24
 SOME_TAUGHT = 0.3  # Of those that are shifted.
-RECOLOURED = 0.5  # Of those whose labels have colours of their own.
-SAMPLES = 0.3
+RECOLOURED = 0.75  # Of those whose labels have colours of their own.
+KINDRED = 0.2
+SAMPLES = 0.35
 UNEQUAL_SHOTS = 0.2
 TWO_LOOKS = 0.08
 WRONG_LABELS = 0.06
@@ -47,7 +48,7 @@ TWINS = 0.04
 COUNTER_EXAMPLES = 0.15
 OTHER_SUBJECTS = 0.3
 ECHOES = 0.3
-NARROWED, BURSTS, ONE_CAMERA, ELSEWHERE = 0.12, 0.1, 0.05, 0.08
+NARROWED, BURSTS, ONE_CAMERA, ELSEWHERE = 0.14, 0.07, 0.05, 0.07
 
 
 @dataclass(frozen=True)
@@ -122,18 +123,24 @@ def sample_tasks(
     random = np.random.default_rng(seed)
     augmenter, pooled = Augmenter(random, embedding), [x for each in sets for x in each.classes]
     rows = [np.concatenate([x.supports for x in each.classes]) for each in sets]
+    centres = [
+        np.array([pictures.queries[x.supports].mean(0) for x in each.classes]) for each in sets
+    ]
     elsewhere_share = ELSEWHERE if sets[0].shifted else 0
     while True:
         own, *others = random.permutation(len(sets))
         unrelated = np.concatenate([rows[other] for other in others[:3]] or [rows[own][:0]])
-        mix = random.choice(list(MIXES)) if has_samples and random.random() < SAMPLES else None
+        mix = random.choice([*MIXES, "own"]) if has_samples and random.random() < SAMPLES else None
         chance = random.random()
         if random.random() < POOLED:
             episode = _varied(random, pooled, random.choice(POOLED_WAYS), mix, unrelated[:0])
         elif sets[own].shifted and random.random() < SHIFTED:
             episode, chance = _shifted(random, sets[own], mix, unrelated), 1
         else:
-            episode = _varied(random, sets[own].classes, random.choice(WAYS), mix, unrelated)
+            classes, ways = sets[own].classes, random.choice(WAYS)
+            if random.random() < KINDRED:
+                classes = _kindred(random, classes, centres[own], max(ways + 5, 2 * ways))
+            episode = _varied(random, classes, ways, mix, unrelated)
             if random.random() < RECOLOURED:
                 episode = _with_recoloured(random, episode, sets[own].recoloured)
         task = episode.task(pictures, device)
@@ -147,6 +154,14 @@ def sample_tasks(
             surroundings = pictures.queries[random.choice(unrelated, (2, 2))].mean(1)
             task = augmenter.elsewhere(task, torch.from_numpy(surroundings).to(device))
         yield task
+
+
+def _kindred(
+    random: np.random.Generator, classes: Sequence[Class], centres: Floats, count: int
+) -> list[Class]:
+    """A class and those most like it: a subject of its own, and a finer one."""
+    distances = np.linalg.norm(centres - random.choice(centres), axis=1)
+    return [classes[number] for number in distances.argsort()[:count]]
 
 
 def _varied(

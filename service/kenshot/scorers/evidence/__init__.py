@@ -5,17 +5,15 @@ Embeddings would tell it the subject, and it would learn a threshold for each th
 
 from kenshot.scorers.evidence.colour import Colour
 from kenshot.scorers.evidence.conditions import Conditions
-from kenshot.scorers.evidence.encoders import Encoders
 from kenshot.scorers.evidence.samples import Samples
 from kenshot.scorers.evidence.similarities import Episode, Neighbours, Opinion, Similarities
-from kenshot.scorers.evidence.source import LabelSource, QuerySource
+from kenshot.scorers.evidence.source import Source
 
-SOURCES: dict[str, type[QuerySource | LabelSource]] = {
+SOURCES: dict[str, type[Source]] = {
     "opinion": Opinion,
     "neighbours": Neighbours,
     "similarities": Similarities,
     "episode": Episode,
-    "encoders": Encoders,
     "colour": Colour,
     "conditions": Conditions,
     "samples": Samples,

@@ -5,16 +5,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from kenshot.backbones.palette import GREYS, HUES
-from kenshot.scorers.evidence.source import LabelSource, gap
-from kenshot.scorers.method import Queries, Supports, Tensors
-from kenshot.scorers.neighbourhood import Neighbourhood
+from kenshot.scorers.evidence.source import Case, Source, gap
+from kenshot.scorers.method import Supports, Tensors
 from kenshot.scorers.statistics import SupportStatistics, mean_by_label
 
 _LOOK = "coloured", "colourfulness", "light"
 _TRACE_OF_COLOUR = 0.03  # Hues say little of a subject with less than this share of them.
 
 
-class Colour(LabelSource):
+class Colour(Source):
     """Hues are compared as far as both sides have any, so a grey picture is not held to them."""
 
     columns = (
@@ -35,16 +34,17 @@ class Colour(LabelSource):
         spreads = gap(agreement, 0.01) * (statistics.shots[:, None] - 1).clamp(0, 1)
         return hues, functional.normalize(palettes, dim=1), torch.cat([spreads, looks], 1)
 
-    def measure(self, kept: Tensors, near: Neighbourhood, queries: Queries) -> Tensor:
-        hues, palettes, standing = (functional.embedding(near.labels, each) for each in kept)
-        own_hues, own_palette, look = (each[:, None] for each in _described(queries.palettes))
-        shared, possible = (hues * own_hues).sum(2), hues.norm(dim=2) * own_hues.norm(dim=2)
+    def measure(self, kept: Tensors, case: Case) -> Tensor:
+        label = case.best(case.near.labels)
+        hues, palettes, standing = (each[label] for each in kept)
+        own_hues, own_palette, look = _described(case.queries.palettes)
+        shared, possible = (hues * own_hues).sum(1), hues.norm(dim=1) * own_hues.norm(dim=1)
         comparisons = [
             possible - shared,
             gap(shared / possible.clamp_min(1e-6)) * possible,
-            gap((palettes * own_palette).sum(2)),
+            gap((palettes * own_palette).sum(1)),
         ]
-        return torch.cat([torch.stack(comparisons, 2), standing, look.expand(*shared.shape, -1)], 2)
+        return torch.cat([torch.stack(comparisons, 1), standing, look], 1)
 
 
 def _described(palettes: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:

@@ -2,16 +2,14 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from kenshot.scorers.embedding import CONDITIONS
-from kenshot.scorers.evidence.source import LabelSource
-from kenshot.scorers.method import Queries, Supports, Tensors
-from kenshot.scorers.neighbourhood import Neighbourhood
+from kenshot.scorers.evidence.source import Case, Source
+from kenshot.scorers.method import Supports, Tensors
 from kenshot.scorers.statistics import SupportStatistics, mean_by_label
 
 
-class Conditions(LabelSource):
+class Conditions(Source):
     """A member that is seen by night lies as far from its supports as a stranger does by day.
 
     And a phone photo is near to any other, which should not count for that one's label.
@@ -22,7 +20,7 @@ class Conditions(LabelSource):
         "to_support",
         "to_episode",
         "label_spread",
-        *(f"{whose}.{name}" for whose in ("label", "query") for name in CONDITIONS),
+        *(f"{whose}.{name}" for whose in ("label", "query", "change") for name in CONDITIONS),
     )
 
     def prepare(self, supports: Supports, statistics: SupportStatistics) -> Tensors:
@@ -32,17 +30,13 @@ class Conditions(LabelSource):
         spreads = variances.sum(1, keepdim=True).clamp_min(0).sqrt()
         return chances, means.mean(0), torch.cat([spreads, means], 1)
 
-    def measure(self, kept: Tensors, near: Neighbourhood, queries: Queries) -> Tensor:
-        (of_supports, of_episode, standing), own = kept, _required(queries.conditions)[:, None]
-        standing = functional.embedding(near.labels, standing)
-        of_labels = standing[..., 1:]
-        others = [
-            of_labels,
-            functional.embedding(near.supports, of_supports),
-            of_episode.expand_as(of_labels),
-        ]
-        distances = torch.linalg.vector_norm(torch.stack(others, 2) - own[:, None], dim=3)
-        return torch.cat([distances, standing, own.expand_as(of_labels)], 2)
+    def measure(self, kept: Tensors, case: Case) -> Tensor:
+        (of_supports, of_episode, standing), own = kept, _required(case.queries.conditions)
+        standing = standing[case.best(case.near.labels)]
+        of_label = standing[:, 1:]
+        others = [of_label, of_supports[case.best(case.near.supports)], of_episode.expand_as(own)]
+        distances = torch.linalg.vector_norm(torch.stack(others, 1) - own[:, None], dim=2)
+        return torch.cat([distances, standing, own, own - of_label], 1)
 
 
 def _required(conditions: Tensor | None) -> Tensor:

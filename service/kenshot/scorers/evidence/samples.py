@@ -4,18 +4,20 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kenshot.scorers.evidence.source import LabelSource, gap
-from kenshot.scorers.method import Queries, Supports, Tensors
-from kenshot.scorers.neighbourhood import Neighbourhood
+from kenshot.scorers.evidence.source import Case, Source, gap
+from kenshot.scorers.method import Supports, Tensors
+from kenshot.scorers.origins import without_origins
 from kenshot.scorers.statistics import SupportStatistics, fit_whitener, whiten
 
 KEPT = 256
 """The samples that are nearest to the labels. More would slow a query and tell little."""
 _SHARPNESS = 25.0  # Of the weights by which a picture is moved toward its nearest samples.
-_STEPS = 3
+_STEPS, _WHITENED_AXES = 3, 32
+# Samples tell nothing unless one has this share of the query's cosine to its label, to either.
+_RELEVANCE = 0.8
 
 
-class Samples(LabelSource):
+class Samples(Source):
     """It assumes nothing of their mix: they may be of the labels, of strangers or of neither."""
 
     columns = (
@@ -36,6 +38,7 @@ class Samples(LabelSource):
         if supports.samples is None or not len(supports.samples):
             return ()
         prototypes, points = statistics.prototypes, functional.normalize(supports.samples, dim=1)
+        points = without_origins(statistics.origins, points)
         closeness = torch.cat([(rows @ prototypes.T).amax(1) for rows in torch.split(points, KEPT)])
         points = points[closeness.topk(min(KEPT, len(points))).indices]
         cosines = prototypes @ points.T
@@ -44,36 +47,40 @@ class Samples(LabelSource):
             [points, prototypes[cosines.amax(1).topk(min(KEPT, len(cosines))).indices]]
         )
         centre = cloud.mean(0)
-        whitener = fit_whitener(cloud - centre)[-32:]
+        whitener = fit_whitener(cloud - centre)[-_WHITENED_AXES:]
         moved = _moved(prototypes, cosines, points)
         nearest = cosines.topk(min(5, len(points))).values
         standing = torch.stack([nearest[:, 0], nearest.mean(1), (moved * prototypes).sum(1)], 1)
         return points, cosines, _drifted(points), centre, whitener, gap(standing)
 
-    def measure(self, kept: Tensors, near: Neighbourhood, queries: Queries) -> Tensor:
+    def measure(self, kept: Tensors, case: Case) -> Tensor:
+        near, query, label = case.near, case.near.query, case.best(case.near.labels)
         if not kept:
-            return near.vote.new_zeros(*near.labels.shape, len(self.columns))
+            return query.new_zeros(len(query), len(self.columns))
         points, cosines, drifted, centre, whitener, standing = kept
-        query, to_label = near.query, near.prototype_cosine[..., None]
-        prototypes = functional.embedding(near.labels, near.statistics.prototypes)
-        of_label, of_query = functional.embedding(near.labels, cosines), query @ points.T
+        prototype, of_label, of_query = (
+            near.statistics.prototypes[label],
+            cosines[label],
+            query @ points.T,
+        )
         label_weights, query_weights = _weights(of_label), _weights(of_query)
 
-        def alike(labels: Tensor, queries: Tensor) -> Tensor:
-            return gap(functional.cosine_similarity(labels, queries[:, None], dim=2))
+        def alike(first: Tensor, second: Tensor) -> Tensor:
+            return gap(functional.cosine_similarity(first, second))
 
-        whitened = whiten(whitener, prototypes - centre)
         columns = [
-            torch.full_like(near.vote, len(points)).log1p(),
-            _soft_count(of_label - to_label),
-            _soft_count(of_query[:, None] - near.support_cosine[..., None]),
-            gap(of_query.amax(1, keepdim=True)).expand_as(near.vote),
-            gap((of_label * query_weights[:, None]).sum(2)),
-            alike(prototypes + label_weights @ points, query + query_weights @ points),
+            torch.full_like(case.distance, len(points)).log1p(),
+            _soft_count(of_label - case.best(near.prototype_cosine)[:, None]),
+            _soft_count(of_query - case.best(near.support_cosine)[:, None]),
+            gap(of_query.amax(1)),
+            gap((of_label * query_weights).sum(1)),
+            alike(prototype + label_weights @ points, query + query_weights @ points),
             alike(label_weights @ drifted, query_weights @ drifted),
-            alike(whitened, whiten(whitener, query - centre)),
+            alike(whiten(whitener, prototype - centre), whiten(whitener, query - centre)),
         ]
-        return torch.cat([torch.stack(columns, 2), functional.embedding(near.labels, standing)], 2)
+        nearest = of_label.amax(1).maximum(of_query.amax(1))
+        can_tell = nearest > _RELEVANCE * case.best(near.prototype_cosine)
+        return torch.cat([torch.stack(columns, 1), standing[label]], 1) * can_tell[:, None]
 
 
 def _weights(cosines: Tensor) -> Tensor:

@@ -4,39 +4,38 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kenshot.scorers.evidence.source import QuerySource, Ranking, gap
+from kenshot.scorers.evidence.source import Case, Source, gap
 from kenshot.scorers.method import Supports, Tensors
-from kenshot.scorers.neighbourhood import Neighbourhood
 from kenshot.scorers.statistics import SupportStatistics
 
 _SPREAD = "mean_gap", "nearest_gap", "gap_std", "rarity", "view_gap"
 _LIKENESS = "support", "prototype", "whitened", "mean", "to_best", "whitened_to_best", "vote"
 
 
-class Opinion(QuerySource):
+class Opinion(Source):
     """The method's own."""
 
     columns = "distance", "probability"
 
-    def measure(self, kept: Tensors, near: Neighbourhood, ranking: Ranking) -> Tensor:
-        distance = ranking.distance.clamp_min(0).add(1e-2).log()
-        return torch.stack([distance, ranking.probabilities[:, 0]], 1)
+    def measure(self, kept: Tensors, case: Case) -> Tensor:
+        distance = case.distance.clamp_min(0).add(1e-2).log()
+        return torch.stack([distance, case.probabilities[:, 0]], 1)
 
 
-class Neighbours(QuerySource):
+class Neighbours(Source):
     """How well the nearest supports account for the query, and if they are counter-examples."""
 
     columns = "unexplained", "counter_vote", "counter_lead"
 
-    def measure(self, kept: Tensors, near: Neighbourhood, ranking: Ranking) -> Tensor:
-        to_best = near.support_cosine.gather(1, ranking.order[:, :1])[:, 0]
+    def measure(self, kept: Tensors, case: Case) -> Tensor:
+        near, to_best = case.near, case.best(case.near.support_cosine)
         lead = (gap(to_best) - gap(near.counter_cosine) + 0.5).clamp(0, 2)
         return torch.stack(
             [gap(near.explained), near.counter_vote, lead * (near.counter_cosine > -1)], 1
         )
 
 
-class Similarities(QuerySource):
+class Similarities(Source):
     """The query beside its best label, the runner-up and the others, and they beside each other."""
 
     columns = (
@@ -50,8 +49,8 @@ class Similarities(QuerySource):
     def prepare(self, supports: Supports, statistics: SupportStatistics) -> Tensors:
         return (_spread(statistics.spreads, statistics.shots.reciprocal(), statistics.steadiness),)
 
-    def measure(self, kept: Tensors, near: Neighbourhood, ranking: Ranking) -> Tensor:
-        (spreads,), order, statistics = kept, ranking.order, near.statistics
+    def measure(self, kept: Tensors, case: Case) -> Tensor:
+        (spreads,), near, order, statistics = kept, case.near, case.order, case.near.statistics
         cosines = [
             near.support_cosine,
             near.prototype_cosine,
@@ -67,13 +66,13 @@ class Similarities(QuerySource):
         from_best = others[..., _LIKENESS.index("to_best")]
         surplus = others[..., _LIKENESS.index("prototype")] - from_best
         shape = [from_best.amin(1), surplus.square().mean(1).add(1e-4).sqrt(), surplus.amin(1)]
-        spread = spreads.index_select(0, near.labels.gather(1, order[:, :1])[:, 0])
+        spread = spreads[case.best(near.labels)]
         return torch.cat(
             [torch.stack(shape, 1), ranked[:, 0], spread, others[:, 0], others.mean(1)], 1
         )
 
 
-class Episode(QuerySource):
+class Episode(Source):
     """What is the same for every query: the episode's size and spread."""
 
     columns = (*_SPREAD, "label_share", "has_one_label")
@@ -83,8 +82,8 @@ class Episode(QuerySource):
         spread = _spread(statistics.episode_spread, rarity.mean(), statistics.steadiness.mean())
         return (torch.cat([spread, rarity.new_tensor([1 / count, count == 1])]),)
 
-    def measure(self, kept: Tensors, near: Neighbourhood, ranking: Ranking) -> Tensor:
-        return kept[0].expand(len(near.query), -1)
+    def measure(self, kept: Tensors, case: Case) -> Tensor:
+        return kept[0].expand(len(case.order), -1)
 
 
 def _spread(spreads: Tensor, rarity: Tensor, steadiness: Tensor) -> Tensor:

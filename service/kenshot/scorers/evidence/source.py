@@ -6,51 +6,40 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from kenshot.scorers.embedding import Part
 from kenshot.scorers.method import Queries, Supports, Tensors
 from kenshot.scorers.neighbourhood import Neighbourhood
 from kenshot.scorers.statistics import SupportStatistics
 
 
-class Ranking(NamedTuple):
-    """The labels of each query's neighbourhood, the best first."""
+class Case(NamedTuple):
+    """A batch of queries, and what the method made of them."""
 
+    queries: Queries
+    near: Neighbourhood
     order: Tensor
-    """(queries, labels): their places in the neighbourhood."""
+    """(queries, labels): the places in the neighbourhood of its labels, the best first."""
     probabilities: Tensor
-    """(queries, labels)"""
+    """(queries, labels), in that order."""
     distance: Tensor
-    """(queries,), by the method."""
+    """(queries,)"""
+
+    def best(self, by_place: Tensor) -> Tensor:
+        """by_place: (queries, labels), like `near.labels`; result: (queries,), the best label's"""
+        return by_place.gather(1, self.order[:, :1])[:, 0]
 
 
-class Source:
+class Source(abc.ABC):
     """One kind of evidence, as named columns. Where it has nothing to tell, it gives zeros."""
 
     columns: Sequence[str]
-
-    def __init__(self, parts: Sequence[Part]) -> None:
-        """parts: the encoders that the embedding is joined from"""
-        self.parts = parts
 
     def prepare(self, supports: Supports, statistics: SupportStatistics) -> Tensors:
         """What it needs of the episode, worked out once."""
         return ()
 
-
-class QuerySource(Source, abc.ABC):
-    """Tells of a query once its labels are ranked."""
-
     @abc.abstractmethod
-    def measure(self, kept: Tensors, near: Neighbourhood, ranking: Ranking) -> Tensor:
+    def measure(self, kept: Tensors, case: Case) -> Tensor:
         """result: (queries, columns)"""
-
-
-class LabelSource(Source, abc.ABC):
-    """Tells of a query beside each label near it, and so has a say in their ranking too."""
-
-    @abc.abstractmethod
-    def measure(self, kept: Tensors, near: Neighbourhood, queries: Queries) -> Tensor:
-        """result: (queries, labels, columns)"""
 
 
 def gap(cosines: Tensor, least: float = 0.02) -> Tensor:
