@@ -115,7 +115,15 @@ def test_a_query_only_key_tags_and_is_offered_nothing_that_it_may_not_do(
     expect(console.button("Why?")).to_be_visible()
     offered = set(console.page.locator("main :is(button, a):visible").all_inner_texts())
     assert offered == {
-        *("Show as code", "Tag", "Report", "Choose files", "Choose a folder", "Take a photo"),
+        *(
+            "Show as code",
+            "Tag",
+            "Find",
+            "Report",
+            "Choose files",
+            "Choose a folder",
+            "Take a photo",
+        ),
         *("Reset", "Clear", "Why?"),
     }
     console.go_to("Report")

@@ -17,6 +17,7 @@ const PLAIN_DETAILS = {
   support_not_found: "That example is no longer there.",
   sample_not_found: "That picture is no longer there.",
   query_not_found: "That picture is no longer in the history.",
+  cannot_find: "This service’s model cannot find things within a picture.",
   missing_key: "This service needs an API key. Load the page again to enter one.",
   not_found: "The service does not know this request. Load the page again.",
 };

@@ -6,12 +6,14 @@ import { download } from "../widgets/images.js";
 import { count, percent } from "../widgets/words.js";
 import { showCode } from "./code.js";
 import { examplesTab } from "./examples.js";
+import { findingTab } from "./finding.js";
 import { reportTab } from "./report.js";
 import { reviewTab } from "./review.js";
 import { taggingTab } from "./tagging.js";
 
 const TABS = [
   { name: "tag", title: "Tag", build: taggingTab },
+  { name: "find", title: "Find", build: findingTab },
   { name: "examples", title: "Examples", build: examplesTab, needsFullKey: true },
   { name: "review", title: "Review", build: reviewTab, needsFullKey: true },
   { name: "report", title: "Report", build: reportTab },

@@ -19,8 +19,11 @@ const STILL_PIXELS = 6;
 const within = (value, low, high) => Math.min(Math.max(value, low), high);
 const rounded = (share) => Math.round(share * 1000) / 1000;
 
-/** As the API takes it. */
-export const cropOf = ({ x, y, width, height }) => [x, y, width, height].join(",");
+/** As the API takes it. Its edges are rounded, not its sizes, so that it stays in the picture. */
+export function cropOf({ x, y, width, height }) {
+  const size = (start, length) => rounded(rounded(start + length) - rounded(start));
+  return [rounded(x), rounded(y), size(x, width), size(y, height)].join(",");
+}
 
 export const isWhole = ({ width, height }) => width === 1 && height === 1;
 
