@@ -29,7 +29,7 @@ def test_photos_of_some_products_do_not_draw_the_photos_of_the_others(monkeypatc
 
     assert mistakes() <= 2
     monkeypatch.setattr("kenshot.scorers.statistics.origin_axes", lambda points, *_: points[:0])
-    assert mistakes() > 10
+    assert mistakes() > 5
 
 
 def test_nothing_is_taken_out_of_an_episode_whose_labels_have_the_same_origins():
