@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KEEP_GPU_BUILD := ! $(BIN)/pip show onnxruntime-gpu > /dev/null 2>&1 || sh docker/install-gpu-onnxruntime.sh $(BIN)/pip
 
-.PHONY: serve test lint openapi benchmark
+.PHONY: serve test lint openapi benchmark refit
 
 serve: .venv/.serve
 	$(BIN)/kenshot serve
@@ -21,6 +21,24 @@ openapi: .venv/.serve
 
 benchmark: .venv/.benchmark
 	$(BIN)/python -m benchmarks.compare $(DATA)
+
+MODELS := service/kenshot/model_store
+PHOTOS := cifar10 birds flowers grocery cars objects scenes textures clothing miniimagenet-val
+# $(call FIT,model,sets,options) fits scorers of a shipped model anew, in its own folder.
+FIT = $(BIN)/kenshot train $(2:%=$(DATA)/%.zip) --model $(1) --out $(MODELS)/$(1) $(3)
+MAIN := --held-out 0 --per-label 60 --scorer snatcher --scorer cosine
+PAPERS := --scorer snatcher-f --scorer snatcher-t --scorer snatcher-l
+ABM := --held-out 0 --per-label 20 --labels 20 --episodes 1500 --scorer abm
+
+refit: .venv/.serve
+	$(call FIT,dinov2-siglip2,$(PHOTOS),$(MAIN) $(PAPERS))
+	$(call FIT,dinov2-siglip2,$(PHOTOS),$(ABM))
+	$(call FIT,dinov2-base-siglip2,$(PHOTOS),$(MAIN) --labels 16)
+	$(call FIT,dinov2-small,$(PHOTOS) miniimagenet-train,$(MAIN) $(PAPERS))
+	$(call FIT,dinov2-small,$(PHOTOS) miniimagenet-train,$(ABM))
+	$(call FIT,dinov2-base,$(PHOTOS) miniimagenet-train,$(MAIN))
+	$(BIN)/kenshot train $(DATA)/omniglot-background.zip --encoder abm-glyphs --held-out 0.05 \
+	    --episodes 1500 --out $(MODELS)/abm-glyphs
 
 .venv/.serve: pyproject.toml
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Kenshot needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
