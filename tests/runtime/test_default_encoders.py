@@ -1,6 +1,7 @@
 """SigLIP 2's tower, the palette, and one decoding for both encoders."""
 
 import numpy as np
+import onnx
 import pytest
 import torch
 import transformers
@@ -61,6 +62,13 @@ def test_integers_and_half_precision_agree_with_full_on_photos(references, share
     half = TorchRuntime(load_backbone(spec), "cpu", torch.float16)
     assert agreement(features(on_cpu(spec), spec, photos), full) > 0.97
     assert agreement(features(half, spec, photos[:1]), full[:1]) > 0.999
+
+
+def test_the_head_and_the_layer_that_int8_ruins_stay_in_full_precision():
+    """That leaves the patches' embedding, and six products a block but for that one."""
+    graph = Graphs(SIGLIP, EncoderOptions().cache_dir).fastest_on_cpu()[1]
+    kinds = [node.op_type for node in onnx.load(graph, load_external_data=False).graph.node]
+    assert kinds.count("DynamicQuantizeMatMul") + kinds.count("MatMulIntegerToFloat") == 12 * 6
 
 
 def test_the_palette_gives_the_subjects_hue_and_the_whole_pictures_light(references):

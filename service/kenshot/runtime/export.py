@@ -40,7 +40,8 @@ def quantise(source: Path, target: Path, bits: int, full_precision: Sequence[str
 
     model = onnx.load(source)
     spared = [
-        node.name
+        # A product of two matrices is rewritten under another name before it is quantised.
+        f"{node.name}_MatMul" if node.op_type == "Gemm" else node.name
         for node in model.graph.node
         for entry in node.metadata_props
         if entry.key == "pkg.torch.onnx.name_scopes"
