@@ -55,7 +55,8 @@ def test_the_network_is_that_of_transformers(reference):
 def test_the_cpu_runs_integers_that_agree_with_torch(reference):
     precision, graph = Graphs(SPEC, CACHE).fastest_on_cpu()
     assert precision.startswith("int")
-    assert Graphs(SPEC, CACHE).graph(precision).stat().st_size < 40e6
+    # Each weight is there as it came and as it was packed, and fp32 takes 88 MB once.
+    assert graph.with_suffix(".weights").stat().st_size < 70e6
     runtime = OnnxRuntime(graph)
     for size in SPEC.sizes:
         ours = [runtime.encode([pixels], 0)[0] for pixels in drawn(size)]
@@ -128,7 +129,7 @@ def test_auto_falls_back_to_the_cpu_and_cuda_says_why_it_cannot():
     with pytest.raises(SetupError, match=r"cuda does not work: \w+"):
         place([SPEC], "cuda", "torch", CACHE)
     with pytest.raises(SetupError, match="onnxruntime-gpu"):
-        OnnxRuntime(Graphs(SPEC, CACHE).graph("int8"), CUDA)
+        OnnxRuntime(Graphs(SPEC, CACHE).for_cpu("int8"), CUDA)
 
 
 def test_the_fingerprint_follows_the_pixels_but_not_the_precision():

@@ -18,5 +18,5 @@ def prepare(**overrides: Any) -> None:
         graphs = Graphs(spec, settings.cache_dir)
         graphs.fastest_on_cpu()
         if settings.gpu_runtime == "onnxruntime" and not spec.is_own_onnx:
-            graphs.graph("fp16")
+            graphs.for_gpu()
     click.echo(f"{settings.model} is ready, in {settings.cache_dir}.")

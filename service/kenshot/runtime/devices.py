@@ -92,4 +92,4 @@ def _in_onnx_runtime(spec: EncoderSpec, cache_dir: Path) -> Runtime:
     from kenshot.runtime.onnx_runtime import CUDA, OnnxRuntime
 
     graphs = Graphs(spec, cache_dir)
-    return OnnxRuntime(graphs.own(CUDA) if spec.is_own_onnx else graphs.graph("fp16"), CUDA)
+    return OnnxRuntime(graphs.own(CUDA) if spec.is_own_onnx else graphs.for_gpu(), CUDA)

@@ -1,20 +1,19 @@
 """An encoder's ONNX files: made on first need, cached, and checked where they run."""
 
-import hashlib
 import inspect
 import logging
 import pickle
 import subprocess
-from collections.abc import Callable
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from filelock import FileLock
 
 from kenshot.errors import SetupError
 from kenshot.images.views import SCAN_GRIDS
 from kenshot.runtime.encoding import MIN_AGREEMENT, Floats, agreement, draw_probe, probe_features
+from kenshot.runtime.graph_cache import GraphFolder
 from kenshot.runtime.onnx_runtime import CPU, OnnxRuntime
 from kenshot.runtime.pool import python_module
 from kenshot.runtime.spec import AS_GIVEN, EncoderSpec
@@ -35,23 +34,24 @@ class Graphs:
         # A release that changes how a graph is made must not find the last one's files.
         code = [path.read_bytes() for path in _SOURCES]
         identity = spec.fingerprint_of(spec.query_view), spec.sizes, spec.full_precision
-        recipe = repr((identity, SCAN_GRIDS, code, inspect.getsource(draw_probe)))
-        self._folder = cache_dir / "graphs" / hashlib.sha256(recipe.encode()).hexdigest()[:16]
+        recipe = identity, SCAN_GRIDS, code, inspect.getsource(draw_probe), onnxruntime.__version__
+        self._folder = GraphFolder(cache_dir, repr(recipe))
 
     def fastest_on_cpu(self) -> tuple[str, Path]:
         """The first precision that agrees with torch on this processor, and its file."""
         if self._spec.is_own_onnx:
             return AS_GIVEN, self.own()
         for precision in CPU_PRECISIONS:
-            graph = self._packed(precision)
+            graph = self.for_cpu(precision)
             features = probe_features(OnnxRuntime(graph), self._spec.query_view.size)
             cosine = agreement(features, self._reference())
             if cosine >= MIN_AGREEMENT:
                 return precision, graph
-            log.warning("In %s the encoder keeps a cosine of only %.3f here.", precision, cosine)
+            name = self._spec.name
+            log.warning("In %s, %s keeps a cosine of only %.3f here.", precision, name, cosine)
         raise SetupError(
             "encoder_mismatch",
-            f"ONNX Runtime disagrees with torch. Delete {self._folder} and start again.",
+            f"ONNX Runtime disagrees with torch. Delete {self._folder.path} and start again.",
         )
 
     def own(self, provider: str = CPU) -> Path:
@@ -62,7 +62,7 @@ class Graphs:
 
             adapt(self._spec, target)
 
-        graph = self._cached("own.onnx", write)
+        graph = self._folder.file("own.onnx", write)
         for size in self._spec.sizes:
             # A GPU is given batches, which a file that was exported for one picture refuses.
             pictures = [draw_probe(0, size)] * (1 if provider == CPU else 2)
@@ -82,46 +82,38 @@ class Graphs:
                 )
         return graph
 
-    def graph(self, precision: str) -> Path:
-        def write(target: Path) -> None:
-            if precision.startswith("int"):
-                source = self.graph("fp32")
-                log.info("Quantising the encoder to %s.", precision)
-                _run_tool("quantise", source, target, int(precision[3:]), self._spec.full_precision)
-            else:
-                log.info("Fetching the encoder's weights. Only the first start does this.")
-                self._spec.weights_file()
-                log.info("Exporting the encoder to ONNX, which takes about 20 seconds.")
-                _run_tool("export", self._spec, target, precision == "fp16")
-
-        return self._cached(f"{precision}.onnx", write)
-
-    def _packed(self, precision: str) -> Path:
-        name = f"{precision}-for-{onnxruntime.__version__}"
+    def for_cpu(self, precision: str) -> Path:
+        """With its weights packed beside it. The steps on the way are too large to keep."""
+        weights = f"{precision}.weights"
 
         def write(target: Path) -> None:
-            _run_tool("pack", self.graph(precision), target, f"{name}.weights")
+            with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+                self._export(source := Path(scratch, "fp32.onnx"), half=False)
+                if precision.startswith("int"):
+                    log.info("Quantising %s to %s.", self._spec.name, precision)
+                    full, source = source, Path(scratch, "quantised.onnx")
+                    bits = int(precision.removeprefix("int"))
+                    _run_tool("quantise", full, source, bits, self._spec.full_precision)
+                _run_tool("pack", source, target, weights)
 
-        return self._cached(f"{name}.onnx", write)
+        return self._folder.file(f"{precision}.onnx", write, beside=[weights])
+
+    def for_gpu(self) -> Path:
+        return self._folder.file("fp16.onnx", lambda target: self._export(target, half=True))
+
+    def _export(self, target: Path, half: bool) -> None:
+        log.info("Preparing %s, which only the first start does.", self._spec.name)
+        self._spec.weights_file()  # Here, where the download's progress and errors are told.
+        log.info("Exporting %s to ONNX, which takes about 20 seconds.", self._spec.name)
+        _run_tool("export", self._spec, target, half)
 
     def _reference(self) -> Floats:
         def write(target: Path) -> None:
             runtime = TorchRuntime(load_backbone(self._spec))
             np.save(target, probe_features(runtime, self._spec.query_view.size))
 
-        features: Floats = np.load(self._cached("reference.npy", write))
+        features: Floats = np.load(self._folder.file("reference.npy", write))
         return features
-
-    def _cached(self, name: str, write: Callable[[Path], None]) -> Path:
-        path = self._folder / name
-        if not path.exists():
-            self._folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(f"{path}.lock"):
-                if not path.exists():
-                    partial = path.with_name(f"partial-{name}")
-                    write(partial)
-                    partial.replace(path)
-        return path
 
 
 def _run_tool(name: str, *arguments: object) -> None:
