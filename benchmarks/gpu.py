@@ -22,7 +22,8 @@ from benchmarks.photos import by_label
 from kenshot.images.picture import Picture
 from kenshot.runtime.batching import Batcher
 from kenshot.runtime.devices import Placement
-from kenshot.runtime.encoder import GPU_BATCH, Encoder, EncoderOptions
+from kenshot.runtime.encoder import Encoder, EncoderOptions
+from kenshot.runtime.gpu import GPU_BATCH
 from kenshot.runtime.torch_runtime import TorchRuntime, load_backbone
 from kenshot.tagging.answers import DEFAULT_THRESHOLD
 from kenshot.tagging.manifest import Manifest

@@ -74,10 +74,25 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
             "Kenshot is at http://%s:%s, with %s on %s (%s, %s) and %s.",
             *(host, listener.getsockname()[1], *service.describe().values()),
         )
-        await _Server(config).serve([listener])
+        await _Server(config).serve_while_device_works(service, listener)
 
 
 class _Server(uvicorn.Server):
+    async def serve_while_device_works(self, service: Service, listener: socket.socket) -> None:
+        """A GPU's lasting fault drains and ends the process, for its supervisor to restart."""
+
+        async def watch() -> None:
+            try:
+                await service.watch_device()
+            except SetupError:
+                self.should_exit = True
+                raise
+
+        watching = asyncio.create_task(watch())
+        await self.serve([listener])
+        if not watching.cancel():  # It has ended.
+            watching.result()
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # A thread cannot be cancelled, so one that is still busy after the deadline is ended thus.
         signal.alarm(int(self.config.timeout_graceful_shutdown or 0) + _CLOSING_SECONDS)

@@ -75,6 +75,11 @@ class Service:
         await self._encoder.check()
         return await self._store.check()
 
+    async def watch_device(self) -> None:
+        """Raises once a GPU has failed for good. On a CPU there is nothing to watch."""
+        if self._encoder.gpu:
+            await self._encoder.gpu.watch()
+
     def describe(self) -> dict[str, str]:
         placement = self._encoder.placement
         return {

@@ -12,21 +12,20 @@ from typing import Self, TypeVar
 import numpy as np
 from platformdirs import user_cache_path
 
-from kenshot.errors import BadPictureError, UnavailableError
+from kenshot.errors import BadPictureError
 from kenshot.images.picture import MAX_PICTURE_BYTES, MAX_PIXELS, PICTURE_SECONDS, Picture
 from kenshot.images.views import Pixels, View
 from kenshot.runtime import jobs
-from kenshot.runtime.batching import Batcher
 from kenshot.runtime.devices import Device, GpuRuntime, Placement, place
 from kenshot.runtime.encoding import Copy, Encoding, Floats, Job, Scan
 from kenshot.runtime.feature_cache import FEATURE_CACHE_BYTES
+from kenshot.runtime.gpu import GPU_BATCH, Gpu
 from kenshot.runtime.pool import WorkerPool, usable_cores
 from kenshot.runtime.spec import EncoderSpec
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-GPU_BATCH = 128
 _CORES_FOR_A_LONE_QUERY = 4
 _BACKLOG_SECONDS = 0.06
 _NO_FILE = Picture.of_bytes("", b"")
@@ -64,8 +63,8 @@ class Encoder:
             name: [jobs.Session(graph, count) for count in threads]
             for name, graph in self.placement.graphs.items()
         }
-        self._batcher = Batcher(self._encode_batch, GPU_BATCH) if self.placement.runtimes else None
-        self._window = 2 * GPU_BATCH if self._batcher else 4 * workers
+        self.gpu = Gpu(self.placement.runtimes, specs[0]) if self.placement.runtimes else None
+        self._window = 2 * GPU_BATCH if self.gpu else 4 * workers
         sessions = [session for each in self._sessions.values() for session in each]
         warm_up = functools.partial(jobs.warm_up, sessions=sessions)
         self.pool = WorkerPool(workers, options.picture_seconds, warm_up)
@@ -133,18 +132,14 @@ class Encoder:
         return Scan(encoding.patches.reshape(rows, columns, -1), whole)
 
     async def check(self) -> None:
-        """Raises unless the workers and the device work. After a fault, a GPU may never again."""
+        """Raises unless the workers and the device work."""
         self.pool.check()
-        if self._batcher:
-            black = np.zeros((self.specs[0].size, self.specs[0].size, 3), np.uint8)
-            try:
-                await self._encode_pixels(black, self.specs[0], 0, urgent=True)
-            except Exception as error:
-                raise UnavailableError("device_failed", f"The GPU fails: {error}") from error
+        if self.gpu:
+            await self.gpu.check()
 
     async def while_backlogged(self) -> None:
         """Waits, briefly, while the cores have more queries to encode than they can start on."""
-        if self._batcher is None:
+        if self.gpu is None:
             await self.pool.until_no_query_waits(_BACKLOG_SECONDS)
 
     async def copy(self, picture: Picture, urgent: bool = False) -> Copy:
@@ -188,7 +183,7 @@ class Encoder:
         if ahead is not None:
             return await self._encode_pixels(ahead, spec, job.patch_count, urgent)
         arguments = picture.crop, self._options.max_pixels, job
-        if self._batcher:
+        if self.gpu:
             decoded = await self.pool.run(jobs.pixels, picture, urgent, *arguments)
             encoding = await self._encode_pixels(decoded.pixels, spec, job.patch_count, urgent)
             return decoded.beside(encoding)
@@ -198,17 +193,13 @@ class Encoder:
     async def _encode_pixels(
         self, pixels: Pixels, spec: EncoderSpec, patch_count: int, urgent: bool
     ) -> Encoding:
-        if self._batcher:
-            return await self._batcher.submit((spec.name, pixels.shape, patch_count), pixels)
+        if self.gpu:
+            return await self.gpu.encode(spec.name, pixels, patch_count)
         arguments = pixels, patch_count, self._session(spec, urgent)
         return await self.pool.run(jobs.encode_pixels, _NO_FILE, urgent, *arguments)
 
     def _session(self, spec: EncoderSpec, urgent: bool) -> jobs.Session:
         return self._sessions[spec.name][urgent and self.pool.is_idle]
-
-    def _encode_batch(self, kind: tuple[str, object, int], batch: list[Pixels]) -> list[Encoding]:
-        name, _, patch_count = kind
-        return self.placement.runtimes[name].encode(batch, patch_count)
 
     def _check_size(self, picture: Picture) -> None:
         if picture.size > (limit := self._options.max_picture_bytes):
