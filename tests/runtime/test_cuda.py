@@ -66,7 +66,8 @@ def answers(manifest, scorer, device, labels):
     features = random.random((len(names) + 30, *manifest.support_shape), np.float32)
     patches = random.random((len(features), 49, 8), np.float32)
     supports, samples = np.split(features, [len(names)])
-    examples = Examples([str(row) for row in range(len(names))], names, supports, samples)
+    ids = [str(row) for row in range(len(names))]
+    examples = Examples(ids, names, supports, samples, lambda rows, _: list(patches[list(rows)]))
     episode = PreparedEpisode.from_bytes(model.prepare(scorer, examples).to_bytes(), device)
     queries = list(map(Encoding, samples[:2, 0], patches))
     rows = model.shortlist(episode, queries[0]) if model.scorer(scorer).aligns else []

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from kenshot.scorers.abm import Abm
 from kenshot.scorers.cosine import Cosine
+from kenshot.scorers.inspection import Inspection
 from kenshot.scorers.method import Method
 from kenshot.scorers.paper_snatcher import PaperSnatcher
 from kenshot.scorers.snatcher import Snatcher
@@ -13,5 +14,6 @@ METHODS: dict[str, Callable[..., Method]] = {
     "cosine": Cosine,
     "paper-snatcher": PaperSnatcher,
     "abm": Abm,
+    "inspect": Inspection,
 }
 """Each takes `embed_dim`, and the manifest's options."""

@@ -73,6 +73,17 @@ def alignment_cost(queries: Tensor, support: Tensor, match: Matcher = greedy) ->
     return torch.mean(1 - match(torch.unflatten(cosines, -2, queries.shape[-3:-1])), dim=-1)
 
 
+def nearest_rows(near: Neighbourhood, labels: int, supports: int) -> Tensor:
+    """The nearest support of each of so many labels, and the nearest of all: some come twice.
+
+    result: (queries, rows)
+    """
+    is_counter_example = near.statistics.groups == len(near.statistics.prototypes)
+    cosines = (near.query @ near.statistics.points.T).masked_fill(is_counter_example, -torch.inf)
+    count = min(supports, int((~is_counter_example).sum()))
+    return torch.cat([near.supports[:, :labels], cosines.topk(count).indices], dim=1)
+
+
 class Openmax(nn.Module):
     """P(k) ∝ exp(−s·ζₖ) and P(unknown) ∝ exp(−s·τ), in section 4. Both s and τ are learned."""
 
@@ -125,8 +136,8 @@ class Abm(Method):
         self.log_blend = nn.Parameter(torch.tensor([0.3, 0.3]).log()) if blend else None
 
     def shortlist(self, statistics: SupportStatistics, features: Tensor) -> list[int]:
-        queries = features[None]
-        return sorted(set(self._rows(queries, compare(statistics, queries))[0].tolist()))
+        near = compare(statistics, features[None])
+        return sorted(set(nearest_rows(near, self.labels, self.supports)[0].tolist()))
 
     def judge(self, summary: Tensors, queries: Queries, near: Neighbourhood) -> Judgement:
         logits = self._logits(queries, near)
@@ -143,7 +154,7 @@ class Abm(Method):
 
     def _logits(self, queries: Queries, near: Neighbourhood) -> Tensor:
         """result: (queries, the neighbourhood's labels and then τ)"""
-        rows = self._rows(queries.features, near).sort(dim=1).values
+        rows = nearest_rows(near, self.labels, self.supports).sort(dim=1).values
         costs = self._costs(queries, rows)
         is_first = rows != functional.pad(rows, (1, -1), value=-1)
         of_label = near.statistics.groups[rows][:, None] == near.labels[..., None]
@@ -158,14 +169,6 @@ class Abm(Method):
             by_label = (by_label + opinions @ weights) / (1 + weights.sum())
         logits: Tensor = self.openmax(by_label)
         return logits
-
-    def _rows(self, features: Tensor, near: Neighbourhood) -> Tensor:
-        """The supports to align, some of them twice. result: (queries, rows)"""
-        groups, nearest = near.statistics.groups, near.supports[:, : self.labels]
-        is_counter_example = groups == len(near.statistics.prototypes)
-        cosines = (features @ near.statistics.points.T).masked_fill(is_counter_example, -torch.inf)
-        count = min(self.supports, int((~is_counter_example).sum()))
-        return torch.cat([nearest, cosines.topk(count).indices], dim=1)
 
     def _costs(self, queries: Queries, rows: Tensor) -> Tensor:
         """ζ from each query to each of its rows: (queries, rows).

@@ -80,6 +80,7 @@ class Embedding(nn.Module):
             None if samples is None else self(samples),
             features[:, 0, self.palette] if self.palette else None,
             None if conditions is None else conditions[:, 0],
+            supports.patches,
         )
 
     def of_queries(self, queries: Queries) -> Queries:

@@ -1,7 +1,7 @@
 """What a few-shot method has to say: how the labels rank, and how strange the query is."""
 
 import abc
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
@@ -26,6 +26,8 @@ class Supports:
     palettes: Tensor | None = None
     conditions: Tensor | None = None
     """Both by support, once an `Embedding` has drawn them from the features."""
+    patches: Callable[[Sequence[int]], list[Tensor]] = lambda _: []
+    """For a method that `aligns`: reads the patches of the supports in some rows, slowly."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Judgement(NamedTuple):
     """
     is_blank: Tensor | None = None
     """(queries,): whether it shows nothing, and is therefore a stranger."""
+    heat: Tensor | None = None
+    """(queries, patches): the chance that each patch makes it a stranger."""
 
 
 class Method(nn.Module, abc.ABC):
@@ -57,6 +61,10 @@ class Method(nn.Module, abc.ABC):
 
     aligns: ClassVar[bool] = False
     """Whether it compares patches, which then have to be computed."""
+    patch_size: int | None = None
+    """The side of the square whose patches it compares, if that is not the encoder's own."""
+    is_calibrated: ClassVar[bool] = False
+    """Whether its distance is −log(1 − the chance of a stranger), with no weights to fit at all."""
 
     def summarise(self, supports: Supports) -> Tensors:
         """What it keeps of an episode, beside the support statistics."""

@@ -48,6 +48,7 @@ class Findings(NamedTuple):
     """(queries, columns)"""
     ruled_out: Tensor
     """(queries, outcomes)"""
+    heat: Tensor | None = None
 
     @property
     def labels(self) -> Tensor:
@@ -70,6 +71,8 @@ class Scores(NamedTuple):
     """(queries,): the index in `REASONS` of what a rejection would be for."""
     passes_on: Tensor
     """(queries,): whether the next stage has to answer instead."""
+    heat: Tensor
+    """(queries, patches): where each is strange. It has no patches unless the method says."""
 
 
 class Stage(nn.Module):
@@ -88,7 +91,8 @@ class Stage(nn.Module):
         self.encoders = [part.name for part in embedding.parts]
         self._sources = sources
         self.columns = [f"{name}.{each}" for name in sources for each in sources[name].columns]
-        self.calibrator = Calibrator(len(self.columns), len(Outcome))
+        if not method.is_calibrated:
+            self.calibrator = Calibrator(len(self.columns), len(Outcome))
         self.gate = None if least_gain is None else Calibrator(len(self.columns) + len(Outcome), 1)
 
     def prepare(self, supports: Supports) -> Prepared:
@@ -103,11 +107,12 @@ class Stage(nn.Module):
     def examine(self, prepared: Prepared, queries: Queries) -> Findings:
         queries = self.embedding.of_queries(queries)
         near = compare(prepared.statistics, queries.features)
-        logits, distance, is_blank = self.method.judge(prepared.summary, queries, near)
+        logits, distance, is_blank, heat = self.method.judge(prepared.summary, queries, near)
         probabilities, order = logits.softmax(1).sort(descending=True, stable=True)
         case = Case(queries, near, order, probabilities, distance(order[:, 0]))
         evidence = [each.measure(prepared.kept[name], case) for name, each in self._sources.items()]
-        return Findings(case, torch.cat(evidence, 1), _ruled_out(near, is_blank))
+        columns = torch.cat([logits[:, :0], *evidence], 1)
+        return Findings(case, columns, _ruled_out(near, is_blank), heat)
 
     def chances(self, evidence: Tensor, ruled_out: Tensor) -> Tensor:
         """result: (queries, outcomes)"""
@@ -124,7 +129,10 @@ class Stage(nn.Module):
             labels = torch.cat([labels, more_labels], dim=1)
             supports = torch.cat([supports, more_supports], dim=1)
             probabilities = functional.pad(probabilities, (0, missing))
-        chances = self.chances(findings.evidence, findings.ruled_out)
+        if self.method.is_calibrated:
+            chances = _chances_of_distance(near, probabilities[:, 0], distance)
+        else:
+            chances = self.chances(findings.evidence, findings.ruled_out)
         passes_on = torch.zeros_like(distance, dtype=torch.bool)
         if self.gate and self.least_gain is not None:
             gain = self.gate(torch.cat([findings.evidence, chances], 1))[:, 0].sigmoid()
@@ -137,6 +145,7 @@ class Stage(nn.Module):
             1 - chances[:, Outcome.RIGHT],
             chances[:, : Outcome.RIGHT].argmax(1),
             passes_on,
+            distance.new_empty(len(distance), 0) if findings.heat is None else findings.heat,
         )
 
 
@@ -145,7 +154,16 @@ class Scorer(nn.Module):
         super().__init__()
         self.stages = list(stages)
         self.aligns = stages[0].method.aligns
+        self.has_weights = not stages[0].method.is_calibrated
         self.add_module("stage", nn.ModuleList(stages))
+
+
+def _chances_of_distance(near: Neighbourhood, best_probability: Tensor, distance: Tensor) -> Tensor:
+    """For a method that `is_calibrated`. result: (queries, outcomes)"""
+    known, strange = (-distance).exp(), -(-distance).expm1()
+    countered = strange * (near.counter_cosine > near.support_cosine.amax(1))
+    right = known * best_probability
+    return torch.stack([strange - countered, known - right, countered, right], 1)
 
 
 def _ruled_out(near: Neighbourhood, is_blank: Tensor | None) -> Tensor:

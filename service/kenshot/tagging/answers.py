@@ -47,6 +47,8 @@ class Answer:
     reason: str
     """What a rejection would be for."""
     encoders: tuple[str, ...]
+    heat: tuple[float, ...] = ()
+    """For each patch, row by row, the chance that it is a defect; if the scorer inspects."""
 
     def label_at(self, threshold: float) -> str:
         is_rejected = not self.candidates or self.unknown_score > threshold

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from kenshot.tagging.explanations import Alignment, MatchMap, Point
+from kenshot.images.picture import WHOLE, Crop
+from kenshot.runtime.encoding import Floats
+from kenshot.tagging.explanations import Alignment, HeatMap, MatchMap, Point
 
 HEIGHT = 448
 MAX_WIDTH = 2 * HEIGHT
@@ -35,15 +37,26 @@ def draw_matches(query: Image.Image, support: Image.Image, alignment: Alignment)
 
 def draw_match_map(query: Image.Image, support: Image.Image, found: MatchMap) -> bytes:
     """The point, its best match, and the support lit by the chance of each match."""
-    support = _fitted(support)
     strength = np.sqrt(found.probabilities / found.probabilities.max())
-    light = Image.fromarray((255 * strength).astype(np.uint8))
-    light = light.resize(support.size, Image.Resampling.BICUBIC)
-    heat = ImageOps.colorize(light, "#0b0630", "#fff44f", "#d8435a")
-    sheet = _Sheet([query, support, Image.blend(support, heat, 0.75)])
+    sheet = _Sheet([query, support, _lit(support, strength, WHOLE)])
     sheet.dot(sheet.position(0, found.match.query), MARK)
     sheet.dot(sheet.position(1, found.match.support), MARK)
     return sheet.png()
+
+
+def draw_heat_map(query: Image.Image, support: Image.Image, found: HeatMap) -> bytes:
+    """The query, the query lit where it matches no support, and the support."""
+    lit = _lit(query, np.array(found.values, np.float32), Crop(**found.area.model_dump()))
+    return _Sheet([query, lit, support]).png()
+
+
+def _lit(picture: Image.Image, strength: Floats, area: Crop) -> Image.Image:
+    """strength: (rows, columns), from 0 to 1, of a grid that covers the area"""
+    picture = _fitted(picture)
+    left, top, right, bottom = area.box(*picture.size)
+    grid, light = Image.fromarray((255 * strength).astype(np.uint8)), Image.new("L", picture.size)
+    light.paste(grid.resize((right - left, bottom - top), Image.Resampling.BICUBIC), (left, top))
+    return Image.blend(picture, ImageOps.colorize(light, "#0b0630", "#fff44f", "#d8435a"), 0.75)
 
 
 class _Sheet:

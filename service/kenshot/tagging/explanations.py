@@ -5,7 +5,8 @@ its whole upright picture, from the top left corner.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 
 import torch
 from torch import Tensor
@@ -47,6 +48,26 @@ class Alignment(Output):
     """The most similar first."""
     cost: float
     """The mean of 1 − similarity over the query's subject: 0 for the same picture."""
+
+
+class Area(Output):
+    """In fractions of the whole upright picture, from its top left corner."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class HeatMap(Output):
+    """Where a picture matches no support."""
+
+    area: Area
+    """What the grid covers: the crop, or the whole picture."""
+    values: list[list[float]]
+    """Rows from the top. Like `unknown_score`, a value above the threshold means a defect."""
+    peak: Point
+    """The worst place."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +121,19 @@ def match_map(
     cosines = places @ points[(_centres(len(points)) - inside).norm(dim=1).argmin()]
     probabilities = _probabilities(cosines).reshape(math.isqrt(len(places)), -1)
     return MatchMap(_match(point, cosines), probabilities.numpy())
+
+
+def heat_map(heat: Sequence[float], crop: Crop | None = None) -> HeatMap:
+    """heat: of a square grid's patches, row by row"""
+    values = torch.tensor(heat, dtype=torch.float64)
+    # Several patches of a plain defect can have a chance of 1.
+    places = _centres(len(heat))[values == values.max()]
+    middlemost = places[(places - places.mean(0)).norm(dim=1).argmin()]
+    return HeatMap(
+        area=Area(**asdict(crop or WHOLE)),
+        values=values.round(decimals=4).reshape(math.isqrt(len(heat)), -1).tolist(),
+        peak=_uncropped(middlemost, crop),
+    )
 
 
 def _patches(encoding: Encoding) -> Tensor:

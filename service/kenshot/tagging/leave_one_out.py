@@ -8,16 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from kenshot.errors import InvalidError
 from kenshot.runtime.encoding import Encoding, Floats
 from kenshot.scorers.statistics import kinship, view_centres
 from kenshot.tagging.answers import UNKNOWN, Answer
-from kenshot.tagging.model import Examples, Model
+from kenshot.tagging.model import Examples, Model, PatchReader, PreparedEpisode
 
-MAX_TESTED = 1000
+MAX_TESTED, MAX_TESTED_WITH_PATCHES = 1000, 100
 """Of a larger episode's supports, an even sample is tried."""
 # Each round prepares the episode anew. Past 75 supports, a round leaves out several at once.
 _MIN_ROUNDS, _SUPPORTS_PREPARED = 5, 75 * 75
+_MAX_ROUNDS_WITH_PATCHES = 10
 _BATCH = 128
 
 
@@ -44,21 +44,21 @@ class Attempts:
 
 class LeaveOneOut:
     def __init__(self, model: Model, scorer: str, examples: Examples) -> None:
-        if model.scorer(scorer).aligns:
-            raise InvalidError(
-                "unsupported_scorer",
-                f"The scorer {scorer!r} aligns patches, which is too slow to try on every support. "
-                "Choose another scorer.",
-            )
         self._model, self._scorer, self.examples = model, scorer, examples
         self.counts = collections.Counter(examples.labels)
         # In an order of their own, so that the order of upload changes nothing.
         rows = sorted(range(len(examples.ids)), key=lambda n: (examples.labels[n], examples.ids[n]))
-        self.tested = [rows[n] for n in _even_sample(len(rows), MAX_TESTED)]
+        self._rounds, at_most = (
+            max(_MIN_ROUNDS, _SUPPORTS_PREPARED // max(1, len(rows))),
+            MAX_TESTED,
+        )
+        if model.scorer(scorer).aligns or model.prepare(scorer, examples).fixed_view:
+            self._rounds = min(self._rounds, _MAX_ROUNDS_WITH_PATCHES)
+            at_most = MAX_TESTED_WITH_PATCHES
+        self.tested = [rows[n] for n in _even_sample(len(rows), at_most)]
         # The first encoder's tell best whether two supports are one photo.
         self.embeddings = self._as_queries()[:, : model.manifest.encoders[0].embed_dim]
         self.weights = _weights(self.embeddings, examples.labels, rows)
-        self._rounds = max(_MIN_ROUNDS, _SUPPORTS_PREPARED // max(1, len(rows)))
 
     def known(self) -> list[Attempt]:
         """Each support as a query to the others. A label's only support cannot be tried so."""
@@ -95,18 +95,35 @@ class LeaveOneOut:
         ids, labels = self.examples.ids, self.examples.labels
         rest = self.examples.select([row for row in range(len(ids)) if row not in absent])
         queries = [Encoding(features) for features in self._as_queries()[rows]]
-        answers = answer_all(self._model, self._scorer, rest, queries)
+        answers = answer_all(
+            self._model, self._scorer, rest, queries, self.examples.select(rows).patches
+        )
         for row, answer in zip(rows, answers, strict=True):
             yield Attempt(ids[row], labels[row], answer, float(self.weights[row]))
 
 
 def answer_all(
-    model: Model, scorer: str, examples: Examples, queries: Sequence[Encoding]
+    model: Model,
+    scorer: str,
+    examples: Examples,
+    queries: Sequence[Encoding],
+    patches: PatchReader,
 ) -> list[Answer]:
-    """In batches, which bounds the memory."""
+    """In batches, which bounds the memory. patches: the queries', read only if they are needed"""
     episode = model.prepare(scorer, examples)
+    if size := model.patch_size(episode):
+        whole = (x._replace(patches=patches([row], size)[0]) for row, x in enumerate(queries))
+        return [_answer_with_patches(model, episode, examples, query, size) for query in whole]
     batches = (queries[start : start + _BATCH] for start in range(0, len(queries), _BATCH))
     return [answer for batch in batches for answer in model.answer(episode, batch)]
+
+
+def _answer_with_patches(
+    model: Model, episode: PreparedEpisode, examples: Examples, query: Encoding, size: int
+) -> Answer:
+    rows = model.shortlist(episode, query)
+    support_patches = dict(zip(rows, examples.patches(rows, size), strict=True))
+    return model.answer(episode, [query], support_patches=support_patches)[0]
 
 
 def _even_sample(count: int, at_most: int) -> list[int]:

@@ -27,6 +27,8 @@ class ScorerSpec(Entry):
     """The encoders that each stage joins. By default there is one stage, which joins them all."""
     gate: float = 0.0
     """The least expected gain for which a stage passes a query on to the next."""
+    fixed_view: bool = False
+    """Whether it looks at where the labels differ, when the supports share their background."""
 
 
 class Manifest(Entry):
@@ -73,6 +75,9 @@ class Manifest(Entry):
         named = {name for spec in self.scorers.values() for stage in spec.stages for name in stage}
         if strange := named - self.columns.keys():
             raise ValueError(f"a stage names {min(strange)!r}, which is not one of its encoders")
+        looks_closer = (spec.fixed_view or spec.kind == "inspect" for spec in self.scorers.values())
+        if any(looks_closer) and not self.encoders[0].scans:
+            raise ValueError("`inspect` and `fixed_view` need DINOv2 as the first encoder")
         if self.default_scorer not in (None, *self.scorers):
             raise ValueError(f"its default_scorer is not one of {', '.join(self.scorers)}")
         return self

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -21,6 +21,7 @@ from kenshot.runtime.encoding import Encoding, Floats
 from kenshot.scorers import METHODS
 from kenshot.scorers.embedding import Embedding, Part
 from kenshot.scorers.evidence import SOURCES
+from kenshot.scorers.fixed_view import PATCH_SIZE, FixedView
 from kenshot.scorers.method import Queries, Supports
 from kenshot.scorers.scorer import REASONS, Prepared, Scorer, Scores, Stage
 from kenshot.scorers.statistics import COUNTER_EXAMPLE, SupportStatistics
@@ -28,6 +29,17 @@ from kenshot.tagging.answers import DEFAULT_TOP_K, UNKNOWN, Answer, Candidate
 from kenshot.tagging.manifest import Manifest
 
 _HEADER = "header"
+
+PatchReader = Callable[[Sequence[int], int], list[Floats]]
+"""Given pictures' rows and the side of a square, their patches. It encodes them, which is slow."""
+
+
+def no_patches(rows: Sequence[int], size: int) -> list[Floats]:
+    raise InvalidError(
+        "unsupported_scorer",
+        "This scorer needs the supports' patches, which only an episode in the service can give. "
+        "Measure it with an episode's report, or with tuning on validation pictures.",
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +49,15 @@ class PreparedEpisode:
     support_ids: tuple[str, ...]
     stages: tuple[Prepared, ...]
     """Empty if it has no labels."""
+    fixed_view: FixedView | None = None
 
     @property
     def byte_count(self) -> int:
-        return sum(tensor.nbytes for tensor in tree_leaves(self.stages))
+        return sum(tensor.nbytes for tensor in tree_leaves(self._tensors))
+
+    @property
+    def _tensors(self) -> tuple[tuple[Prepared, ...], tuple[Tensor, ...]]:
+        return self.stages, self.fixed_view or ()
 
     def to_bytes(self) -> bytes:
         tensors: dict[str, Tensor] = {}
@@ -50,7 +67,7 @@ class PreparedEpisode:
             tensors[key := str(len(tensors))] = tensor.contiguous().clone()
             return key
 
-        header = [self.scorer, self.labels, self.support_ids, tree_map(put_aside, self.stages)]
+        header = [self.scorer, self.labels, self.support_ids, tree_map(put_aside, self._tensors)]
         tensors[_HEADER] = torch.frombuffer(
             bytearray(json.dumps(header).encode()), dtype=torch.uint8
         )
@@ -60,11 +77,13 @@ class PreparedEpisode:
     def from_bytes(cls, data: bytes, device: str) -> Self:
         tensors = safetensors.torch.load(data)
         scorer, labels, support_ids, keys = json.loads(tensors[_HEADER].numpy().tobytes())
+        fields, view = tree_map(lambda key: tensors[key].to(device), keys)
         stages = [
             Prepared(SupportStatistics(*statistics), summary, kept)
-            for statistics, summary, kept in tree_map(lambda key: tensors[key].to(device), keys)
+            for statistics, summary, kept in fields
         ]
-        return cls(scorer, tuple(labels), tuple(support_ids), tuple(stages))
+        fixed_view = FixedView(*view) if view else None
+        return cls(scorer, tuple(labels), tuple(support_ids), tuple(stages), fixed_view)
 
 
 @dataclass(frozen=True)
@@ -77,10 +96,14 @@ class Examples:
     """(supports, views, features)"""
     samples: Floats | None = None
     """(samples, views, features): its unlabelled pictures."""
+    patches: PatchReader = no_patches
 
     def select(self, rows: Sequence[int]) -> Self:
         ids, labels = [self.ids[row] for row in rows], [self.labels[row] for row in rows]
-        return replace(self, ids=ids, labels=labels, features=self.features[list(rows)])
+        chosen = replace(self, ids=ids, labels=labels, features=self.features[list(rows)])
+        if self.patches is no_patches:
+            return chosen
+        return replace(chosen, patches=lambda own, size: self.patches([rows[n] for n in own], size))
 
 
 class Model:
@@ -97,6 +120,8 @@ class Model:
         scorers = {}
         for name in manifest.scorers:
             scorers[name] = build_scorer(manifest, name)
+            if not scorers[name].has_weights:
+                continue
             try:
                 scorers[name].load_state_dict(_read_weights(manifest.weights_of(name)))
             except (OSError, RuntimeError, SafetensorError) as error:
@@ -116,7 +141,9 @@ class Model:
         for source in sorted(Path(kenshot.scorers.__file__).parent.rglob("*.py")):
             digest.update(source.read_bytes())
         for name, spec in self.manifest.scorers.items():
-            digest.update(repr((name, spec)).encode() + self.manifest.weights_of(name).read_bytes())
+            digest.update(repr((name, spec)).encode())
+            if self.scorer(name).has_weights:
+                digest.update(self.manifest.weights_of(name).read_bytes())
         return digest.hexdigest()[:16]
 
     def scorer(self, name: str) -> Scorer:
@@ -136,18 +163,29 @@ class Model:
         numbers = {label: number for number, label in enumerate(labels)}
         numbered = [numbers.get(label, COUNTER_EXAMPLE) for label in examples.labels]
         samples = None if examples.samples is None else self._tensor(examples.samples[:, 0])
-        supports = Supports(
-            self._tensor(examples.features), torch.tensor(numbered).to(self.device), samples
-        )
+
+        def read(rows: Sequence[int], size: int = self._aligned_size(scorer)) -> list[Tensor]:
+            return [self._tensor(patches) for patches in examples.patches(rows, size)]
+
+        features, groups = self._tensor(examples.features), torch.tensor(numbered).to(self.device)
+        supports, view = Supports(features, groups, samples, patches=read), None
         stages = tuple(stage.prepare(supports) for stage in self.scorer(scorer).stages)
-        return PreparedEpisode(scorer, tuple(labels), tuple(examples.ids), stages)
+        if self.manifest.scorers[scorer].fixed_view and examples.patches is not no_patches:
+            view = FixedView.of(features[:, 0, : self.manifest.encoders[0].embed_dim], groups, read)
+        return PreparedEpisode(scorer, tuple(labels), tuple(examples.ids), stages, view)
+
+    def patch_size(self, episode: PreparedEpisode) -> int | None:
+        """The side of the square whose patches a query has to bring, if it has to."""
+        if self.scorer(episode.scorer).aligns:
+            return self._aligned_size(episode.scorer)
+        return PATCH_SIZE if episode.fixed_view else None
 
     @torch.inference_mode()
     def shortlist(self, episode: PreparedEpisode, query: Encoding) -> list[int]:
         """The rows of the supports whose patches `answer` needs for this query."""
         if not episode.labels:
             return []
-        stage, (prepared,) = self.scorer(episode.scorer).stages[0], episode.stages
+        stage, prepared = self.scorer(episode.scorer).stages[0], episode.stages[0]
         embedding = stage.embedding(self._tensor(query.features))
         return stage.method.shortlist(prepared.statistics, embedding)
 
@@ -186,7 +224,13 @@ class Model:
             self._tensor(np.stack([query.patches for query in queries])),
             {row: self._tensor(patches) for row, patches in (support_patches or {}).items()},
         )
-        return _named(stages[-1].score(episode.stages[number], batch, top_k), episode, encoders)
+        stage, prepared = stages[-1], episode.stages[number]
+        if episode.fixed_view and batch.patches.numel():
+            scores = stage.score(prepared, batch, len(episode.labels))
+            scores = episode.fixed_view.revise(scores, batch.patches, top_k)
+        else:
+            scores = stage.score(prepared, batch, top_k)
+        return _named(scores, episode, encoders)
 
     @torch.inference_mode()
     def embed(self, scorer: str, features: Floats) -> Floats:
@@ -198,9 +242,12 @@ class Model:
         """Torch loads its CUDA solvers on first use, and fails if two threads come at once."""
         features = np.random.default_rng(0).random((4, *self.manifest.support_shape), np.float32)
         for name, scorer in self.scorers.items():
-            prepared = self.prepare(name, Examples(list("abcd"), list("aabb"), features))
             if not scorer.aligns:
+                prepared = self.prepare(name, Examples(list("abcd"), list("aabb"), features))
                 self.answer_in_stage(prepared, len(scorer.stages) - 1, [Encoding(features[0, 0])])
+
+    def _aligned_size(self, scorer: str) -> int:
+        return self.scorer(scorer).stages[0].method.patch_size or self.manifest.encoders[0].size
 
     def _tensor(self, values: Floats) -> Tensor:
         return torch.from_numpy(values).to(self.device)
@@ -258,6 +305,7 @@ def _named(
         unknown_score: float,
         reason: int,
         passes_on: bool,
+        heat: list[float],
     ) -> Answer | None:
         if passes_on:
             return None
@@ -265,6 +313,6 @@ def _named(
             Candidate(label=episode.labels[n], probability=p, support_id=episode.support_ids[row])
             for n, p, row in zip(labels, probabilities, rows, strict=True)
         )
-        return Answer(candidates, distance, unknown_score, REASONS[reason], encoders)
+        return Answer(candidates, distance, unknown_score, REASONS[reason], encoders, tuple(heat))
 
     return list(map(answer, *(field.tolist() for field in scores)))

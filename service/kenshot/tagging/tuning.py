@@ -13,7 +13,7 @@ from kenshot.runtime.encoding import Encoding
 from kenshot.schema import Output, ScorerName, Skipped, Threshold
 from kenshot.tagging.answers import UNKNOWN
 from kenshot.tagging.leave_one_out import Attempt, Attempts, LeaveOneOut, answer_all
-from kenshot.tagging.model import Examples, Model
+from kenshot.tagging.model import Examples, Model, PatchReader, no_patches
 from kenshot.tagging.rates import (
     KNOWN_CORRELATION,
     STRANGER_CORRELATION,
@@ -65,6 +65,7 @@ class Validation:
 
     labels: Sequence[str]
     queries: Sequence[Encoding]
+    patches: PatchReader = no_patches
 
 
 class Tuning(Output):
@@ -130,7 +131,7 @@ def _validate(model: Model, scorer: str, examples: Examples, validation: Validat
     labels = set(examples.labels) - {UNKNOWN}
     if not labels or not validation.queries:
         return Attempts((), ())
-    answers = answer_all(model, scorer, examples, validation.queries)
+    answers = answer_all(model, scorer, examples, validation.queries, validation.patches)
     attempts = [Attempt("", *pair) for pair in zip(validation.labels, answers, strict=True)]
     return Attempts(
         [attempt for attempt in attempts if attempt.label in labels],

@@ -20,7 +20,7 @@ from kenshot.evaluation.evaluator import Plan, evaluate
 from kenshot.runtime.devices import torch_device
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.tagging.manifest import MANIFEST, Manifest
-from kenshot.tagging.model import Model
+from kenshot.tagging.model import Model, build_scorer
 from kenshot.training.abm import AbmRecipe, train_abm
 from kenshot.training.augmentation import PixelSet
 from kenshot.training.fitting import Effort, Fitter
@@ -62,8 +62,13 @@ class Job:
                 f"{model} has no scorer {min(strange)!r}. "
                 f"Choose from {', '.join(manifest.scorers)}.",
             )
-        unfitted = [name for name in manifest.scorers if not manifest.weights_of(name).exists()]
-        names = list(dict.fromkeys([*(names or list(manifest.scorers)[:1]), *unfitted]))
+        fittable = [name for name in manifest.scorers if build_scorer(manifest, name).has_weights]
+        if needless := set(names) - set(fittable):
+            raise InvalidError(
+                "unsupported_scorer", f"The scorer {min(needless)!r} has no weights to fit."
+            )
+        unfitted = [name for name in fittable if not manifest.weights_of(name).exists()]
+        names = list(dict.fromkeys([*(names or fittable[:1]), *unfitted]))
         if not unfitted:
             self._validate(manifest, names, "before")
         self._fit(manifest, self.split.training, names)

@@ -1,0 +1,184 @@
+"""For parts that should all look alike: a picture is strange if any small region of it is.
+
+Each patch takes its distance to the nearest patch of the nearest supports, as in PatchCore (Roth et
+al., 2022) and AnomalyDINO (Damm et al., 2025). The scale is what the supports get when each is left
+out, so there is nothing to fit. The constants were chosen on drawn defects: see docs/inspection.md.
+"""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from kenshot.scorers.abm import nearest_rows, unit
+from kenshot.scorers.method import Judgement, Method, Queries, Supports, Tensors
+from kenshot.scorers.neighbourhood import Neighbourhood, compare
+from kenshot.scorers.statistics import SupportStatistics
+
+WORST_SHARE, BULK_SHARE = 0.01, 0.5
+LEFT_OUT = 12
+"""The most supports that the scale is taken from."""
+COUNTER_EXAMPLES = 2
+# The share of a picture's mean patch that is taken from each, and with it much of the light.
+_CENTRING = 0.7
+_LEAST_DISTANCE = 0.02
+# Two supports are one photo if they are this much nearer than supports usually are.
+_COPY_SHARE = 0.4
+# Until the supports say otherwise: the contrast and bulk of a good part beside one support, the
+# powers of the count of supports by which they fall, and the spread of the contrast's logarithm.
+_USUAL, _USUAL_FALL, _USUAL_SPREAD = (1.0, 0.27), (0.17, 0.25), 0.12
+_USUAL_WEIGHT, _SPREAD_WEIGHT = 2.0, 4.0
+# The odds are even at a number of spreads that grows with the supports, and rise with each spread.
+_MARGIN, _MARGIN_GROWTH, _SLOPE = 0.3, 0.55, 1.1
+_UNRELATED_BULK = 0.75
+_PATCH_SAY, _VOTE_SAY = 8.0, 4.0
+
+
+def centred(patches: Tensor) -> Tensor:
+    """patches, result: (patches, patch_dim), the result of length 1"""
+    return unit(patches - _CENTRING * patches.mean(0))
+
+
+def distances(points: Tensor, supports: Sequence[Tensor]) -> Tensor:
+    """From each point to each support's nearest patch, all `centred`. result: (supports, points)"""
+    nearest = torch.stack([(points @ places.T).amax(1) for places in supports])
+    return (1 - nearest).clamp_min(_LEAST_DISTANCE)
+
+
+def worst(values: Tensor, share: float) -> Tensor:
+    """The mean of the greatest share. values: (..., points); result: (...)"""
+    return values.topk(math.ceil(share * values.shape[-1])).values.mean(-1)
+
+
+def measures(gaps: Tensor) -> Tensor:
+    """The logarithms of the contrast, which a small defect raises, and of the distances' bulk.
+
+    Other light or another angle raises them all, so the worst are set against the bulk.
+    gaps: (..., points); result: (..., 2)
+    """
+    gaps = gaps.clamp_min(_LEAST_DISTANCE)
+    bulk = worst(gaps, BULK_SHARE).log()
+    return torch.stack([worst(gaps, WORST_SHARE).log() - bulk / 2, bulk], -1)
+
+
+def bulk_limit(usual: Tensor) -> Tensor:
+    """Halfway to an unrelated picture's. Both are logarithms."""
+    return (usual + math.log(_UNRELATED_BULK)) / 2
+
+
+class Inspection(Method):
+    """Meets the nearest support of each of `labels` labels, and the nearest `supports` of all.
+
+    So its memory and a query's cost are bounded, whatever the episode's size.
+    """
+
+    aligns = True
+    is_calibrated = True
+
+    def __init__(
+        self, embed_dim: int, size: int = 336, supports: int = 12, labels: int = 3
+    ) -> None:
+        super().__init__()
+        self.patch_size, self.supports, self.labels = size, supports, labels
+
+    def summarise(self, supports: Supports) -> Tensors:
+        """By label, the `measures` at which the odds are even; and the contrast's spread."""
+        statistics = SupportStatistics.of(supports.features, supports.labels)
+        labels, found = self._left_out(supports, statistics)
+        count = math.log(min(self.supports, int((supports.labels >= 0).sum())))
+        usual = found.new_tensor(_USUAL).log() - found.new_tensor(_USUAL_FALL) * count
+        pooled = _shrunk_median(found, usual)
+        centres = pooled.repeat(len(statistics.prototypes), 1)
+        if len(centres) > 1:
+            for label in labels.unique():
+                centres[label] = _shrunk_median(found[labels == label], pooled)
+        deviations = (found - centres[labels])[:, 0].abs() * math.sqrt(math.pi / 2)
+        spread = (deviations.sum() + _SPREAD_WEIGHT * _USUAL_SPREAD) / (len(found) + _SPREAD_WEIGHT)
+        contrast = centres[:, 0] + spread * (_MARGIN + _MARGIN_GROWTH * count)
+        return torch.stack([contrast, bulk_limit(centres[:, 1])], 1), spread
+
+    def shortlist(self, statistics: SupportStatistics, features: Tensor) -> list[int]:
+        near = compare(statistics, features[None])
+        return sorted({*self._rows(near)[0].tolist(), *_counter_examples(near)[0].tolist()})
+
+    def judge(self, summary: Tensors, queries: Queries, near: Neighbourhood) -> Judgement:
+        places = {row: centred(each) for row, each in queries.support_patches.items()}
+        rows = torch.cat([self._rows(near), _counter_examples(near)], 1).tolist()
+        logits, odds = [], []
+        for number, patches in enumerate(queries.patches):
+            own = sorted(places.keys() & rows[number])
+            gaps = distances(centred(patches), [places[row] for row in own])
+            groups = near.statistics.groups[own]
+            is_counter_example = groups == len(near.statistics.prototypes)
+            by_label = gaps.where(groups[:, None] == near.labels[number, :, None, None], 2.0).amin(
+                1
+            )
+            logits.append(
+                _VOTE_SAY * near.vote[number] - _PATCH_SAY * worst(by_label, WORST_SHARE).log()
+            )
+            limits = summary[0][near.labels[number, logits[-1].argmax()]]
+            odds.append(
+                _odds(
+                    gaps[~is_counter_example].amin(0), gaps[is_counter_example], limits, summary[1]
+                )
+            )
+        by_patch = torch.stack(odds)
+        distance = functional.softplus(by_patch.amax(1))
+        return Judgement(torch.stack(logits), lambda _: distance, heat=by_patch.sigmoid())
+
+    def _rows(self, near: Neighbourhood, more: int = 0) -> Tensor:
+        return nearest_rows(near, self.labels, self.supports + more)
+
+    def _left_out(self, supports: Supports, statistics: SupportStatistics) -> tuple[Tensor, Tensor]:
+        """Some supports' labels, and `measures` against their neighbours: (some,), (some, 2)"""
+        # In an order of their own, so that the order of upload changes nothing.
+        order = statistics.points[:, 0].argsort(stable=True)
+        order = order[supports.labels[order].argsort(stable=True)]
+        order = order[supports.labels[order] >= 0]
+        count = min(LEFT_OUT, len(order)) if len(order) > 1 else 0
+        rows = order[torch.arange(count, device=order.device) * len(order) // max(1, count)]
+        if not count:
+            return rows, statistics.points.new_empty(0, 2)
+        neighbours = self._rows(compare(statistics, statistics.points[rows]), more=1)
+        gaps = []
+        for row, others in zip(rows.tolist(), neighbours.tolist(), strict=True):
+            points, *places = map(centred, supports.patches([row, *sorted(set(others) - {row})]))
+            gaps.append(distances(points, places))
+        bulks = [worst(each, BULK_SHARE) for each in gaps]
+        least = _COPY_SHARE * torch.cat(bulks).median()
+        # A support that is tried against its own copy would make every other picture look strange.
+        found = [
+            each[bulk >= least.minimum(bulk.max())].amin(0)
+            for each, bulk in zip(gaps, bulks, strict=True)
+        ]
+        return supports.labels[rows], measures(torch.stack(found))
+
+
+def _counter_examples(near: Neighbourhood) -> Tensor:
+    """The rows of the nearest. result: (queries, at most COUNTER_EXAMPLES)"""
+    statistics = near.statistics
+    (rows,) = (statistics.groups == len(statistics.prototypes)).nonzero(as_tuple=True)
+    cosines = near.query @ statistics.points[rows].T
+    return rows[cosines.topk(min(COUNTER_EXAMPLES, len(rows))).indices]
+
+
+def _odds(gaps: Tensor, counter_gaps: Tensor, limits: Tensor, spread: Tensor) -> Tensor:
+    """The log-odds of a defect at each point. The worst point's are the picture's.
+
+    gaps, result: (points,); counter_gaps: (counter-examples, points); limits: (2,)
+    """
+    excess = (measures(gaps) - limits).max()
+    if len(counter_gaps):
+        # It counts against a picture if its worst points are over twice as near a counter-example.
+        ratios = (gaps / (2 * counter_gaps.amin(0))).log()
+        points = gaps.topk(math.ceil(WORST_SHARE * len(gaps))).indices
+        excess = excess + ratios[points].mean().clamp_min(0)
+    return _SLOPE * (excess + (gaps / gaps.max()).log()) / spread
+
+
+def _shrunk_median(values: Tensor, prior: Tensor) -> Tensor:
+    """values: (some or none, 2); prior, result: (2,)"""
+    median = values.quantile(0.5, dim=0) if len(values) else prior
+    return prior.lerp(median, len(values) / (len(values) + _USUAL_WEIGHT))
