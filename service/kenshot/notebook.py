@@ -31,6 +31,7 @@ from kenshot.runtime.encoder import Encoder
 from kenshot.settings import Settings
 from kenshot.stores.store import Key
 from kenshot.tagging.answers import DEFAULT_TOP_K, Result
+from kenshot.tagging.detections import DEFAULT_MAX_OBJECTS, Detection, DetectionOptions
 from kenshot.tagging.report import Report
 from kenshot.tagging.tuning import Target, Tuning
 
@@ -119,6 +120,19 @@ class Tagger:
         queries = completed(self._reader.unlabelled(pictures), None, crop)
         classify = self._service.classification.classify
         return self._call(classify(_KEY, queries, options.threshold, top_k=options.top_k)).results
+
+    def find(
+        self,
+        *pictures: Source,
+        threshold: float | None = None,
+        crop: str | None = None,
+        max_objects: int = DEFAULT_MAX_OBJECTS,
+    ) -> list[Detection]:
+        """The `objects` in each picture, in order. A bad picture has an `error` and none."""
+        options = DetectionOptions(threshold=threshold, max_objects=max_objects)
+        queries = completed(self._reader.unlabelled(pictures), None, crop)
+        detect = self._service.finding.detect
+        return self._call(detect(_KEY, queries, options.threshold, options.max_objects)).results
 
     def report(self) -> Report:
         """How well it works, estimated from the examples, and what would improve it."""

@@ -34,6 +34,15 @@ def test_it_gives_the_answers_of_the_api(tagger, api, drawings):
     assert tagger.report().advice == api.get(f"{drawings}/report").json()["advice"]
 
 
+def test_it_finds_the_objects_of_the_api(tagger, api, drawings):
+    picture = ROOT / "examples/scene.jpg"
+    (ours,) = tagger.find(picture)
+    (theirs,) = api.post(f"{drawings}/detections", content=picture.read_bytes()).json()["results"]
+    boxes = {each.label: dict(each.box) for each in ours.objects}
+    assert boxes == {each["label"]: each["box"] for each in theirs["objects"]}
+    assert boxes.keys() == {"boat", "tree"}
+
+
 def test_it_takes_paths_bytes_and_images_inside_a_running_event_loop(tagger, tmp_path):
     folder = written(tmp_path, {"1.jpg": jpeg("boat"), "2.jpg": b"torn"})
 

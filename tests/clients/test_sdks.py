@@ -16,7 +16,9 @@ from tests.project.test_deployment import code_blocks
 
 
 @pytest.mark.parametrize("language", ["python", "typescript", "go"])
-def test_a_generated_client_enrols_queries_tunes_explains_and_exports(server, tmp_path, language):
+def test_a_generated_client_enrols_queries_finds_tunes_explains_and_exports(
+    server, tmp_path, language
+):
     if language == "typescript":
         require("npm", "npm")
     if language == "go":
@@ -34,8 +36,10 @@ def test_a_generated_client_enrols_queries_tunes_explains_and_exports(server, tm
     )
     assert ended.returncode == 0, ended.stdout + ended.stderr
     assert "Warning" not in ended.stderr
-    enrolled, boat, fish, threshold, why = ended.stdout.splitlines()[-5:]
+    enrolled, boat, fish, *found, threshold, why = ended.stdout.splitlines()[-7:]
     assert (enrolled, boat, fish) == ("enrolled 15", "boat.jpg is boat", "fish.jpg is unknown")
+    sides = {words[2]: float(words[-1]) < 0.5 for words in map(str.split, found)}
+    assert sides == {"boat": True, "tree": False}
     assert 0 < float(threshold.split()[1]) < 1
     assert why.endswith("points match a boat")
     assert len(zipfile.ZipFile(tmp_path / folder / "drawings.zip").namelist()) == 16

@@ -65,6 +65,15 @@ func main() {
 		fmt.Println(result.Id, "is", result.GetLabel())
 	}
 
+	// Find.
+	search := kenshot.NewSearch()
+	search.Images = []kenshot.QueryPicture{*kenshot.NewQueryPicture(encoded("../../scene.jpg"))}
+	detections, _, err := client.QueriesAPI.Detect(ctx, episode.Id).Search(*search).Execute()
+	check(err)
+	for _, found := range detections.Results[0].Objects {
+		fmt.Printf("found a %s at x = %.1f\n", found.Label, found.Box.X)
+	}
+
 	// Tune.
 	target := kenshot.NewTuningTarget()
 	target.SetMaxUnknownAccepted(0.05)

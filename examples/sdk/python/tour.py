@@ -4,7 +4,7 @@ from pathlib import Path
 
 from kenshot_client import AuthenticatedClient
 from kenshot_client.api.episodes import create_episode, delete_episode, export_episode
-from kenshot_client.api.queries import classify, explain
+from kenshot_client.api.queries import classify, detect, explain
 from kenshot_client.api.tuning import tune
 from kenshot_client.models import (
     LabelledPicture,
@@ -13,6 +13,7 @@ from kenshot_client.models import (
     QueriesForm,
     QueryPicture,
     Question,
+    Search,
     TuningTarget,
 )
 from kenshot_client.types import File
@@ -48,6 +49,11 @@ paths = pictures / "queries/boat.jpg", pictures / "queries/fish.jpg"
 form = QueriesForm(images=[File(path.open("rb"), path.name) for path in paths])
 for result in ok(classify.sync(episode.id, client=client, body=form)).results:
     print(result.id, "is", result.label)
+
+# Find.
+search = Search(images=[QueryPicture(image=base64(pictures / "scene.jpg"))])
+for found in ok(detect.sync(episode.id, client=client, body=search)).results[0].objects:
+    print(f"found a {found.label} at x = {found.box.x:.1f}")
 
 # Tune.
 target = TuningTarget(max_unknown_accepted=0.05, apply=True)

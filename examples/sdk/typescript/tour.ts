@@ -31,6 +31,15 @@ const answers = ok(
 );
 for (const result of answers.results) console.log(result.id, "is", result.label);
 
+// Find.
+const search = { images: [{ image: base64("scene.jpg") }] };
+const detections = ok(
+  await client.POST("/v1/episodes/{episode_id}/detections", { params, body: search }),
+);
+for (const { label, box } of detections.results[0].objects) {
+  console.log(`found a ${label} at x = ${box.x.toFixed(1)}`);
+}
+
 // Tune.
 const target = { max_unknown_accepted: 0.05, apply: true };
 const tuning = ok(await client.POST("/v1/episodes/{episode_id}/tuning", { params, body: target }));

@@ -32,13 +32,14 @@ class Classifier:
 
 
 @contextlib.contextmanager
-def on_server(client: Client, episode_id: str, options: Json) -> Iterator[Classifier]:
+def on_server(client: Client, episode_id: str, options: Json, find: bool) -> Iterator[Classifier]:
     path = episode_path(episode_id)
     episode = client.call("GET", path)
+    route = f"{path}/{'detections' if find else 'queries'}"
 
     def send(batch: Sequence[Picture]) -> list[Json]:
         files = [("images", ("picture", picture.read())) for picture in batch]
-        answers = client.call_with_retries("POST", f"{path}/queries", params=options, files=files)
+        answers = client.call_with_retries("POST", route, params=options, files=files)
         return list(answers["results"])
 
     def describe() -> Json:
@@ -53,7 +54,7 @@ def on_server(client: Client, episode_id: str, options: Json) -> Iterator[Classi
 
 
 @contextlib.contextmanager
-def in_process(examples: Path, reading: Json, options: Json) -> Iterator[Classifier]:
+def in_process(examples: Path, reading: Json, options: Json, find: bool) -> Iterator[Classifier]:
     """`reading` holds `label_from` and `zip_encoding`."""
     collection = read_collection(examples, **reading)
     if not (pictures := [picture for picture in collection.pictures if picture.label is not None]):
@@ -77,7 +78,8 @@ def in_process(examples: Path, reading: Json, options: Json) -> Iterator[Classif
 
         def send(batch: Sequence[Picture]) -> list[Json]:
             checked = [replace(each, read=functools.partial(read_picture, each)) for each in batch]
-            return [result.model_dump(exclude_unset=True) for result in tagger.tag(checked)]
+            results = tagger.find(checked) if find else tagger.tag(checked)
+            return [result.model_dump(exclude_unset=True) for result in results]
 
         def classify(queries: Iterable[Picture]) -> Iterator[tuple[Picture, Reply]]:
             rest = iter(queries)

@@ -50,8 +50,12 @@ class LabelFolders:
         self._links = links
         self._folders = folder_names(["unknown", *sorted(set(labels) - {"unknown"})])
 
-    def put(self, source: Path, label: str) -> None:
+    def put(self, source: Path, *labels: str) -> None:
         """Under its own name, or numbered if another file has that. It can be repeated."""
+        for label in labels:
+            self._put(source, label)
+
+    def _put(self, source: Path, label: str) -> None:
         if label not in self._folders:  # The episode has gained it meanwhile.
             self._folders = folder_names([*self._folders, label])
         folder = self._root / self._folders[label]

@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import csv
 import io
+import itertools
 import json
 import os
 import re
@@ -21,15 +22,23 @@ Row = dict[str, Any]
 """A result as the API gives it, with `file` in place of `id`."""
 
 _MAX_LABEL_WIDTH = 32
+_SIDES = "x", "y", "width", "height"
 _FORMULA = r"\s*[=+\-@＝＋－＠]|[\t\r\n']"
 # Such as 007, 1-2 and 3E5, which a spreadsheet would turn into 7, a date and 300000.
 _MISREAD_NUMBER = r"(?![1-9]\d{0,10}\Z|0\Z)\d[\d.,:/eE+% -]*\Z"
 
 
+def labels_in(row: Row) -> list[str]:
+    """Each once: `unknown` if a search found nothing, and none if the picture could not be read."""
+    if row.get("error"):
+        return []
+    found = row.get("objects", [row])
+    return list(dict.fromkeys(each["label"] for each in found)) or ["unknown"]
+
+
 class Table:
     def __init__(self, labels: Sequence[str]) -> None:
-        widest = max(len(plain(label)) for label in [*labels, "unknown", "(error)"])
-        self._width = min(widest, _MAX_LABEL_WIDTH)
+        self._width = _label_width(labels)
         self.header = self._line("LABEL", "SCORE", "BEST", "FILE")
 
     def line(self, row: Row) -> str:
@@ -41,6 +50,26 @@ class Table:
         return f"{plain(label):{width}}  {score:>5}  {plain(best):{width}}  {plain(file)}\n"
 
 
+class ObjectTable:
+    """A line for each object, or one for a picture that has none."""
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        self._width = _label_width(labels)
+        self.header = self._line("LABEL", "SCORE", "X,Y,W,H", "FILE")
+
+    def line(self, row: Row) -> str:
+        lines = [
+            self._line(each["label"], f"{each['unknown_score']:.2f}", _box(each), row["file"])
+            for each in row["objects"]
+        ]
+        return "".join(lines) or self._line(
+            "(error)" if row.get("error") else "unknown", "", "", row["file"]
+        )
+
+    def _line(self, label: str, score: str, box: str, file: str) -> str:
+        return f"{plain(label):{self._width}}  {score:>5}  {box:19}  {plain(file)}\n"
+
+
 class Csv:
     _COLUMNS = "file", "label", "unknown_score", "reason", "best", "error"
     header = ",".join(_COLUMNS) + "\r\n"
@@ -49,17 +78,38 @@ class Csv:
     def line(self, row: Row) -> str:
         score, error = row.get("unknown_score"), row.get("error") or {}
         cells = row["file"], row["label"], score, row.get("reason"), _best(row), error.get("detail")
-        line = io.StringIO()
-        csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(map(_cell, cells))
-        return line.getvalue()
+        return _csv_line(cells)
 
     def read(self, lines: Iterable[str]) -> Iterator[tuple[str, bool]]:
         """Each row's file, and whether it was tagged."""
-        rows = csv.reader(lines, strict=True)
-        if tuple(next(rows, self._COLUMNS)) != self._COLUMNS:
-            raise ValueError
-        for file, label, _, _, _, _ in filter(any, rows):
+        for file, label, _, _, _, _ in _csv_rows(lines, self._COLUMNS):
             yield file.removeprefix("'"), bool(label)
+
+
+class ObjectCsv:
+    """A row for each object, or one for a picture that has none."""
+
+    _COLUMNS = "file", "objects", "label", "unknown_score", *_SIDES, "error"
+    header = ",".join(_COLUMNS) + "\r\n"
+    line_start = '"'
+
+    def line(self, row: Row) -> str:
+        start, detail = (row["file"], len(row["objects"])), row.get("error", {}).get("detail")
+        objects = [
+            (each["label"], each["unknown_score"], *map(each["box"].get, _SIDES))
+            for each in row["objects"]
+        ]
+        nothing = None if detail else "unknown", *[None] * (1 + len(_SIDES))
+        return "".join(_csv_line((*start, *cells, detail)) for cells in objects or [nothing])
+
+    def read(self, lines: Iterable[str]) -> Iterator[tuple[str, bool]]:
+        """Each file that has all its rows, and whether it was searched."""
+        for file, count, label, *_ in (rows := _csv_rows(lines, self._COLUMNS)):
+            others = [row[0] for row in itertools.islice(rows, max(0, int(count) - 1))]
+            if set(others) - {file}:
+                raise ValueError
+            if 1 + len(others) >= int(count):
+                yield file.removeprefix("'"), bool(label)
 
 
 class JsonLines:
@@ -71,7 +121,10 @@ class JsonLines:
 
     def read(self, lines: Iterable[str]) -> Iterator[tuple[str, bool]]:
         for row in map(json.loads, filter(str.strip, lines)):
-            yield str(row["file"]), row["label"] is not None
+            yield str(row["file"]), bool(labels_in(row))
+
+
+Resumable = Csv | ObjectCsv | JsonLines
 
 
 @dataclass
@@ -79,11 +132,11 @@ class EarlierRun:
     tagged: dict[str, bool] = field(default_factory=dict)
     """For each file that has a row, by its identity: whether that row holds a label."""
     size: int = 0
-    """The bytes that hold whole rows."""
+    """The bytes that hold whole results."""
 
 
-def read_earlier_run(path: Path, form: Csv | JsonLines) -> EarlierRun:
-    """A last row that a power cut or a full disk broke off does not count."""
+def read_earlier_run(path: Path, form: Resumable) -> EarlierRun:
+    """A last result that a power cut or a full disk broke off does not count."""
     earlier, line_number, position, rest = EarlierRun(), 0, 0, b""
 
     def whole_lines() -> Iterator[str]:
@@ -99,7 +152,7 @@ def read_earlier_run(path: Path, form: Csv | JsonLines) -> EarlierRun:
     with path.open("rb") as file:
         try:
             for name, is_tagged in form.read(whole_lines()):
-                earlier.tagged[identity(name)] = is_tagged
+                earlier.tagged[identity(name)], earlier.size = is_tagged, position
             start = form.header if form.header and not position else form.line_start
             if not _is_broken_off(rest, start):
                 raise ValueError
@@ -109,7 +162,6 @@ def read_earlier_run(path: Path, form: Csv | JsonLines) -> EarlierRun:
                 f"Cannot resume: line {line_number:,} of {path} is not as `kenshot tag` writes it "
                 "in this format. Was it saved by another program? Choose another --output.",
             ) from None
-    earlier.size = position
     return earlier
 
 
@@ -142,7 +194,7 @@ def _is_broken_off(rest: bytes, start: str) -> bool:
 
 @contextlib.contextmanager
 def writing(
-    path: Path | None, form: Table | Csv | JsonLines, earlier: EarlierRun | None
+    path: Path | None, form: Table | ObjectTable | Resumable, earlier: EarlierRun | None
 ) -> Iterator[Callable[[Row], None]]:
     """To a new file, to the end of an earlier one, or to standard output."""
     with contextlib.ExitStack() as stack:
@@ -158,8 +210,30 @@ def writing(
             file.truncate(earlier.size)
         if not (earlier and earlier.size):
             # Without the mark, Excel takes a CSV file to be in the system's code page.
-            write(("\ufeff" if path and isinstance(form, Csv) else "") + form.header)
+            write(("\ufeff" if path and isinstance(form, Csv | ObjectCsv) else "") + form.header)
         yield lambda row: write(form.line(row))
+
+
+def _label_width(labels: Sequence[str]) -> int:
+    widest = max(len(plain(label)) for label in [*labels, "unknown", "(error)"])
+    return min(widest, _MAX_LABEL_WIDTH)
+
+
+def _csv_line(cells: Iterable[str | float | None]) -> str:
+    line = io.StringIO()
+    csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(map(_cell, cells))
+    return line.getvalue()
+
+
+def _csv_rows(lines: Iterable[str], columns: tuple[str, ...]) -> Iterator[list[str]]:
+    rows = csv.reader(lines, strict=True)
+    if tuple(next(rows, columns)) != columns:
+        raise ValueError
+    return filter(any, rows)
+
+
+def _box(found: Row) -> str:
+    return ",".join(f"{found['box'][side]:.2f}" for side in _SIDES)
 
 
 def _best(row: Row) -> str:

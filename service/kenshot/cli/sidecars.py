@@ -66,8 +66,8 @@ class Sidecars:
         self._source = source
         self._texts = {(each.name, each.text(_tag(label))) for each in _LISTS for label in labels}
 
-    def put(self, photo: Path, label: str) -> None:
-        """In place of the episode's earlier label. `unknown` only takes that back."""
+    def put(self, photo: Path, *labels: str) -> None:
+        """In place of the episode's earlier labels. `unknown` only takes those back."""
         path = photo.with_name(f"{photo.name}.xmp")
         # Immich reads `photo.xmp` only until there is a `photo.jpg.xmp`.
         origin = next(filter(Path.exists, [path, photo.with_suffix(".xmp")]), None)
@@ -75,7 +75,7 @@ class Sidecars:
             packet = _Packet(origin.read_bytes() if origin else b"")
             before = packet.lists()
             self._take_back(packet)
-            if label != UNKNOWN:
+            for label in sorted(set(labels) - {UNKNOWN}):
                 self._add(packet, _tag(label), photo)
             if packet.lists() != before:
                 _replace(path.resolve(), packet.to_bytes())

@@ -5,7 +5,7 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import click
 
@@ -13,7 +13,19 @@ from kenshot.cli.batches import Reply
 from kenshot.cli.classifiers import Classifier, in_process, on_server
 from kenshot.cli.client import Client, server_options
 from kenshot.cli.library import LabelFolders, as_unicode, find_pictures, identity, picture_at
-from kenshot.cli.results import Csv, JsonLines, Row, Table, read_earlier_run, record_run, writing
+from kenshot.cli.results import (
+    Csv,
+    JsonLines,
+    ObjectCsv,
+    ObjectTable,
+    Resumable,
+    Row,
+    Table,
+    labels_in,
+    read_earlier_run,
+    record_run,
+    writing,
+)
 from kenshot.cli.terminal import SHARE, counted, exit_if_any_failed, label_options, progress, remark
 from kenshot.errors import BadPictureError
 from kenshot.images.picture import Crop
@@ -21,10 +33,10 @@ from kenshot.images.picture import Crop
 _EXISTING = click.Path(exists=True, readable=False, path_type=Path)
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
-_RESUMABLE: dict[str, Csv | JsonLines] = {"csv": Csv(), "jsonl": JsonLines()}
 
-_Filing = Callable[[Path, str], None]
-"""Does something with a picture and its label."""
+
+class _Filing(Protocol):
+    def put(self, picture: Path, /, *labels: str) -> None: ...
 
 
 @click.command()
@@ -35,11 +47,14 @@ _Filing = Callable[[Path, str], None]
     help="In place of EPISODE and a server: a folder or zip with a folder per label, or an export.",
 )
 @label_options
+@click.option(
+    "--find", is_flag=True, help="Find objects of any size: several in a picture, or none."
+)
 @click.option("-o", "--output", type=_FILE, help="A new file, in place of standard output.")
 @click.option(
     "--format",
     "format_name",
-    type=click.Choice(["table", *_RESUMABLE]),
+    type=click.Choice(["table", "csv", "jsonl"]),
     help="[default: by the suffix of --output, else table]",
 )
 @click.option("--resume", is_flag=True, help="Add to --output the pictures that it lacks.")
@@ -53,6 +68,7 @@ _Filing = Callable[[Path, str], None]
 def tag(
     arguments: tuple[str, ...],
     examples: Path | None,
+    find: bool,
     output: Path | None,
     format_name: str | None,
     resume: bool,
@@ -71,15 +87,18 @@ def tag(
     \b
     kenshot tag pets ~/Pictures
     kenshot tag pets ~/Pictures -o tags.csv --resume --link-to sorted
-    kenshot tag --examples a-folder-per-label ~/Pictures --xmp
+    kenshot tag --examples a-folder-per-label ~/Pictures --find --xmp
     """
     paths = [_EXISTING(name) for name in (arguments if examples else arguments[1:])]
-    form = _RESUMABLE.get(format_name or (output.suffix[1:].lower() if output else ""))
+    forms: dict[str, Resumable] = {"csv": ObjectCsv() if find else Csv(), "jsonl": JsonLines()}
+    form = forms.get(format_name or (output.suffix[1:].lower() if output else ""))
     if not paths:
         raise click.UsageError("Give an episode and the pictures to tag, or use --examples.")
     reading = {name: options.pop(name) for name in ("label_from", "zip_encoding")}
     if any(reading.values()) and not examples:
         raise click.UsageError("--label-from and --zip-encoding are for --examples.")
+    if find and options["scorer"] and not examples:
+        raise click.UsageError("--find uses the episode's own scorer, so leave out --scorer.")
     if copy_to and link_to:
         raise click.UsageError("Give --copy-to or --link-to, not both.")
     if resume and not (output and form):
@@ -91,9 +110,9 @@ def tag(
     earlier = read_earlier_run(output, form) if output and form and output.exists() else None
     sorted_into = copy_to or link_to
     with (
-        in_process(examples, reading, options)
+        in_process(examples, reading, options, find)
         if examples
-        else on_server(Client(url, api_key), arguments[0], options)
+        else on_server(Client(url, api_key), arguments[0], options, find)
     ) as classifier:
         if not (names := find_pictures(paths, leave_out=sorted_into)):
             raise click.ClickException("There are no pictures there.")
@@ -101,15 +120,17 @@ def tag(
             run = {
                 "--copy-to": copy_to and identity(str(copy_to)),
                 "--link-to": link_to and identity(str(link_to)),
+                "--find": find,
                 "--xmp": xmp,
                 # Rows name files as they were given.
                 "current folder": None if all(map(Path.is_absolute, paths)) else identity("."),
             }
             record_run(output, classifier.describe() | run, earlier)
         filings = list(_filings(classifier, sorted_into, bool(link_to), xmp))
-        with writing(output, form or Table(classifier.labels), earlier) as write:
+        table = (ObjectTable if find else Table)(classifier.labels)
+        with writing(output, form or table, earlier) as write:
             failures = _tag_all(
-                names, classifier, filings, write, earlier.tagged if earlier else {}
+                names, classifier, filings, write, earlier.tagged if earlier else {}, find
             )
     exit_if_any_failed(failures)
 
@@ -118,11 +139,11 @@ def _filings(
     classifier: Classifier, sorted_into: Path | None, links: bool, xmp: bool
 ) -> Iterator[_Filing]:
     if sorted_into:
-        yield LabelFolders(sorted_into, classifier.labels, links).put
+        yield LabelFolders(sorted_into, classifier.labels, links)
     if xmp:
         from kenshot.cli.sidecars import Sidecars  # It brings Pillow.
 
-        yield Sidecars(classifier.name, classifier.labels).put
+        yield Sidecars(classifier.name, classifier.labels)
 
 
 def _tag_all(
@@ -131,6 +152,7 @@ def _tag_all(
     filings: Sequence[_Filing],
     write: Callable[[Row], None],
     earlier: Mapping[str, bool],
+    find: bool,
 ) -> list[tuple[str, str]]:
     """Skips what was tagged `earlier`, and tries again what failed. Returns what fails now."""
     left = [name for name in names if not earlier.get(identity(name))]
@@ -143,11 +165,11 @@ def _tag_all(
     bar = progress("Tagging", classifier.classify(map(picture_at, left)), len(left))
     for picture, reply in bar:
         # Filed before its row is written, so that a resumed run leaves none out.
-        row = _filed(_row(picture.name, reply), picture.name, filings)
+        row = _row(picture.name, _filed(reply, picture.name, filings), find)
         if error := row.get("error"):
             failures.append((picture.name, error["detail"]))
         else:
-            tally[row["label"]] += 1
+            tally[labels_in(row)[0]] += 1
         if not (error and identity(picture.name) in earlier):
             with bar.external_write_mode() if shares_screen else contextlib.nullcontext():
                 write(row)
@@ -158,17 +180,19 @@ def _tag_all(
     return failures
 
 
-def _filed(row: Row, name: str, filings: Sequence[_Filing]) -> Row:
+def _filed(reply: Reply, name: str, filings: Sequence[_Filing]) -> Reply:
+    labels = [] if isinstance(reply, BadPictureError) else labels_in(reply)
     try:
-        for put in filings if row["label"] else []:
-            put(Path(name), row["label"])
+        for filing in filings if labels else []:
+            filing.put(Path(name), *labels)
     except BadPictureError as error:
-        return _row(name, error)
-    return row
+        return error
+    return reply
 
 
-def _row(name: str, reply: Reply) -> Row:
+def _row(name: str, reply: Reply, find: bool) -> Row:
     if isinstance(reply, BadPictureError):
         error = {"code": reply.code, "detail": reply.detail}
-        reply = {"label": None, "candidates": [], "error": error}
+        nothing: Row = {"objects": []} if find else {"label": None, "candidates": []}
+        reply = nothing | {"error": error}
     return {"file": as_unicode(name)} | {k: v for k, v in reply.items() if k != "id"}

@@ -15,74 +15,92 @@ from kenshot.runtime.encoding import Floats
 
 Mask = NDArray[np.bool_]
 
-MOST_PEAKS = 32
 INSIDE = 0.6
-"""A box with this share of it in another shows a part of the same thing."""
+"""A box with this share of it in another lies inside that."""
 
 _MOST_MAPS = 64
 _FINE_STD, _COARSE_STD = 0.5, 1.0  # In patches.
-# As shares of a peak's heat: where its core and its blob end, and how deep a valley parts things.
-_CORE, _EDGE, _VALLEY = 0.7, 0.3, 0.75
-_LEAST_COSINE_TO_CORE = 0.25
+# Peaks are followed while they are warm, but a few always are.
+_FEWEST_PEAKS, _MOST_PEAKS, _WARM = 8, 40, 0.25
+# As shares of a peak's heat: where its blob may end, and how deep a valley parts two things.
+_EDGES, _VALLEY = (0.3, 0.4, 0.5, 0.6), 0.75
+# A larger blob shows the same thing if it keeps this share of a smaller one's cosine.
+_AS_LIKE = 0.85
 _LEAST_PATCHES = 3
-_MUCH_LARGER, _NEARLY_AS_LIKE = 1.5, 0.9
+_MUCH_LARGER = 1.5
 
 
 class Region(NamedTuple):
     box: Crop
+    detector: int
+    """The one whose peak it surrounds."""
     peaks: Floats
     """(detectors,): the cosine of each to the patch here that is most like it."""
     cosines: Floats
     """(detectors,): to the mean of the patches."""
 
+    def is_part_of(self, other: "Region") -> bool:
+        """As a wheel is of a bus, but not a cat of the couch that it lies on."""
+        is_alike = self.cosines[other.detector] > self.cosines[self.detector] / 2
+        return bool(is_alike) and self.box.share_in(other.box) > INSIDE
+
 
 def propose(patches: Tensor, directions: Tensor) -> list[Region]:
     """The hottest first. patches: (rows, columns, patch_dim); directions: (detectors, patch_dim)"""
-    heat = patches @ directions.T
-    hottest = heat.amax((0, 1)).topk(min(_MOST_MAPS, len(directions))).indices
-
-    def region(mask: Mask) -> Region:
-        cosines = directions @ _mean(patches, mask)
-        return Region(_box(mask), heat.numpy()[mask].max(0), cosines.numpy())
-
+    maps = _HeatMaps(patches, directions)
     parts: list[Region] = []
     wholes: list[Region] = []
-    for blob, unparted in _blobs(patches, heat[..., hottest].numpy()):
-        if _is_inside(_box(blob), parts):
+    for part, unparted in maps.blobs():
+        if any(map(part.is_part_of, parts)):
             continue
-        parts.append(part := region(blob))
+        parts.append(part)
         # A valley may part two things, or run through one. The scorer is shown both readings.
-        if _box(unparted).area > _MUCH_LARGER * part.box.area and not _is_inside(part.box, wholes):
-            whole, best = region(unparted), part.cosines.argmax()
-            if whole.cosines[best] > _NEARLY_AS_LIKE * part.cosines[best]:
+        if _box(unparted).area > _MUCH_LARGER * part.box.area:
+            whole = maps.region(unparted, part.detector)
+            is_alike = whole.cosines[part.detector] > _AS_LIKE * part.cosines[part.detector]
+            if is_alike and not any(map(whole.is_part_of, wholes)):
                 wholes.append(whole)
     return sorted(parts + wholes, key=lambda each: -each.peaks.max())
 
 
-def _blobs(patches: Tensor, heat: Floats) -> Iterator[tuple[Mask, Mask]]:
-    """Around each peak in turn: as far as the next valley, and as far as there is heat.
+class _HeatMaps:
+    def __init__(self, patches: Tensor, directions: Tensor) -> None:
+        self._patches, self._directions = patches.numpy(), directions
+        self._heat: Floats = (patches @ directions.T).numpy()
 
-    heat: (rows, columns, detectors)
-    """
-    fine, coarse = (
-        ndimage.gaussian_filter(heat, std, axes=(0, 1)) for std in (_FINE_STD, _COARSE_STD)
-    )
-    left, summits = fine.max(2), _summits(coarse.max(2))
-    for _ in range(MOST_PEAKS):
-        peak = divmod(int(left.argmax()), left.shape[1])
-        if left[peak] <= 0:
-            return
-        detector = fine[peak].argmax()
-        own, smooth = fine[..., detector], coarse[..., detector]
-        ridge = _around(peak, smooth >= _VALLEY * smooth[peak])
-        hills = (ridge.ravel()[summits] | (summits == summits[peak])) & (left > 0)
-        core = _mean(patches, _around(peak, hills & (own >= _CORE * own[peak])))
-        ground = max(0, np.partition(own, own.size // 5, axis=None)[own.size // 5])
-        warm = own - ground >= _EDGE * (own[peak] - ground)
-        blob = _around(peak, hills & warm & ((patches @ core).numpy() >= _LEAST_COSINE_TO_CORE))
-        left[blob] = 0
-        if blob.sum() >= _LEAST_PATCHES:
-            yield blob, _around(peak, own >= _EDGE * own[peak])
+    def region(self, mask: Mask, detector: int) -> Region:
+        cosines = self._directions @ self._mean(mask)
+        return Region(_box(mask), detector, self._heat[mask].max(0), cosines.numpy())
+
+    def blobs(self) -> Iterator[tuple[Region, Mask]]:
+        """Around each peak in turn: as far as the next valley, and as far as there is heat."""
+        hottest = self._heat.max((0, 1)).argsort()[-_MOST_MAPS:]
+        fine, coarse = (
+            ndimage.gaussian_filter(self._heat[..., hottest], std, axes=(0, 1))
+            for std in (_FINE_STD, _COARSE_STD)
+        )
+        left, summits = fine.max(2), _summits(coarse.max(2))
+        for number in range(_MOST_PEAKS):
+            peak = divmod(int(left.argmax()), left.shape[1])
+            if left[peak] <= (0 if number < _FEWEST_PEAKS else _WARM):
+                return
+            best = fine[peak].argmax()
+            own, smooth, detector = fine[..., best], coarse[..., best], int(hottest[best])
+            ridge = _around(peak, smooth >= _VALLEY * smooth[peak])
+            hills = (ridge.ravel()[summits] | (summits == summits[peak])) & (left > 0)
+            warm = [own >= edge * own[peak] for edge in _EDGES]
+            blob = self._largest_alike([_around(peak, hills & each) for each in warm], detector)
+            left[blob] = 0
+            if blob.sum() >= _LEAST_PATCHES:
+                yield self.region(blob, detector), _around(peak, warm[0])
+
+    def _largest_alike(self, masks: list[Mask], detector: int) -> Mask:
+        """A background like the supports' is warm too, but dilutes the mean. The largest first."""
+        cosines = np.array([float(self._directions[detector] @ self._mean(x)) for x in masks])
+        return masks[int((cosines >= _AS_LIKE * cosines.max()).argmax())]
+
+    def _mean(self, mask: Mask) -> Tensor:
+        return functional.normalize(torch.from_numpy(self._patches[mask].sum(0)), dim=0)
 
 
 def _summits(heights: Floats) -> NDArray[np.intp]:
@@ -103,16 +121,8 @@ def _around(peak: tuple[int, int], mask: Mask) -> Mask:
     return np.asarray(pieces == pieces[peak])
 
 
-def _mean(patches: Tensor, mask: Mask) -> Tensor:
-    return functional.normalize(torch.from_numpy(patches.numpy()[mask].sum(0)), dim=0)
-
-
 def _box(mask: Mask) -> Crop:
     rows, columns = mask.shape
     ((down, across),) = ndimage.find_objects(mask.view(np.uint8))
     width, height = across.stop - across.start, down.stop - down.start
     return Crop(across.start / columns, down.start / rows, width / columns, height / rows)
-
-
-def _is_inside(box: Crop, regions: list[Region]) -> bool:
-    return any(box.share_in(region.box) > INSIDE for region in regions)
