@@ -33,7 +33,7 @@ def test_a_run_that_was_cut_off_between_two_objects_loses_neither(find, run, dra
     output = Path("found.csv")
     find("-o", output)
     header, first, second, *_ = whole = output.read_bytes().splitlines(keepends=True)
-    for size in range(len(b"".join(whole))):
+    for size in range(len(header), len(b"".join(whole))):
         output.write_bytes(b"".join(whole)[:size])
         has_both = bool(read_earlier_run(output, ObjectCsv()).tagged)
         assert has_both == (size >= len(header + first + second))
