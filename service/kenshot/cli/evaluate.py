@@ -8,11 +8,15 @@ from typing import TextIO, get_args
 
 import click
 import torch
+from click.core import ParameterSource
 
+import kenshot
+from kenshot.cli import evaluate_finding
 from kenshot.cli.terminal import label_options
 from kenshot.evaluation import evaluator, plots, scenarios
 from kenshot.evaluation.baselines import baselines_for
 from kenshot.evaluation.datasets import Pool, read_sets
+from kenshot.evaluation.finding import BOXES, read_photos
 from kenshot.images.labels import LabelFrom
 from kenshot.runtime.devices import Device
 from kenshot.runtime.encoder import EncoderOptions
@@ -24,6 +28,9 @@ from kenshot.training.fitting import Effort, Fitter
 
 _SET = click.Path(exists=True, path_type=Path)
 _COUNT = click.IntRange(min=1)
+_ONLY_FOR_BOXES = {"label", "examples"}
+_FOR_BOTH = {"data", "model", "scorer", "threshold", "labels", "as_json", "device", "workers"}
+_FOR_BOTH |= {"label_from", "zip_encoding"}
 
 
 @click.command()
@@ -42,6 +49,8 @@ _COUNT = click.IntRange(min=1)
 @click.option("--seed", default=0, type=click.IntRange(min=0))
 @click.option("--per-label", type=click.IntRange(min=2), help="Use a label's first pictures only.")
 @click.option("--labels", type=click.IntRange(min=2), help="Use a set's first labels only.")
+@click.option("--label", multiple=True, help="With boxes: a label to find.  [default: all]")
+@click.option("--examples", type=_SET, help="With boxes: supports, in place of the largest boxes.")
 @label_options
 @click.option(
     "--refit-on",
@@ -83,6 +92,8 @@ def evaluate(
     seed: int,
     per_label: int | None,
     labels: int | None,
+    label: tuple[str, ...],
+    examples: Path | None,
     label_from: LabelFrom | None,
     zip_encoding: str | None,
     refit_on: tuple[Path, ...],
@@ -99,9 +110,27 @@ def evaluate(
     """Measure accuracy and the rejection of strangers on labelled pictures.
 
     Each DATA is a folder or zip with a folder for each label. Features are cached, so only the
-    first run has to encode.
+    first run has to encode. If DATA holds photos and a boxes.json, this measures finding objects.
     """
     torch.set_num_threads(1)  # An episode's products are too small to share out.
+    photos = read_photos(data[0], zip_encoding) if len(data) == 1 else None
+    _refuse_idle_options(has_boxes=photos is not None)
+    if photos is not None:
+        with kenshot.Tagger(
+            examples or (),
+            threshold=threshold,
+            scorer=scorer,
+            model=model,
+            device=device,
+            workers=workers,
+            label_from=label_from,
+            zip_encoding=zip_encoding,
+            cache=True,
+        ) as tagger:
+            if not examples:
+                photos = evaluate_finding.enrol_from_boxes(tagger, photos, label, labels)
+            evaluate_finding.report(tagger, photos, as_json)
+        return
     options = EncoderOptions(
         device=device, workers=workers, cache_dir=cache_dir or EncoderOptions().cache_dir
     )
@@ -127,3 +156,16 @@ def evaluate(
         click.echo(plots.table(results, scorer, by_set))
     if curves:
         curves.write(plots.curves(results, scorer))
+
+
+def _refuse_idle_options(has_boxes: bool) -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        name = option.name or ""
+        if context.get_parameter_source(name) is not ParameterSource.COMMANDLINE:
+            continue
+        if name not in _FOR_BOTH and (name in _ONLY_FOR_BOXES) != has_boxes:
+            kind = "not for a set" if has_boxes else "only for a single set"
+            raise click.UsageError(f"{option.opts[0]} is {kind} with a {BOXES}.")
+    if context.params["examples"] and (context.params["label"] or context.params["labels"]):
+        raise click.UsageError("--examples brings its own labels.")

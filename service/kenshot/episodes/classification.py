@@ -71,9 +71,9 @@ class Classification:
 
         async def answer(position: int) -> Result:
             picture = with_crop(pictures[position], episode)
-            name = _result_id(picture, position)
+            name = result_id(picture, position)
             try:
-                found, encoding = await self._answer(key, prepared, picture, top_k, with_copy)
+                found, encoding = await self.answer(key, prepared, picture, top_k, with_copy)
             except BadPictureError as error:
                 metrics.QUERIES.labels("error").inc()
                 return Result.of(name, error, eta)
@@ -87,8 +87,8 @@ class Classification:
         model = self._model.manifest.name
         return Answers(threshold=eta, scorer=scorer, model=model, results=results, skipped=[])
 
-    async def _answer(
-        self, key: Key, prepared: PreparedEpisode, picture: Picture, top_k: int, with_copy: bool
+    async def answer(
+        self, key: Key, prepared: PreparedEpisode, picture: Picture, top_k: int, with_copy: bool = False,
     ) -> tuple[Answer, Encoding]:
         """Each stage has the picture encoded as far as it needs, until one keeps it."""
         scorer, specs = self._model.scorer(prepared.scorer), iter(self._encoder.specs)
@@ -133,5 +133,5 @@ class Classification:
         return self._model.answer_in_stage(step.episode, step.stage, queries, step.top_k, patches)
 
 
-def _result_id(picture: Picture, position: int) -> str:
+def result_id(picture: Picture, position: int) -> str:
     return picture.id if picture.id is not None else picture.file_name or str(position)

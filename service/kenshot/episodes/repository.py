@@ -1,7 +1,7 @@
 """Reads and writes episodes, so that each piece of work sees one whole version.
 
-The store and the cache are private to the repository and to the two caches of what is computed
-from an episode, `features` and `prepared`. No use case sees either.
+The store and the cache are private to the repository and to the caches of what is computed
+from an episode: `features`, `prepared` and `detectors`. No use case sees either.
 """
 
 import asyncio
@@ -27,6 +27,7 @@ from kenshot.stores.store import (
     add_to_history,
     damaged,
 )
+from kenshot.tagging.detectors import Detectors
 from kenshot.tagging.model import PreparedEpisode
 
 T = TypeVar("T")
@@ -55,6 +56,11 @@ class CachedEpisode:
     """By scorer, with the content version that each is of."""
     unshared: set[str] = field(default_factory=set)
     """The scorers whose prepared episode the store has not been given."""
+    subjects: dict[str, Floats] = field(default_factory=dict)
+    """By copy id, of the supports that the detectors are made of."""
+    detectors: Detectors | None = None
+    detectors_version: str | None = None
+    making_detectors: asyncio.Lock = field(default_factory=asyncio.Lock)
     writing: asyncio.Lock = field(default_factory=asyncio.Lock)
     preparing: asyncio.Lock = field(default_factory=asyncio.Lock)
     encoding: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -65,13 +71,14 @@ class CachedEpisode:
 
     @property
     def byte_count(self) -> int:
-        tables = self.patches, *self.features.values()
+        tables = self.patches, self.subjects, *self.features.values()
         return (
             _ENTRY_BYTES
             + (len(self.episode.labels) * _LABEL_BYTES if self.episode else 0)
             + (len(self.snapshot.members) * _SUPPORT_BYTES if self.snapshot else 0)
             + sum(len(table) * next(iter(table.values())).nbytes for table in tables if table)
             + sum(prepared.byte_count for _, prepared in self.prepared.values())
+            + (self.detectors.directions.nbytes if self.detectors else 0)
         )
 
 

@@ -5,12 +5,12 @@ from pydantic import Field
 from kenshot.schema import Input, Output, ScorerName, Skipped, Threshold
 from kenshot.tagging.answers import PictureFault
 
-DEFAULT_MAX_OBJECTS = 20
+DEFAULT_MAX_OBJECTS, MOST_OBJECTS = 20, 100
 
 
 class DetectionOptions(Input):
     threshold: Threshold | None = None
-    max_objects: int = Field(DEFAULT_MAX_OBJECTS, ge=1, le=100)
+    max_objects: int = Field(DEFAULT_MAX_OBJECTS, ge=1, le=MOST_OBJECTS)
     """The most objects to give for each picture."""
 
 
