@@ -88,7 +88,12 @@ class Classification:
         return Answers(threshold=eta, scorer=scorer, model=model, results=results, skipped=[])
 
     async def answer(
-        self, key: Key, prepared: PreparedEpisode, picture: Picture, top_k: int, with_copy: bool = False,
+        self,
+        key: Key,
+        prepared: PreparedEpisode,
+        picture: Picture,
+        top_k: int,
+        with_copy: bool = False,
     ) -> tuple[Answer, Encoding]:
         """Each stage has the picture encoded as far as it needs, until one keeps it."""
         scorer, specs = self._model.scorer(prepared.scorer), iter(self._encoder.specs)

@@ -10,6 +10,7 @@ from typing import Self
 from kenshot import metrics
 from kenshot.episodes.catalogue import Catalogue
 from kenshot.episodes.classification import Classification
+from kenshot.episodes.detectors import DetectorCache
 from kenshot.episodes.enrolment import Enrolment
 from kenshot.episodes.explaining import Explaining
 from kenshot.episodes.features import Features
@@ -51,7 +52,8 @@ class Service:
             repository, prepared, features, encoder, model, recorder
         )
         self.explaining = Explaining(repository, self.classification, features, encoder)
-        self.finding = Finding(repository, prepared, features, self.classification, encoder, model)
+        detectors = DetectorCache(repository, cache, features, encoder, model.manifest)
+        self.finding = Finding(repository, prepared, detectors, self.classification, encoder, model)
         self.review = Review(repository, features, encoder, model)
         self.samples = Samples(
             repository, prepared, features, self.classification, self.review, model
