@@ -320,7 +320,8 @@ paths:
       tags:
       - queries
       summary: Draw Explanation
-      description: Draw a picture beside a support, with their matched points or one point's match map.
+      description: Draw a picture beside a support, with matched points, a point's match map or a heat
+        map.
       operationId: draw_explanation
       security:
       - apiKey: []
@@ -3455,6 +3456,28 @@ components:
       - skipped
       title: Answers
       description: A result for each picture, and what produced them.
+    Area:
+      properties:
+        x:
+          type: number
+          title: X
+        y:
+          type: number
+          title: Y
+        width:
+          type: number
+          title: Width
+        height:
+          type: number
+          title: Height
+      type: object
+      required:
+      - x
+      - y
+      - width
+      - height
+      title: Area
+      description: In fractions of the whole upright picture, from its top left corner.
     BadFile:
       description: A picture for which a request was refused.
       properties:
@@ -4096,6 +4119,11 @@ components:
           - type: 'null'
           title: Counter Example Id
           description: The counter-example that is most like the picture; null if the episode has none.
+        heat_map:
+          anyOf:
+          - $ref: '#/components/schemas/HeatMap'
+          - type: 'null'
+          description: Null unless the scorer is `inspect`.
       type: object
       required:
       - matches
@@ -4106,6 +4134,7 @@ components:
       - result
       - support
       - counter_example_id
+      - heat_map
       title: Explanation
       description: A picture's answer, and the picture aligned point to point with a support.
     ExportSettings:
@@ -4188,6 +4217,29 @@ components:
       - status
       title: Health
       description: That all is well.
+    HeatMap:
+      properties:
+        area:
+          $ref: '#/components/schemas/Area'
+          description: 'What the grid covers: the crop, or the whole picture.'
+        values:
+          items:
+            items:
+              type: number
+            type: array
+          type: array
+          title: Values
+          description: Rows from the top. Like `unknown_score`, a value above the threshold means a defect.
+        peak:
+          $ref: '#/components/schemas/Point'
+          description: The worst place.
+      type: object
+      required:
+      - area
+      - values
+      - peak
+      title: HeatMap
+      description: Where a picture matches no support.
     HistoryPage:
       properties:
         next_cursor:

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -59,8 +59,12 @@ class Classification:
         scorer: str | None = None,
         top_k: int = DEFAULT_TOP_K,
         keep: bool = False,
+        on_answer: Callable[[Answer], None] = lambda _: None,
     ) -> Answers:
-        """A bad picture spoils only its own answer. `keep` offers them to the episode's history."""
+        """A bad picture spoils only its own answer. `keep` offers them to the episode's history.
+
+        on_answer: is given all that the scorer said of each picture
+        """
         with _LOOKUP.time():
             episode = await self._repository.episode(key)
             scorer = scorer_of(episode, self._model) if scorer is None else scorer
@@ -77,6 +81,7 @@ class Classification:
             except BadPictureError as error:
                 metrics.QUERIES.labels("error").inc()
                 return Result.of(name, error, eta)
+            on_answer(found)
             result = Result.of(name, found, eta)
             metrics.QUERIES.labels(UNKNOWN if result.label == UNKNOWN else "labelled").inc()
             if encoding.copy:
@@ -97,15 +102,18 @@ class Classification:
     ) -> tuple[Answer, Encoding]:
         """Each stage has the picture encoded as far as it needs, until one keeps it."""
         scorer, specs = self._model.scorer(prepared.scorer), iter(self._encoder.specs)
-        encodings, seen = (
-            self._encoder.encode_in_turn(picture, scorer.aligns, True, with_copy),
-            set[str](),
-        )
+        size, seen, patches = self._model.patch_size(prepared), set[str](), None
+        has_own_patches = size == self._encoder.specs[0].size
+        if size and not has_own_patches:
+            with _ENCODE.time():
+                patches = await self._features.patches_of(picture, size)
+        encodings = self._encoder.encode_in_turn(picture, has_own_patches, True, with_copy)
         async with contextlib.aclosing(encodings):
             for number, stage in enumerate(scorer.stages):
                 while not seen.issuperset(stage.encoders):
                     with _ENCODE.time():
                         encoding = await anext(encodings)
+                    encoding = encoding if patches is None else encoding._replace(patches=patches)
                     seen.add(name := next(specs).name)
                     metrics.ENCODED.labels(name).inc()
                 with _SCORE.time():
@@ -114,8 +122,8 @@ class Classification:
         raise AssertionError("The last stage passes nothing on.")
 
     async def _score(self, key: Key, step: _Step, encoding: Encoding) -> Answer | None:
-        scorer = step.episode.scorer
-        if not self._model.scorer(scorer).aligns:
+        scorer, size = step.episode.scorer, self._model.patch_size(step.episode)
+        if not (size and self._model.scorer(scorer).aligns):
             return await self._scoring.submit(step, _Query(encoding, {}))
 
         async def align(snapshot: Snapshot) -> Answer | None:
@@ -124,8 +132,9 @@ class Classification:
             ids = [current.support_ids[row] for row in rows]
             if not all(support_id in snapshot.supports for support_id in ids):
                 raise OutdatedError
+            supports = [snapshot.supports[support_id] for support_id in ids]
             patches = await self._encoder.map(
-                lambda support_id: self._features.patches(key, snapshot.supports[support_id]), ids
+                lambda support: self._features.patches(key, support, size), supports
             )
             query = _Query(encoding, dict(zip(rows, patches, strict=True)))
             return await self._scoring.submit(step._replace(episode=current), query)

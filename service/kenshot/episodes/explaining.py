@@ -16,9 +16,17 @@ from kenshot.runtime.encoder import Encoder
 from kenshot.runtime.encoding import Encoding
 from kenshot.schema import ScorerName, Threshold
 from kenshot.stores.store import Key, Snapshot, Support
-from kenshot.tagging.answers import UNKNOWN, Answers, Result
-from kenshot.tagging.drawing import draw_match_map, draw_matches
-from kenshot.tagging.explanations import Alignment, Point, explain, match_map, nearest
+from kenshot.tagging.answers import UNKNOWN, Answer, Answers, Result
+from kenshot.tagging.drawing import draw_heat_map, draw_match_map, draw_matches
+from kenshot.tagging.explanations import (
+    Alignment,
+    HeatMap,
+    Point,
+    explain,
+    heat_map,
+    match_map,
+    nearest,
+)
 
 
 class Explanation(Alignment):
@@ -31,6 +39,8 @@ class Explanation(Alignment):
     support: results.Support
     counter_example_id: str | None
     """The counter-example that is most like the picture; null if the episode has none."""
+    heat_map: HeatMap | None
+    """Null unless the scorer is `inspect`."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,7 @@ class Pairing:
     copy: bytes
     support_encoding: Encoding
     counter_example: Support | None
+    heat_map: HeatMap | None
 
 
 @dataclass
@@ -64,9 +75,11 @@ class Explaining:
         """With the named support, or else with the one that is behind the answer."""
 
         async def attempt(snapshot: Snapshot) -> Pairing:
-            query = with_crop(picture, snapshot.episode)
+            query, said = with_crop(picture, snapshot.episode), list[Answer]()
             answers, encoding = await asyncio.gather(
-                self._classification.classify(key, [query], threshold, scorer),
+                self._classification.classify(
+                    key, [query], threshold, scorer, on_answer=said.append
+                ),
                 self._encoder.encode(query, patches=True),
             )
             counter_example = await self._nearest_counter_example(key, snapshot, encoding)
@@ -76,8 +89,9 @@ class Explaining:
                 support = _behind(answers.results[0], snapshot, counter_example)
             (copy,) = await self._repository.copies(key, [support])
             support_encoding = await self._features.encode_with_patches(copy)
+            heat = heat_map(said[0].heat, query.crop) if said and said[0].heat else None
             return Pairing(
-                answers, query, encoding, support, copy, support_encoding, counter_example
+                answers, query, encoding, support, copy, support_encoding, counter_example, heat
             )
 
         return await self._repository.with_snapshot(key, attempt)
@@ -98,18 +112,21 @@ class Explaining:
             result=answers.results[0],
             support=results.Support.model_validate(pairing.support),
             counter_example_id=pairing.counter_example.id if pairing.counter_example else None,
+            heat_map=pairing.heat_map,
         )
 
     async def drawing(self, pairing: Pairing, count: int, point: Point | None) -> bytes:
-        """A PNG of the matches, or of where one point of the query may lie."""
+        """A PNG of the heat map or else the matches, or of where one point of the query may lie."""
         whole = await self.preview(replace(pairing.picture, crop=WHOLE))
 
         def draw() -> bytes:
             images = decode(whole, SHORT_SIDE), decode(pairing.copy, SHORT_SIDE)
             encodings, crop = (pairing.encoding, pairing.support_encoding), pairing.picture.crop
-            if point is None:
-                return draw_matches(*images, explain(*encodings, count, crop))
-            return draw_match_map(*images, match_map(*encodings, point, crop))
+            if point is not None:
+                return draw_match_map(*images, match_map(*encodings, point, crop))
+            if pairing.heat_map:
+                return draw_heat_map(*images, pairing.heat_map)
+            return draw_matches(*images, explain(*encodings, count, crop))
 
         return await asyncio.to_thread(draw)
 

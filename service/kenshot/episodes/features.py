@@ -1,18 +1,22 @@
 """The features of stored pictures: from the cache, else from the store, else from their copies."""
 
 import asyncio
+import concurrent.futures
 import contextlib
+import contextvars
 import functools
 import logging
 import zlib
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from kenshot.episodes.repository import Cache, Repository
 from kenshot.errors import BadPictureError, KenshotError, NotFoundError, StoreFullError
 from kenshot.images.picture import Picture
+from kenshot.images.views import View
 from kenshot.runtime.encoder import Encoder
 from kenshot.runtime.encoding import Encoding, Floats
 from kenshot.runtime.spec import EncoderSpec
@@ -26,7 +30,9 @@ from kenshot.stores.store import (
     damaged,
     pieces,
 )
-from kenshot.tagging.model import Examples
+from kenshot.tagging.model import Examples, PatchReader
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +40,7 @@ _FEATURES_AT_ONCE = 512
 _STORED_TYPE = np.dtype("<f4")
 _CHECKSUM_BYTES = 4
 _PATCH_SHARE_OF_CACHE = 0.25
+_LOOP_CHECK_SECONDS = 1.0
 
 
 @dataclass
@@ -49,23 +56,44 @@ class Features:
         supports = list(snapshot.supports.values())
         features = await self.of(key, snapshot, supports)
         samples = await self.of(key, snapshot, list(snapshot.samples.values()))
-        return Examples([s.id for s in supports], [s.label for s in supports], features, samples)
+        patches = self.reader(supports, functools.partial(self.patches, key, urgent=False))
+        ids, labels = [s.id for s in supports], [s.label for s in supports]
+        return Examples(ids, labels, features, samples, patches)
 
     async def of(self, key: Key, snapshot: Snapshot, members: Sequence[Member]) -> Floats:
         """result: (members, views, features), with the encoders' features side by side"""
         parts = [await self._stacked(key, snapshot, spec, members) for spec in self._encoder.specs]
         return await asyncio.to_thread(np.concatenate, parts, -1)
 
-    async def patches(self, key: Key, support: Support) -> Floats:
+    async def patches(self, key: Key, support: Support, size: int, urgent: bool = True) -> Floats:
         entry, limit = self._cache.entry(key), self._cache.byte_limit * _PATCH_SHARE_OF_CACHE
-        if (patches := entry.patches.pop(support.copy_id, None)) is None:
+        if (patches := entry.patches.pop((support.copy_id, size), None)) is None:
             (copy,) = await self._repository.copies(key, [support])
-            patches = (await self.encode_with_patches(copy)).patches.copy()  # Apart from its batch.
-        entry.patches[support.copy_id] = patches
-        while len(entry.patches) * patches.nbytes > limit:
+            patches = await self.patches_of(Picture.of_bytes("copy", copy), size, urgent)
+        entry.patches[support.copy_id, size] = patches
+        while entry.patch_bytes > limit:
             entry.patches.popitem(last=False)
         self._cache.keep(key, entry)
         return patches
+
+    async def patches_of(self, picture: Picture, size: int, urgent: bool = True) -> Floats:
+        encoding = await self._encoder.encode(picture, None, View(size), True, urgent)
+        return encoding.patches.copy()  # Apart from its batch.
+
+    def reader(
+        self, items: Sequence[T], read: Callable[[T, int], Awaitable[Floats]]
+    ) -> PatchReader:
+        """For a thread that is not in the loop's own pool, which the reading may need."""
+        loop, context = asyncio.get_running_loop(), contextvars.copy_context()
+
+        def wait_for(rows: Sequence[int], size: int) -> list[Floats]:
+            work = self._encoder.map(lambda row: read(items[row], size), rows)
+            future = context.run(asyncio.run_coroutine_threadsafe, work, loop)
+            while not (future.done() or loop.is_closed()):  # A closed loop would never say.
+                concurrent.futures.wait([future], _LOOP_CHECK_SECONDS)
+            return future.result(0)
+
+        return wait_for
 
     async def encode_with_patches(self, copy: bytes) -> Encoding:
         return await self._encoder.encode(Picture.of_bytes("copy", copy), patches=True)

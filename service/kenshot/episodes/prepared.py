@@ -5,7 +5,8 @@ import contextlib
 import importlib.metadata
 import logging
 import time
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 
 from kenshot.episodes.features import Features, with_checksum, without_checksum
 from kenshot.episodes.options import scorer_of
@@ -31,6 +32,8 @@ class PreparedCache:
     _cache: Cache
     _features: Features
     _model: Model
+    _threads: ThreadPoolExecutor = field(default_factory=ThreadPoolExecutor)
+    """Its own, since preparing may wait for patches."""
 
     async def get(self, key: Key, episode: Episode, scorer: str) -> PreparedEpisode:
         """At the episode's version, or at a later one."""
@@ -66,7 +69,8 @@ class PreparedCache:
         async def prepare(snapshot: Snapshot) -> None:
             if not entry.prepared_for(snapshot.episode, scorer):
                 examples = await self._features.examples(key, snapshot)
-                prepared = await asyncio.to_thread(self._model.prepare, scorer, examples)
+                work = self._threads.submit(self._model.prepare, scorer, examples)
+                prepared = await asyncio.wrap_future(work)
                 entry.prepared[scorer] = snapshot.episode.content_version, prepared
                 entry.unshared.add(scorer)
 

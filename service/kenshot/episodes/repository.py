@@ -50,8 +50,8 @@ class CachedEpisode:
     snapshot: Snapshot | None = None
     features: dict[str, dict[str, Floats]] = field(default_factory=dict)
     """By fingerprint and copy id, so they hold for every version."""
-    patches: OrderedDict[str, Floats] = field(default_factory=OrderedDict)
-    """By copy id, the least recently used first."""
+    patches: OrderedDict[tuple[str, int], Floats] = field(default_factory=OrderedDict)
+    """By copy id and the size of its square, the least recently used first."""
     prepared: dict[str, tuple[str, PreparedEpisode]] = field(default_factory=dict)
     """By scorer, with the content version that each is of."""
     unshared: set[str] = field(default_factory=set)
@@ -70,13 +70,18 @@ class CachedEpisode:
         return prepared if version == episode.content_version else None
 
     @property
+    def patch_bytes(self) -> int:
+        return sum(patches.nbytes for patches in self.patches.values())
+
+    @property
     def byte_count(self) -> int:
-        tables = self.patches, self.subjects, *self.features.values()
+        tables = self.subjects, *self.features.values()
         return (
             _ENTRY_BYTES
             + (len(self.episode.labels) * _LABEL_BYTES if self.episode else 0)
             + (len(self.snapshot.members) * _SUPPORT_BYTES if self.snapshot else 0)
             + sum(len(table) * next(iter(table.values())).nbytes for table in tables if table)
+            + self.patch_bytes
             + sum(prepared.byte_count for _, prepared in self.prepared.values())
             + (self.detectors.directions.nbytes if self.detectors else 0)
         )

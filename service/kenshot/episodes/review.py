@@ -61,7 +61,9 @@ class Review:
         encode = functools.partial(self._encoder.encode_query, urgent=False)
         pictures = [with_crop(picture, episode) for picture in pictures]
         queries = await all_or_none(self._encoder, encode, pictures)
-        study = functools.partial(tune, target=target, validation=Validation(labels, queries))
+        read = functools.partial(self._features.patches_of, urgent=False)
+        validation = Validation(labels, queries, self._features.reader(pictures, read))
+        study = functools.partial(tune, target=target, validation=validation)
         tuning = await self._study(key, scorer, study)
 
         def plan(snapshot: Snapshot) -> Change:

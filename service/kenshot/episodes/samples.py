@@ -69,9 +69,9 @@ class Samples:
     ) -> list[Result]:
         scorer, threshold = scorer_of(snapshot.episode, self._model), snapshot.episode.threshold
         are_queries = all(e.support_views[0] == e.query_view for e in self._model.manifest.encoders)
-        if not samples or not are_queries or self._model.scorer(scorer).aligns:
-            return await self._answers_from_copies(key, samples)
         prepared = await self._prepared.get(key, snapshot.episode, scorer)
+        if not samples or not are_queries or self._model.patch_size(prepared):
+            return await self._answers_from_copies(key, samples)
         queries = [Encoding(views[0]) for views in await self._features.of(key, snapshot, samples)]
         answers = await asyncio.to_thread(self._model.answer, prepared, queries)
         return [Result.of(s.id, a, threshold) for s, a in zip(samples, answers, strict=True)]

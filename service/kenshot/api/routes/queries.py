@@ -100,7 +100,7 @@ async def draw_explanation(
     upload: Annotated[Upload[DrawingQuestion], uploaded(DrawingQuestion)],
     service: Service,
 ) -> Response:
-    """Draw a picture beside a support, with their matched points or one point's match map."""
+    """Draw a picture beside a support, with matched points, a point's match map or a heat map."""
     pairing, options = await _pair(key, upload, service), upload.options
     png = await service.explaining.drawing(pairing, options.matches, options.chosen_point())
     return Response(png, media_type="image/png")
