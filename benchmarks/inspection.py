@@ -38,26 +38,32 @@ def tiles(random, data: Path, episodes: int) -> Iterator[Parts]:
 
 
 def drawn(random, data: Path) -> Iterator[Parts]:
-    """Ten surfaces, four objects and two views, each framed and lit in many ways."""
-    cameras = by_label(data / "webcams.zip")
-    subjects = [([photos[3]], 0.5) for photos in by_label(data / "textures.zip").values()]
-    subjects += [(photos, 0.9) for photos in list(by_label(data / "objects.zip").values())[::10]]
-    subjects += [(cameras[name], 0.8) for name in ("a-day", "b-night")]
-    for photos, least_share in subjects:
+    """Twenty surfaces, four objects and two views, each framed and lit in many ways."""
+    cameras, textures, objects = (
+        by_label(data / f"{name}.zip") for name in ("webcams", "textures", "objects")
+    )
+    subjects = [([photos[3]], (0.5, 1)) for photos in textures.values()]
+    subjects += [([photos[7]], (0.25, 0.55)) for photos in textures.values()]
+    subjects += [(photos, (0.9, 1)) for photos in list(objects.values())[::10]]
+    subjects += [(cameras[name], (0.8, 1)) for name in ("a-day", "b-night")]
+    for photos, shown in subjects:
         parts = defaultdict(list)
         for number, kind in enumerate([GOOD] * 18 + [*DEFECTS] * 2):
-            image = shot(random, photos[number % len(photos)], least_share)
+            image = shot(random, photos[number % len(photos)], shown)
             values = np.asarray(image) if kind == GOOD else damaged(random, image, kind)
             noise = random.normal(0, 2.5, (image.height, image.width, 1))
             parts[kind].append(saved(of_values(values + noise), quality=90))
         yield parts
 
 
-def shot(random, photo: bytes, least_share: float) -> Image.Image:
-    image, shares = Image.open(io.BytesIO(photo)).convert("RGB"), random.uniform(least_share, 1, 2)
+def shot(random, photo: bytes, shown: tuple[float, float]) -> Image.Image:
+    """shown: the least and the greatest share of each side"""
+    image, shares = Image.open(io.BytesIO(photo)).convert("RGB"), random.uniform(*shown, 2)
     corner = random.uniform(0, 1 - shares) * image.size
     box = *corner, *(corner + shares * image.size)
-    image = image.resize((400 * shares).astype(int).tolist(), Image.Resampling.BICUBIC, box)
+    image = image.resize(
+        (400 * shares / shown[1]).astype(int).tolist(), Image.Resampling.BICUBIC, box
+    )
     slope = np.linspace(-1, 1, image.width)[:, None] * random.uniform(-0.2, 0.2)
     return of_values(np.asarray(image) * random.uniform(0.55, 1.15) * (1 + slope))
 

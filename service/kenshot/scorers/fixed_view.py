@@ -12,7 +12,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kenshot.scorers.inspection import bulk_limit, centred, distances, measures
+from kenshot.scorers.abm import unit
+from kenshot.scorers.inspection import bulk_limit, distances, measures
 from kenshot.scorers.scorer import Outcome, Scores
 
 PATCH_SIZE, GLANCE_SIZE = 336, 168
@@ -21,6 +22,9 @@ MAX_LABELS, MAX_SUPPORTS = 8, 20
 MARKS = 8
 """Of each support, against each other label. Together they cover 1.4% of the picture."""
 
+# The share of a picture's mean patch that is taken from each, and with it much of the light.
+_CENTRING = 0.7
+_BULK_POWER = 0.5
 # Two pictures are of one view if their embeddings have this cosine, and this share of their patches
 # match best in their own place. Of webcams' frames half or more do, and of a backdrop's far fewer.
 _SAME_VIEW_COSINE, _IN_PLACE_SHARE = 0.7, 0.45
@@ -37,6 +41,11 @@ _MAYBE_NEW, _NEW, _NEW_SLOPE = 0.2, 0.55, 12.0
 
 Reader = Callable[[Sequence[int], int], list[Tensor]]
 """Given supports' rows and the side of a square, their patches."""
+
+
+def centred(patches: Tensor) -> Tensor:
+    """patches, result: (patches, patch_dim), the result of length 1"""
+    return unit(patches - _CENTRING * patches.mean(0))
 
 
 class FixedView(NamedTuple):
@@ -92,7 +101,7 @@ class FixedView(NamedTuple):
         # (labels, labels, labels): in the first's supports, the second's marks against the third.
         typical = torch.stack([found[each].quantile(0.5, dim=0) for each in of_label])
         levels = torch.stack([typical.diagonal(0, 0, 2), typical.diagonal(0, 0, 1).T], 2)
-        left_out = measures(1 - cosines.amax(1))
+        left_out = measures(1 - cosines.amax(1), _BULK_POWER)
         usual = torch.stack([left_out[each].quantile(0.5, dim=0) for each in of_label])
         return cls(patches.half(), labels, marks, chance_matches, levels, usual)
 
@@ -113,7 +122,7 @@ class FixedView(NamedTuple):
     def _revise(self, scores: Scores, patches: Tensor, places: Tensor) -> None:
         """One query's, in place. Those of a picture of anything else stay as they are."""
         cosines = places @ centred(patches).T
-        contrast, bulk = measures(1 - cosines.amax((0, 1)))
+        contrast, bulk = measures(1 - cosines.amax((0, 1)), _BULK_POWER)
         if bulk > bulk_limit(self.usual[:, 1].max()):
             return
         margins = self._margins(cosines.amax(2))[scores.labels[0]]

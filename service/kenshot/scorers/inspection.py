@@ -21,28 +21,22 @@ WORST_SHARE, BULK_SHARE = 0.01, 0.5
 LEFT_OUT = 12
 """The most supports that the scale is taken from."""
 COUNTER_EXAMPLES = 2
-# The share of a picture's mean patch that is taken from each, and with it much of the light.
-_CENTRING = 0.7
+_BULK_POWER = 0.25
 _LEAST_DISTANCE = 0.02
 # Two supports are one photo if they are this much nearer than supports usually are.
 _COPY_SHARE = 0.4
 # Until the supports say otherwise: the contrast and bulk of a good part beside one support, the
 # powers of the count of supports by which they fall, and the spread of the contrast's logarithm.
-_USUAL, _USUAL_FALL, _USUAL_SPREAD = (1.0, 0.27), (0.17, 0.25), 0.12
-_USUAL_WEIGHT, _SPREAD_WEIGHT = 2.0, 4.0
+_USUAL, _USUAL_FALL, _USUAL_SPREAD = (0.48, 0.18), (0.16, 0.2), 0.13
+_USUAL_WEIGHT, _SPREAD_WEIGHT = 1.0, 4.0
 # The odds are even at a number of spreads that grows with the supports, and rise with each spread.
-_MARGIN, _MARGIN_GROWTH, _SLOPE = 0.3, 0.55, 1.1
+_MARGIN, _MARGIN_GROWTH, _SLOPE = 0.3, 0.45, 1.1
 _UNRELATED_BULK = 0.75
 _PATCH_SAY, _VOTE_SAY = 8.0, 4.0
 
 
-def centred(patches: Tensor) -> Tensor:
-    """patches, result: (patches, patch_dim), the result of length 1"""
-    return unit(patches - _CENTRING * patches.mean(0))
-
-
 def distances(points: Tensor, supports: Sequence[Tensor]) -> Tensor:
-    """From each point to each support's nearest patch, all `centred`. result: (supports, points)"""
+    """From each point to each support's nearest patch, all `unit`. result: (supports, points)"""
     nearest = torch.stack([(points @ places.T).amax(1) for places in supports])
     return (1 - nearest).clamp_min(_LEAST_DISTANCE)
 
@@ -52,15 +46,15 @@ def worst(values: Tensor, share: float) -> Tensor:
     return values.topk(math.ceil(share * values.shape[-1])).values.mean(-1)
 
 
-def measures(gaps: Tensor) -> Tensor:
+def measures(gaps: Tensor, power: float = _BULK_POWER) -> Tensor:
     """The logarithms of the contrast, which a small defect raises, and of the distances' bulk.
 
-    Other light or another angle raises them all, so the worst are set against the bulk.
+    Other light or another angle raises them all, so the worst are set against a `power` of it.
     gaps: (..., points); result: (..., 2)
     """
     gaps = gaps.clamp_min(_LEAST_DISTANCE)
     bulk = worst(gaps, BULK_SHARE).log()
-    return torch.stack([worst(gaps, WORST_SHARE).log() - bulk / 2, bulk], -1)
+    return torch.stack([worst(gaps, WORST_SHARE).log() - power * bulk, bulk], -1)
 
 
 def bulk_limit(usual: Tensor) -> Tensor:
@@ -104,12 +98,12 @@ class Inspection(Method):
         return sorted({*self._rows(near)[0].tolist(), *_counter_examples(near)[0].tolist()})
 
     def judge(self, summary: Tensors, queries: Queries, near: Neighbourhood) -> Judgement:
-        places = {row: centred(each) for row, each in queries.support_patches.items()}
+        places = {row: unit(each) for row, each in queries.support_patches.items()}
         rows = torch.cat([self._rows(near), _counter_examples(near)], 1).tolist()
         logits, odds = [], []
         for number, patches in enumerate(queries.patches):
             own = sorted(places.keys() & rows[number])
-            gaps = distances(centred(patches), [places[row] for row in own])
+            gaps = distances(unit(patches), [places[row] for row in own])
             groups = near.statistics.groups[own]
             is_counter_example = groups == len(near.statistics.prototypes)
             by_label = gaps.where(groups[:, None] == near.labels[number, :, None, None], 2.0).amin(
@@ -144,7 +138,7 @@ class Inspection(Method):
         neighbours = self._rows(compare(statistics, statistics.points[rows]), more=1)
         gaps = []
         for row, others in zip(rows.tolist(), neighbours.tolist(), strict=True):
-            points, *places = map(centred, supports.patches([row, *sorted(set(others) - {row})]))
+            points, *places = map(unit, supports.patches([row, *sorted(set(others) - {row})]))
             gaps.append(distances(points, places))
         bulks = [worst(each, BULK_SHARE) for each in gaps]
         least = _COPY_SHARE * torch.cat(bulks).median()
