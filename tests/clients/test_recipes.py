@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import re
@@ -10,6 +11,7 @@ import yaml
 from PIL import Image
 
 from examples.draw import draw
+from tests.api.test_inspection import cloth, good_cloths
 from tests.clients.files import contents, two_labels, written
 from tests.conftest import require
 from tests.pictures import jpeg, saved
@@ -73,3 +75,16 @@ def test_five_photos_of_one_thing_tag_it_in_a_library(follow, tmp_path):
     assert set(contents(tmp_path / "trial")) == {"Rex/a.jpg", "unknown/b.jpg"}
     assert set(contents(tmp_path / "photos")) == {"a.jpg", "a.jpg.xmp", "b.jpg"}
     assert "<rdf:li>Rex</rdf:li>" in (tmp_path / "photos/a.jpg.xmp").read_text()
+
+
+def test_inspection_needs_only_good_parts_and_is_tuned_on_checked_ones(follow, tmp_path):
+    good, bad = cloth(10), cloth(11, (0.5, 0.5))
+    written(tmp_path / "parts", good_cloths(range(3)))
+    written(tmp_path, {"today/a.jpg": good, "today/b.jpg": bad, "part.jpg": bad})
+    written(tmp_path / "checked", {"good/a.jpg": good, "unknown/b.jpg": bad})
+    for code in code_blocks(PAGE, "sh"):
+        if " line " in code:
+            follow(f"set -e; {code}")
+    verdicts = csv.DictReader((tmp_path / "verdicts.csv").read_text("utf-8-sig").splitlines())
+    assert [row["label"] for row in verdicts] == ["good", "unknown"]
+    assert Image.open(tmp_path / "where.png").format == "PNG"

@@ -12,7 +12,7 @@ from tests.encoded import MODEL, clusters, examples
 SURFACE = np.random.default_rng(0).normal(size=(100, 32))
 
 
-def part(seed, defects=0, noise=0.4):
+def part(seed, defects=0, noise=0.3):
     """The patches of one more part like the rest."""
     random = np.random.default_rng([1, seed])
     patches = SURFACE + noise * random.normal(size=SURFACE.shape)

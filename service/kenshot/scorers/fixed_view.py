@@ -13,11 +13,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from kenshot.scorers.abm import unit
-from kenshot.scorers.inspection import bulk_limit, distances, measures
+from kenshot.scorers.inspection import PATCH_SIZE, bulk_limit, distances, measures
 from kenshot.scorers.scorer import Outcome, Scores
 
-PATCH_SIZE, GLANCE_SIZE = 336, 168
-"""The sides of the squares in which marks are found, and in which a shared view is first seen."""
+GLANCE_SIZE = 168
+"""The side of the square in which a shared view is first looked for."""
 MAX_LABELS, MAX_SUPPORTS = 8, 20
 MARKS = 8
 """Of each support, against each other label. Together they cover 1.4% of the picture."""
@@ -66,7 +66,7 @@ class FixedView(NamedTuple):
 
     @classmethod
     def of(cls, embeddings: Tensor, labels: Tensor, read: Reader) -> "FixedView | None":
-        """None for an ordinary episode, and seldom is a picture read to see that it is one.
+        """None for an ordinary episode, which the embeddings alone mostly tell.
 
         embeddings: (supports, embed_dim); labels: (supports,), negative for a counter-example
         """

@@ -17,6 +17,8 @@ from kenshot.scorers.method import Judgement, Method, Queries, Supports, Tensors
 from kenshot.scorers.neighbourhood import Neighbourhood, compare
 from kenshot.scorers.statistics import SupportStatistics
 
+PATCH_SIZE = 336
+"""The side of the square whose patches are compared."""
 WORST_SHARE, BULK_SHARE = 0.01, 0.5
 LEFT_OUT = 12
 """The most supports that the scale is taken from."""
@@ -69,13 +71,12 @@ class Inspection(Method):
     """
 
     aligns = True
+    patch_size = PATCH_SIZE
     is_calibrated = True
 
-    def __init__(
-        self, embed_dim: int, size: int = 336, supports: int = 12, labels: int = 3
-    ) -> None:
+    def __init__(self, embed_dim: int, supports: int = 12, labels: int = 3) -> None:
         super().__init__()
-        self.patch_size, self.supports, self.labels = size, supports, labels
+        self.supports, self.labels = supports, labels
 
     def summarise(self, supports: Supports) -> Tensors:
         """By label, the `measures` at which the odds are even; and the contrast's spread."""

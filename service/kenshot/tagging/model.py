@@ -21,7 +21,8 @@ from kenshot.runtime.encoding import Encoding, Floats
 from kenshot.scorers import METHODS
 from kenshot.scorers.embedding import Embedding, Part
 from kenshot.scorers.evidence import SOURCES
-from kenshot.scorers.fixed_view import PATCH_SIZE, FixedView
+from kenshot.scorers.fixed_view import FixedView
+from kenshot.scorers.inspection import PATCH_SIZE
 from kenshot.scorers.method import Queries, Supports
 from kenshot.scorers.scorer import REASONS, Prepared, Scorer, Scores, Stage
 from kenshot.scorers.statistics import COUNTER_EXAMPLE, SupportStatistics
