@@ -88,6 +88,21 @@ def test_a_scorer_answers_on_the_card_as_on_the_cpu(card, model, scorer):
         assert on_card == answers(MANIFESTS[model], scorer, "cpu", labels)
 
 
+def test_a_fixed_view_is_made_and_consulted_on_the_card(card):
+    manifest, random = MANIFESTS["dinov2-small"], np.random.default_rng(0)
+    features = random.random((9, *manifest.support_shape), np.float32)
+    patches = np.float32(random.normal(size=(100, 64)) + random.normal(0, 0.1, (9, 100, 64)))
+    patches[::2, :10] += 3 * random.normal(size=(10, 64))  # An open door.
+    labels = ["open", "closed"] * 4
+    examples = Examples(labels, labels, features[:8], None, lambda rows, _: list(patches[rows]))
+    with card:
+        model = Model.load(manifest, "cuda")
+        episode = PreparedEpisode.from_bytes(model.prepare("snatcher", examples).to_bytes(), "cuda")
+        (answer,) = model.answer(episode, [Encoding(features[8, 0], patches[8])])
+    assert is_on_card(episode.fixed_view.patches)
+    assert answer.candidates[0].label == "open"
+
+
 @pytest.mark.parametrize("scorer", ["snatcher", "snatcher-f", "abm"])
 def test_a_scorer_can_be_fitted_on_the_card(card, monkeypatch, scorer):
     manifest, random = MANIFESTS[DEFAULT_MODEL], np.random.default_rng(0)
