@@ -3456,28 +3456,6 @@ components:
       - skipped
       title: Answers
       description: A result for each picture, and what produced them.
-    Area:
-      properties:
-        x:
-          type: number
-          title: X
-        y:
-          type: number
-          title: Y
-        width:
-          type: number
-          title: Width
-        height:
-          type: number
-          title: Height
-      type: object
-      required:
-      - x
-      - y
-      - width
-      - height
-      title: Area
-      description: In fractions of the whole upright picture, from its top left corner.
     BadFile:
       description: A picture for which a request was refused.
       properties:
@@ -4220,7 +4198,7 @@ components:
     HeatMap:
       properties:
         area:
-          $ref: '#/components/schemas/Area'
+          $ref: '#/components/schemas/Box'
           description: 'What the grid covers: the crop, or the whole picture.'
         values:
           items:

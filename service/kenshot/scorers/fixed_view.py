@@ -195,7 +195,8 @@ def _share_a_view(points: Tensor, labels: Tensor, rows: Sequence[int], read: Rea
     needed = len(glanced_at) // 2 + 1
     while 0 < needed <= len(alike):
         number = alike.pop()
-        first, second = map(centred, read([rows[number], rows[partners[number]]], GLANCE_SIZE))
+        pair = rows[number], rows[int(partners[number])]
+        first, second = map(centred, read(pair, GLANCE_SIZE))
         in_place = (first @ second.T).argmax(1) == torch.arange(len(first), device=first.device)
         needed -= bool(in_place.float().mean() >= _IN_PLACE_SHARE)
     return not needed

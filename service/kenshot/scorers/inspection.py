@@ -87,7 +87,7 @@ class Inspection(Method):
         pooled = _shrunk_median(found, usual)
         centres = pooled.repeat(len(statistics.prototypes), 1)
         if len(centres) > 1:
-            for label in labels.unique():
+            for label in set(labels.tolist()):
                 centres[label] = _shrunk_median(found[labels == label], pooled)
         deviations = (found - centres[labels])[:, 0].abs() * math.sqrt(math.pi / 2)
         spread = (deviations.sum() + _SPREAD_WEIGHT * _USUAL_SPREAD) / (len(found) + _SPREAD_WEIGHT)

@@ -17,6 +17,7 @@ from kenshot.images.picture import WHOLE, Crop
 from kenshot.runtime.encoding import Encoding, Floats
 from kenshot.schema import Output
 from kenshot.scorers.abm import alignment_cost, salience, unit
+from kenshot.tagging.detections import Box
 
 DEFAULT_MATCHES = 10
 MUTUAL_BONUS = 0.3
@@ -50,19 +51,10 @@ class Alignment(Output):
     """The mean of 1 − similarity over the query's subject: 0 for the same picture."""
 
 
-class Area(Output):
-    """In fractions of the whole upright picture, from its top left corner."""
-
-    x: float
-    y: float
-    width: float
-    height: float
-
-
 class HeatMap(Output):
     """Where a picture matches no support."""
 
-    area: Area
+    area: Box
     """What the grid covers: the crop, or the whole picture."""
     values: list[list[float]]
     """Rows from the top. Like `unknown_score`, a value above the threshold means a defect."""
@@ -130,7 +122,7 @@ def heat_map(heat: Sequence[float], crop: Crop | None = None) -> HeatMap:
     places = _centres(len(heat))[values == values.max()]
     middlemost = places[(places - places.mean(0)).norm(dim=1).argmin()]
     return HeatMap(
-        area=Area(**asdict(crop or WHOLE)),
+        area=Box(**asdict(crop or WHOLE)),
         values=values.round(decimals=4).reshape(math.isqrt(len(heat)), -1).tolist(),
         peak=_uncropped(middlemost, crop),
     )
