@@ -58,7 +58,7 @@ class DetectorCache:
             return None
         features = await self._features.of(key, snapshot, supports)
         plan = await asyncio.to_thread(Plan.of, [each.label for each in supports], features[:, 0])
-        chosen = {row: supports[row] for own in plan.supports for row in own}
+        chosen = {row: supports[row] for own in plan.supports.values() for row in own}
         for unused in subjects.keys() - {each.copy_id for each in chosen.values()}:
             del subjects[unused]
         missing = [each for each in chosen.values() if each.copy_id not in subjects]

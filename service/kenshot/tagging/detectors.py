@@ -63,8 +63,8 @@ class PatchSpace(NamedTuple):
 class Plan(NamedTuple):
     """Which supports an episode's detectors are made of."""
 
-    supports: list[list[int]]
-    """By detector: their rows."""
+    supports: dict[str, list[int]]
+    """For each label that gets a detector: their rows."""
     detector_of: dict[str, int]
 
     @classmethod
@@ -76,26 +76,29 @@ class Plan(NamedTuple):
         rows: dict[str, list[int]] = {label: [] for label in sorted(labels)}
         for row, label in enumerate(labels):
             rows[label].append(row)
-        groups = list(rows.values())
-        if len(groups) > MOST_DETECTORS:
-            chosen, nearest = _cover(torch.from_numpy(features[[own[0] for own in groups]]))
-            return cls([groups[n][:1] for n in chosen], dict(zip(rows, nearest, strict=True)))
-        shots = min(_MOST_SHOTS, MOST_DETECTORS // len(groups))
-        spread = [own[:: max(1, len(own) // shots)][:shots] for own in groups]
+        if len(rows) > MOST_DETECTORS:
+            firsts = [own[0] for own in rows.values()]
+            chosen, nearest = _cover(torch.from_numpy(features[firsts]))
+            supports = {labels[firsts[n]]: [firsts[n]] for n in chosen}
+            return cls(supports, dict(zip(rows, nearest, strict=True)))
+        shots = min(_MOST_SHOTS, MOST_DETECTORS // len(rows))
+        spread = {label: own[:: max(1, len(own) // shots)][:shots] for label, own in rows.items()}
         return cls(spread, dict(zip(rows, itertools.count())))
 
     def detectors(self, subjects: Mapping[int, Floats]) -> "Detectors":
         """subjects: by the support's row"""
-        sums = np.stack([sum(subjects[row] for row in own) for own in self.supports])
-        return Detectors(_unit(torch.from_numpy(sums)), self.detector_of)
+        sums = np.stack([sum(subjects[row] for row in own) for own in self.supports.values()])
+        return Detectors(_unit(torch.from_numpy(sums)), tuple(self.supports), self.detector_of)
 
 
 @dataclass(frozen=True)
 class Detectors:
     directions: Tensor
     """(detectors, patch_dim), of length 1"""
+    labels: tuple[str, ...]
+    """By detector: the label that it was made of."""
     detector_of: Mapping[str, int]
-    """By label."""
+    """For every label."""
 
 
 def _cover(features: Tensor) -> tuple[list[int], list[int]]:
@@ -105,6 +108,7 @@ def _cover(features: Tensor) -> tuple[list[int], list[int]]:
     for _ in range(MOST_DETECTORS):
         chosen.append(row := int(likeness.argmin()))
         likeness = likeness.maximum(points @ points[row])
+        likeness[row] = torch.inf
     return chosen, (points @ points[chosen].T).argmax(1).tolist()
 
 

@@ -3,13 +3,14 @@
 import asyncio
 import io
 import math
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 import safetensors.torch
+import torch
 from PIL import Image
 from scipy.special import expit, logit
 
@@ -26,9 +27,16 @@ from kenshot.tagging.regions import INSIDE, Region, propose
 
 Judge = Callable[[Picture], Awaitable[Answer]]
 
-_LEAST_PROMISE = 0.1
-_SURE = 0.002
+_MOST_JUDGED = 24
+# A region is judged if it has this chance of showing a label, and this share of the best's heat.
+LEAST_PROMISE, _LEAST_RELATIVE_HEAT = 0.2, 0.45
+# One that is not judged still has a place in the list, behind all that may be accepted.
+_UNJUDGED_SHARE = 0.2
 _SAME_PLACE = 0.5
+_LEAST_DOUBT = 0.002
+# More heat than this says no more that a thing is of a kind. Which one it is, the scorer knows.
+_HOT_ENOUGH = 0.4
+_FITTED_LABEL_COUNTS = 5, 64
 
 
 class Sighting(NamedTuple):
@@ -41,7 +49,9 @@ class Sighting(NamedTuple):
 class Finder:
     space: PatchSpace
     screening: Floats
+    """The logistic weights of `heat_evidence`, for whether a region shows any label."""
     weighing: Floats
+    """Those of `label_evidence`, for whether it shows that label."""
 
     @classmethod
     def load(cls, manifest: Manifest) -> Self:
@@ -57,26 +67,67 @@ class Finder:
         space = PatchSpace(weights["mean"], weights["whitener"])
         return cls(space, weights["screening"].numpy(), weights["weighing"].numpy())
 
+    def save(self, path: Path) -> None:
+        weights = {name: each.contiguous() for name, each in self.space._asdict().items()}
+        weights |= {name: torch.tensor(getattr(self, name)) for name in ("screening", "weighing")}
+        safetensors.torch.save_file(weights, path)
+
     async def search(self, scan: Scan, detectors: Detectors, judge: Judge) -> list[Sighting]:
+        """The surest first. No threshold has a say in which regions are judged."""
         regions = await asyncio.to_thread(
             lambda: propose(self.space.embed(scan.patches), detectors.directions)
         )
 
-        async def sighting(region: Region) -> Sighting:
-            columns = [region.peaks.max(), region.cosines.max(), math.log(region.box.area), 1]
-            promise = float(expit(self.screening @ columns))
-            if promise < _LEAST_PROMISE:
-                label = min(
-                    detectors.detector_of, key=lambda x: -region.cosines[detectors.detector_of[x]]
-                )
-                return Sighting(label, region.box, promise / 5)
+        async def sighting(rank: int, region: Region) -> Sighting:
+            promise = float(expit(self.screening @ heat_evidence(region)))
+            if promise < LEAST_PROMISE or not is_in_contention(regions, rank):
+                chance = min(promise, LEAST_PROMISE) * _UNJUDGED_SHARE
+                return Sighting(detectors.labels[region.detector], region.box, chance)
             answer = await judge(cut_out(scan.pixels, region.box))
-            label = answer.candidates[0].label
-            odds = logit(np.clip(1 - answer.unknown_score, _SURE, 1 - _SURE))
-            columns = [odds, region.peaks[detectors.detector_of[label]], 1]
-            return Sighting(label, region.box, float(expit(self.weighing @ columns)))
+            return self._weigh(region, answer, detectors)
 
-        return distinct(await asyncio.gather(*map(sighting, regions)))
+        return distinct(await asyncio.gather(*map(sighting, range(len(regions)), regions)))
+
+    def _weigh(self, region: Region, answer: Answer, detectors: Detectors) -> Sighting:
+        evidence = label_evidence(region, answer, detectors)
+        label = max(evidence, key=lambda each: self.weighing @ evidence[each])
+        chance = float(expit(self.weighing @ evidence[label]))
+        if answer.reason == "counter_example":  # No heat outweighs what a user has ruled out.
+            chance = min(chance, 1 - answer.unknown_score)
+        return Sighting(label, region.box, chance)
+
+
+def is_in_contention(regions: Sequence[Region], rank: int) -> bool:
+    """Beside a clear find, a faint peak is mostly a part of it or its surroundings."""
+    least_heat = _LEAST_RELATIVE_HEAT * regions[0].peaks.max()
+    return rank < _MOST_JUDGED and bool(regions[rank].peaks.max() >= least_heat)
+
+
+def heat_evidence(region: Region) -> list[float]:
+    return [region.peaks.max(), region.cosines.max(), math.log(region.box.area), 1]
+
+
+def label_evidence(region: Region, answer: Answer, detectors: Detectors) -> dict[str, list[float]]:
+    """For the label whose peak it is, and for the scorer's two best."""
+    probabilities = {each.label: each.probability for each in answer.candidates}
+    known = (1 - answer.unknown_score) / max(probabilities.values(), default=1)
+    # The scorer expects half its queries to be strangers. Among more labels, fewer things are.
+    label_count = np.clip(len(detectors.detector_of), *_FITTED_LABEL_COUNTS)
+
+    def evidence(label: str) -> list[float]:
+        probability = probabilities.get(label, 0)
+        return [
+            logit(np.clip(known * probability, _LEAST_DOUBT, 1 - _LEAST_DOUBT)),
+            math.log(probability + 0.01),
+            min(region.peaks[detectors.detector_of[label]], _HOT_ENOUGH),
+            math.log(region.box.area),
+            math.log(label_count),
+            1,
+        ]
+
+    labels = *list(probabilities)[:2], detectors.labels[region.detector]
+    # While an episode changes, the scorer and the detectors may be of different versions.
+    return {label: evidence(label) for label in labels if label in detectors.detector_of}
 
 
 def cut_out(pixels: Pixels, box: Crop) -> Picture:
