@@ -10,7 +10,7 @@ import pytest
 import yaml
 from PIL import Image
 
-from examples.draw import draw
+from examples.draw import LABELS, draw, scene
 from tests.api.test_inspection import cloth, good_cloths
 from tests.clients.files import contents, two_labels, written
 from tests.conftest import require
@@ -75,6 +75,19 @@ def test_five_photos_of_one_thing_tag_it_in_a_library(follow, tmp_path):
     assert set(contents(tmp_path / "trial")) == {"Rex/a.jpg", "unknown/b.jpg"}
     assert set(contents(tmp_path / "photos")) == {"a.jpg", "a.jpg.xmp", "b.jpg"}
     assert "<rdf:li>Rex</rdf:li>" in (tmp_path / "photos/a.jpg.xmp").read_text()
+
+
+def test_a_shelf_is_listed_and_a_small_subject_is_found_in_an_album(follow, tmp_path):
+    photo = saved(scene("boat", "tree"))
+    written(tmp_path / "packshots", {f"{thing}.jpg": jpeg(thing, 1) for thing in LABELS})
+    written(tmp_path / "wanted/boat", {f"{n}.jpg": jpeg("boat", n) for n in range(1, 6)})
+    written(tmp_path, {"shelves/a.jpg": photo, "album/a.jpg": photo, "album/b.jpg": saved(scene())})
+    for code in code_blocks(PAGE, "sh"):
+        if "--find" in code:
+            follow(f"set -e; export KENSHOT_MODEL=dinov2-small KENSHOT_WORKERS=1; {code}")
+    stock = csv.DictReader((tmp_path / "stock.csv").read_text("utf-8-sig").splitlines())
+    assert sorted(row["label"] for row in stock) == ["boat", "tree"]
+    assert set(contents(tmp_path / "found")) == {"boat/a.jpg", "unknown/b.jpg"}
 
 
 def test_inspection_needs_only_good_parts_and_is_tuned_on_checked_ones(follow, tmp_path):
