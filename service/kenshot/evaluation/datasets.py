@@ -63,7 +63,9 @@ def hold_out(sets: Sets, share: float, seed: int) -> Split:
                 f"{MIN_CLASSES}, beside the {count} that are held out (--held-out).",
             )
         order = np.random.default_rng(seed).permutation(len(classes))
-        training[name] = [picture for number in order[count:] for picture in classes[number]]
+        training[name] = [
+            picture for number in sorted(order[count:]) for picture in classes[number]
+        ]
         if count:
             held_out[name] = [picture for number in order[:count] for picture in classes[number]]
     return Split(training, held_out)

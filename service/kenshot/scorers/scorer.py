@@ -93,7 +93,11 @@ class Stage(nn.Module):
         self.columns = [f"{name}.{each}" for name in sources for each in sources[name].columns]
         if not method.is_calibrated:
             self.calibrator = Calibrator(len(self.columns), len(Outcome))
-        self.gate = None if least_gain is None else Calibrator(len(self.columns) + len(Outcome), 1)
+        informs = [
+            x not in each.hidden_from_gate for each in sources.values() for x in each.columns
+        ]
+        self._for_gate = [number for number, does in enumerate(informs) if does]
+        self.gate = None if least_gain is None else Calibrator(sum(informs) + len(Outcome), 1)
 
     def prepare(self, supports: Supports) -> Prepared:
         """For an episode of at least one label."""
@@ -119,6 +123,9 @@ class Stage(nn.Module):
         logits: Tensor = self.calibrator(evidence)
         return logits.masked_fill(ruled_out, -torch.inf).softmax(1)
 
+    def told_to_gate(self, evidence: Tensor, chances: Tensor) -> Tensor:
+        return torch.cat([evidence[:, self._for_gate], chances], 1)
+
     def score(self, prepared: Prepared, queries: Queries, top_k: int) -> Scores:
         """With `top_k` candidates for each query, or as many as there are labels."""
         findings = self.examine(prepared, queries)
@@ -135,7 +142,7 @@ class Stage(nn.Module):
             chances = self.chances(findings.evidence, findings.ruled_out)
         passes_on = torch.zeros_like(distance, dtype=torch.bool)
         if self.gate and self.least_gain is not None:
-            gain = self.gate(torch.cat([findings.evidence, chances], 1))[:, 0].sigmoid()
+            gain = self.gate(self.told_to_gate(findings.evidence, chances))[:, 0].sigmoid()
             passes_on = (gain >= self.least_gain) & (chances[:, Outcome.STRANGER] < 1)
         return Scores(
             labels[:, :top_k],

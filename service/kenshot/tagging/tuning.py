@@ -26,9 +26,9 @@ from kenshot.tagging.rates import (
 _DOUBT = 0.1
 _COSTLY_KEPT, _COSTLY_ACCEPTED = 0.5, 0.5
 _MARGIN = 1e-6
-# What a calibrated score does on an unknown subject: the logit of the threshold that accepts a
-# share of strangers is about this intercept, plus this slope times the logit of that share.
-_USUAL_INTERCEPT, _USUAL_SLOPE = 1.3, 0.95
+# The threshold that accepts each share of strangers, over many subjects. One minus it rejects no
+# more than that share of known queries.
+_USUAL = {0.0: 0.003, 0.01: 0.02, 0.05: 0.075, 0.1: 0.22, 0.2: 0.6, 0.5: 0.93, 1.0: 0.999}
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ def _threshold(attempts: Sequence[Attempt], target: Target, trust: float) -> flo
     shown = _shown_threshold(attempts, target)
     if trust == 1 or not 0 < target.misses < 1:
         return shown
-    usual = _USUAL_INTERCEPT + _USUAL_SLOPE * logit(target.misses)
+    usual = logit(np.interp(target.misses, list(_USUAL), list(_USUAL.values())))
     usual *= 1 if target.limits_strangers else -1
     return float(expit(usual + trust * (logit(np.clip(shown, _MARGIN, 1 - _MARGIN)) - usual)))
 

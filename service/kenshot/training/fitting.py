@@ -28,13 +28,15 @@ from kenshot.training.sampler import TrainingSet, sample_tasks
 
 log = logging.getLogger(__name__)
 
-CALIBRATOR_BATCH = 512
+CALIBRATOR_BATCH = 384
+# Strong, or they would learn the subjects that they are shown.
+CALIBRATOR_DECAY, GATE_DECAY = 0.7, 1.0
 NUISANCES = 600
 """The pairs of pictures of each kind, from each set, that an embedding is fitted to."""
 RANKED = 6
 """The last stage's candidates among which an earlier one's first is looked for."""
 # The thresholds at which a gate's loss is judged, and the worth of the first candidate at any.
-GATE_THRESHOLDS, RANKING_WORTH = (0.3, 0.5, 0.7), 0.3
+GATE_THRESHOLDS, RANKING_WORTH = (0.4, 0.5, 0.6), 0.3
 # A scale has far to go, and only one number to get there with. Attention that learns at the full
 # rate moves the whole set for any query, so that known ones look strange.
 METHOD_RATES = {"log_": 10.0, "transform.qkv": 0.1, "transform.projection": 0.1}
@@ -43,10 +45,9 @@ METHOD_RATES = {"log_": 10.0, "transform.qkv": 0.1, "transform.projection": 0.1}
 @dataclass(frozen=True)
 class Effort:
     method_steps: int = 300
-    episodes: int = 6000
+    episodes: int = 5000
     """That the calibrator is fitted to."""
-    calibrator_steps: int = 800
-    """More would learn the subjects that it is shown."""
+    calibrator_steps: int = 700
     seed: int = 0
 
 
@@ -130,7 +131,9 @@ class Fitter:
         """To what became of each stage's answers; and each gate, to what the last stage adds."""
         seen = _observe(scorer, tasks, self._effort.episodes)
         for stage, answers in zip(scorer.stages, seen, strict=True):
-            self._fit_network(stage.calibrator, answers.evidence, answers.outcomes)
+            self._fit_network(
+                stage.calibrator, answers.evidence, answers.outcomes, CALIBRATOR_DECAY
+            )
         with torch.no_grad():
             chances = [
                 stage.chances(x.evidence, x.ruled_out)
@@ -139,11 +142,12 @@ class Fitter:
         for stage, answers, own in zip(scorer.stages, seen, chances, strict=True):
             if stage.gate:
                 regret = _regret(answers, own, seen[-1], chances[-1])
-                self._fit_network(
-                    stage.gate, torch.cat([answers.evidence, own], 1), regret[:, None]
-                )
+                told = stage.told_to_gate(answers.evidence, own)
+                self._fit_network(stage.gate, told, regret[:, None], GATE_DECAY)
 
-    def _fit_network(self, network: Calibrator, evidence: Tensor, targets: Tensor) -> None:
+    def _fit_network(
+        self, network: Calibrator, evidence: Tensor, targets: Tensor, decay: float
+    ) -> None:
         """targets: classes, or shares from 0 to 1"""
         of_shares = functional.binary_cross_entropy_with_logits
         criterion = of_shares if targets.is_floating_point() else functional.cross_entropy
@@ -154,9 +158,7 @@ class Fitter:
 
         network.standardise_to(evidence)
         steps, seed = self._effort.calibrator_steps, self._effort.seed
-        train(
-            network, loss, Schedule(steps, 5e-3, weight_decay=0.7, seed=seed), title="Calibrating"
-        )
+        train(network, loss, Schedule(steps, 5e-3, decay, seed=seed), title="Calibrating")
 
 
 class _Answers(NamedTuple):
@@ -168,15 +170,20 @@ class _Answers(NamedTuple):
     labels: Tensor
     """(queries, RANKED), the best first."""
     probabilities: Tensor
+    worth: Tensor
+    """Of a right answer. It is less with few shots, where more go wrong whatever is done."""
 
     @classmethod
     def of(cls, findings: Findings, truth: Tensor) -> "_Answers":
         outcomes = torch.where(findings.labels[:, 0] == truth, Outcome.RIGHT, Outcome.OTHER_LABEL)
         outcomes[truth == STRANGER] = Outcome.STRANGER
         outcomes[truth == COUNTERED] = Outcome.COUNTER_EXAMPLE
+        worth = (1 / (1 + 0.7 * findings.case.near.statistics.shots.reciprocal().mean())).expand(
+            len(truth)
+        )
         ranked = findings.labels, findings.case.probabilities
         labels, probabilities = (functional.pad(x, (0, RANKED))[:, :RANKED] for x in ranked)
-        return cls(findings.evidence, findings.ruled_out, outcomes, labels, probabilities)
+        return cls(findings.evidence, findings.ruled_out, outcomes, labels, probabilities, worth)
 
 
 @torch.no_grad()
@@ -200,4 +207,4 @@ def _regret(early: _Answers, own: Tensor, last: _Answers, final: Tensor) -> Tens
     kept = best * share / last.probabilities[:, 0]
     bars = 1 - best.new_tensor(GATE_THRESHOLDS)[:, None]
     lost = (best - bars).clamp_min(0) - (kept - bars) * (own[:, Outcome.RIGHT] >= bars)
-    return (lost.mean(0) + RANKING_WORTH * (best - kept)).clamp(0, 1)
+    return (lost.mean(0) + RANKING_WORTH * (best - kept)).clamp(0, 1) * early.worth

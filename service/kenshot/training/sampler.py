@@ -36,10 +36,9 @@ QUERIES = 12
 
 # The share of episodes that have each trait.
 POOLED = 0.08
-SHIFTED = 0.24
-SOME_TAUGHT = 0.3  # Of those that are shifted.
+SHIFTED, CATALOGUES = 0.15, 0.09
+SOME_TAUGHT = 0.3  # Of those two kinds.
 RECOLOURED = 0.75  # Of those whose labels have colours of their own.
-KINDRED = 0.2
 SAMPLES = 0.35
 UNEQUAL_SHOTS = 0.2
 TWO_LOOKS = 0.08
@@ -48,7 +47,7 @@ TWINS = 0.04
 COUNTER_EXAMPLES = 0.15
 OTHER_SUBJECTS = 0.3
 ECHOES = 0.3
-NARROWED, BURSTS, ONE_CAMERA, ELSEWHERE = 0.14, 0.07, 0.05, 0.07
+NARROWED, BURSTS, ONE_CAMERA, ELSEWHERE = 0.14, 0.07, 0.05, 0.05
 
 
 @dataclass(frozen=True)
@@ -56,6 +55,8 @@ class TrainingSet:
     classes: Sequence[Class]
     shifted: Sequence[Sequence[Class]] = ()
     """Some of its classes, with supports and queries that come from different sources."""
+    catalogues: Sequence[Sequence[Class]] = ()
+    """The same, with supports as packshots."""
     recoloured: Sequence[Class] = ()
     changes: Mapping[str, Rows] = field(default_factory=dict)
     """By condition, (pairs, 2): a picture that was made up, and its original."""
@@ -70,7 +71,7 @@ class TrainingSet:
         as_taken = [
             Class(x.supports, y.supports[2:]) for x, y in zip(catalogue, night, strict=True)
         ]
-        shifted = [night, night, grey, sideways, catalogue, catalogue, by_day, as_taken]
+        shifted = [night, night, grey, sideways, by_day]
         shifted += [
             tiny,
             tiny,
@@ -95,7 +96,9 @@ class TrainingSet:
             for x, y in zip(classes, catalogue, strict=False)
         ]
         changes["packshot"] = np.concatenate(pairs, 1).T
-        return cls(classes, shifted, conditions.recoloured(pool, classes), changes)
+        return cls(
+            classes, shifted, [catalogue, as_taken], conditions.recoloured(pool, classes), changes
+        )
 
     def nuisances(self, random: np.random.Generator, count: int) -> tuple[Rows, Floats]:
         """Pairs of pictures that show the same, as `Embedding.fit` takes them.
@@ -123,45 +126,34 @@ def sample_tasks(
     random = np.random.default_rng(seed)
     augmenter, pooled = Augmenter(random, embedding), [x for each in sets for x in each.classes]
     rows = [np.concatenate([x.supports for x in each.classes]) for each in sets]
-    centres = [
-        np.array([pictures.queries[x.supports].mean(0) for x in each.classes]) for each in sets
-    ]
-    elsewhere_share = ELSEWHERE if sets[0].shifted else 0
     while True:
         own, *others = random.permutation(len(sets))
         unrelated = np.concatenate([rows[other] for other in others[:3]] or [rows[own][:0]])
         mix = random.choice([*MIXES, "own"]) if has_samples and random.random() < SAMPLES else None
-        chance = random.random()
+        chance, is_elsewhere = random.random(), sets[own].shifted and random.random() < ELSEWHERE
         if random.random() < POOLED:
             episode = _varied(random, pooled, random.choice(POOLED_WAYS), mix, unrelated[:0])
         elif sets[own].shifted and random.random() < SHIFTED:
-            episode, chance = _shifted(random, sets[own], mix, unrelated), 1
+            episode, chance = _shifted(random, sets[own].shifted, mix, unrelated), 1
+        elif sets[own].catalogues and random.random() < CATALOGUES:
+            episode, chance = _shifted(random, sets[own].catalogues, mix, unrelated), 1
+            # A real photo lies further from its packshot than one that is made from a like picture.
+            is_elsewhere = random.random() < 0.6
         else:
-            classes, ways = sets[own].classes, random.choice(WAYS)
-            if random.random() < KINDRED:
-                classes = _kindred(random, classes, centres[own], max(ways + 5, 2 * ways))
-            episode = _varied(random, classes, ways, mix, unrelated)
+            episode = _varied(random, sets[own].classes, random.choice(WAYS), mix, unrelated)
             if random.random() < RECOLOURED:
                 episode = _with_recoloured(random, episode, sets[own].recoloured)
         task = episode.task(pictures, device)
-        if (chance := chance - NARROWED) < 0:
+        if is_elsewhere and len(unrelated):
+            surroundings = pictures.queries[random.choice(unrelated, (2, 2))].mean(1)
+            task = augmenter.elsewhere(task, torch.from_numpy(surroundings).to(device))
+        elif (chance := chance - NARROWED) < 0:
             task = augmenter.narrowed(task)
         elif (chance := chance - BURSTS) < 0:
             task = augmenter.in_bursts(task)
-        elif (chance := chance - ONE_CAMERA) < 0:
+        elif chance < ONE_CAMERA:
             task = augmenter.before_one_camera(task)
-        elif chance < elsewhere_share and len(unrelated):
-            surroundings = pictures.queries[random.choice(unrelated, (2, 2))].mean(1)
-            task = augmenter.elsewhere(task, torch.from_numpy(surroundings).to(device))
         yield task
-
-
-def _kindred(
-    random: np.random.Generator, classes: Sequence[Class], centres: Floats, count: int
-) -> list[Class]:
-    """A class and those most like it: a subject of its own, and a finer one."""
-    distances = np.linalg.norm(centres - random.choice(centres), axis=1)
-    return [classes[number] for number in distances.argsort()[:count]]
 
 
 def _varied(
@@ -199,9 +191,12 @@ def _varied(
 
 
 def _shifted(
-    random: np.random.Generator, own: TrainingSet, mix: str | None, unrelated: Rows
+    random: np.random.Generator,
+    subjects: Sequence[Sequence[Class]],
+    mix: str | None,
+    unrelated: Rows,
 ) -> Draw:
-    subject = own.shifted[random.choice(len(own.shifted))]
+    subject = subjects[random.choice(len(subjects))]
     ways = min(random.choice(WAYS), max(1, len(subject) - 3))
     classes = pick_classes(random, subject, ways)
     episode = _drawn(random, classes, [random.choice(SHOTS)] * ways, mix, unrelated)

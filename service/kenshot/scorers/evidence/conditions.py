@@ -22,6 +22,8 @@ class Conditions(Source):
         "label_spread",
         *(f"{whose}.{name}" for whose in ("label", "query", "change") for name in CONDITIONS),
     )
+    # From the rest a gate would learn which subjects the next encoder helps with.
+    hidden_from_gate = tuple(name for name in columns if not name.endswith("packshot"))
 
     def prepare(self, supports: Supports, statistics: SupportStatistics) -> Tensors:
         chances = _required(supports.conditions)

@@ -32,6 +32,7 @@ class Source(abc.ABC):
     """One kind of evidence, as named columns. Where it has nothing to tell, it gives zeros."""
 
     columns: Sequence[str]
+    hidden_from_gate: Sequence[str] = ()
 
     def prepare(self, supports: Supports, statistics: SupportStatistics) -> Tensors:
         """What it needs of the episode, worked out once."""
