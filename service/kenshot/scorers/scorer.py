@@ -143,7 +143,9 @@ class Stage(nn.Module):
         passes_on = torch.zeros_like(distance, dtype=torch.bool)
         if self.gate and self.least_gain is not None:
             gain = self.gate(self.told_to_gate(findings.evidence, chances))[:, 0].sigmoid()
-            passes_on = (gain >= self.least_gain) & (chances[:, Outcome.STRANGER] < 1)
+            # A gate meets few episodes of mixed origins in fitting, and is not trusted with them.
+            is_doubtful = (gain >= self.least_gain) | bool(len(near.statistics.origins))
+            passes_on = is_doubtful & (chances[:, Outcome.STRANGER] < 1)
         return Scores(
             labels[:, :top_k],
             probabilities[:, :top_k],
