@@ -113,8 +113,18 @@ def test_the_main_path_works_in_firefox(tab, server, name, tmp_path):
     assert server.api.get(f"/v1/episodes/{name}").json()["labels"]["unknown"] == 1
     tab.click("//button[.='Undo']")
     tab.find("//p[.='2 labels · 4 examples']")
+    tab.click("//button[.='Keep as samples']")
+    tab.find("//p[contains(., '2 samples')]")
+    tab.click("//a[.='Find']")
+    tab.choose("//p[contains(., 'searched')]/../..//button[.='Choose files']", queries[0])
+    tab.find("//button[contains(@class, 'box')][contains(., 'boat')]")
     tab.click("//a[.='Examples']")
     tab.find("//section[@aria-label='tree']//img")
     tab.click("//a[.='Report']")
     tab.find("//p[contains(., 'trying 4 examples')]")
-    assert tab.errors == []
+    tab.click("//a[.='Review']")
+    tab.find("//section[@aria-busy='false']//img")
+    tab.click("//button[span='Discard']")
+    tab.find("//p[.='2 labels · 4 examples · 1 sample']")
+    # Firefox also logs a request that the page drops because a later one replaces it.
+    assert [error for error in tab.errors if not error.startswith("AbortError")] == []

@@ -3,9 +3,11 @@
 import re
 
 import pillow_heif
+import pytest
 from playwright.sync_api import expect
 
 from examples.draw import draw
+from tests.api.test_inspection import cloth, good_cloths
 from tests.clients.files import two_labels, written
 from tests.pictures import as_files, jpeg, saved, zipped
 
@@ -131,6 +133,31 @@ def test_why_shows_the_counter_example_and_a_slow_answer_does_not_replace_a_late
         held.pop().fallback()
         expect(console.dialog).to_contain_text("example of “tree”")
         assert held[0].request.failure, "the earlier question is still open"
+
+
+def test_things_that_should_look_alike_are_inspected_and_why_shows_the_defect(console, api, name):
+    console.open()
+    console.choose({f"{name}.zip": zipped(good_cloths())})
+    console.page.get_by_label("These should all look alike").check()
+    console.click("Create")
+    console.expect_facts("1 label · 4 examples · looking for defects")
+    console.choose({"holed.jpg": cloth(10, (0.7, 0.3))})
+    console.click("Why?", console.card("holed.jpg", "Unknown"))
+    photo = console.dialog.locator("canvas").first.bounding_box()
+    assert (heat := console.dialog.locator(".heat")).bounding_box() == pytest.approx(photo, abs=1)
+    opacity_at = """(map, [x, y]) =>
+        map.getContext("2d").getImageData(x * map.width, y * map.height, 1, 1).data[3]"""
+    assert heat.evaluate(opacity_at, [0.7, 0.3]) > 2 * heat.evaluate(opacity_at, [0.3, 0.7])
+    ring = console.dialog.locator(".peak").bounding_box()
+    for start, size, share in ("x", "width", 0.7), ("y", "height", 0.3):
+        middle = ring[start] + ring[size] / 2 - photo[start]
+        assert middle / photo[size] == pytest.approx(share, abs=0.06)
+
+    console.click("Close")
+    console.go_to("Examples")
+    console.page.get_by_label("These should all look alike").click()
+    console.expect_facts("1 label · 4 examples")
+    assert api.get(f"/v1/episodes/{name}").json()["scorer"] != "inspect"
 
 
 def test_it_asks_for_nothing_outside_a_proxys_prefix(console, server, drawings):

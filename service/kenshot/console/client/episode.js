@@ -8,6 +8,9 @@ import { UNKNOWN, alphabetically } from "../widgets/words.js";
 import { listAll, send } from "./http.js";
 import { labelledImages, rememberUpload, withoutBad } from "./uploads.js";
 
+/** The scorer for things that should all look alike. */
+export const INSPECT = "inspect";
+
 export class Episode extends EventTarget {
   /** As `GET /v1/episodes/{id}` gives it. */
   saved;

@@ -1,11 +1,13 @@
 // The dialog between dropping examples and having them in an episode, new or old.
 
+import { INSPECT } from "../client/episode.js";
 import { send } from "../client/http.js";
 import { Upload, labelledImages, rememberUpload } from "../client/uploads.js";
 import { LABEL_SOURCES, listFiles, noPictures } from "../files/listing.js";
 import { WHOLE, boxEditor, cropOf, isWhole } from "../widgets/boxes.js";
 import {
   actions,
+  checkbox,
   complain,
   field,
   fileList,
@@ -23,7 +25,7 @@ const LABELS_NAMED = 12;
 const ID_PATTERN = "[A-Za-z0-9][A-Za-z0-9._\\-]{0,127}";
 
 /** The episode is kept only if the user sees it through and something has gone in. */
-export async function newEpisode(files, takenIds) {
+export async function newEpisode(files, takenIds, scorers) {
   const form = await examplesForm(files, { labels: [], canCrop: true });
   const name = h("input", {
     value: freeId(form.exportedId ?? idFrom(files), takenIds),
@@ -33,17 +35,26 @@ export async function newEpisode(files, takenIds) {
     autofocus: true,
   });
 
+  const alike = h("input", { type: "checkbox" });
   let id = null;
 
   async function create(signal, onProgress) {
-    id ??= await makeEpisode({ id: name.value, ...form.settings() });
+    id ??= await makeEpisode({
+      id: name.value,
+      ...form.settings(),
+      ...(alike.checked && { scorer: INSPECT }),
+    });
     const upload = new Upload(`episodes/${id}/supports`, signal, onProgress);
     await form.send(upload);
     return upload;
   }
 
   const address = location.hash;
-  const content = [field("Name", name), form.element];
+  const content = [
+    field("Name", name),
+    form.element,
+    !form.exportedId && alikeField(alike, scorers),
+  ];
   const upload = await uploadDialog("New episode", content, "Create", create, () => id !== null);
   if (!id) return;
   if (upload && (upload.stored || !upload.faults.length)) {
@@ -54,6 +65,16 @@ export async function newEpisode(files, takenIds) {
     throw new Error(`The unfinished episode “${id}” could not be deleted. ${message}`);
   });
   notify("No episode was made.");
+}
+
+/** The plain way to choose the scorer for inspection, if the model has it. */
+export function alikeField(box, scorers) {
+  const more = h(
+    "small",
+    { class: "muted" },
+    "For parts and surfaces: Kenshot then looks for small defects.",
+  );
+  return scorers.includes(INSPECT) && checkbox(box, "These should all look alike", h("br"), more);
 }
 
 /** It cannot be stopped, because only its answer tells whether there is an episode to take back. */

@@ -1,5 +1,6 @@
 // An episode's page: its heading and its tabs.
 
+import { INSPECT } from "../client/episode.js";
 import { complain, confirm } from "../widgets/dialogs.js";
 import { button, h, kept, muted, show } from "../widgets/dom.js";
 import { download } from "../widgets/images.js";
@@ -63,12 +64,13 @@ export function episodePage(episode) {
   return { element, showTab };
 }
 
-function describe({ labels, supports, mayChange, saved: { samples, crop, expires_at } }) {
+function describe({ labels, supports, mayChange, saved: { samples, scorer, crop, expires_at } }) {
   const [, , width, height] = crop?.split(",") ?? [];
   const facts = [
     count(labels.length, "label"),
     count(supports.size, "example"),
     samples && count(samples, "sample"),
+    scorer === INSPECT && "looking for defects",
     crop && `cropped to ${percent(width)} × ${percent(height)}`,
     expires_at && `expires ${new Date(expires_at).toLocaleString()}`,
     !mayChange && "your key is for queries only",

@@ -1,11 +1,12 @@
 // The "Examples" tab: the supports by label, to look at, add to, relabel and remove.
 
+import { INSPECT } from "../client/episode.js";
 import { acceptDrops, chooseFiles, dropzone } from "../files/sources.js";
 import { askForLabel, confirm, notify, openDialog } from "../widgets/dialogs.js";
 import { Pager, button, h, kept, muted, show } from "../widgets/dom.js";
 import { imageOf, thumbnail } from "../widgets/images.js";
 import { baseName, count, labelOrder, labelTitle } from "../widgets/words.js";
-import { addExamples } from "./enrol.js";
+import { addExamples, alikeField } from "./enrol.js";
 
 export const nameOf = ({ id, file }) => (file ? baseName(file) : id);
 
@@ -115,7 +116,18 @@ export function examplesTab(episode) {
   const take = (files) => addExamples(files, episode);
   const hint = "A folder’s name is its label. Tick examples below to relabel or remove them.";
   const zone = dropzone("Drop more examples", hint, take);
-  return acceptDrops(h("div", { class: "supports" }, zone, filter, list, selection), take);
+  return acceptDrops(
+    h("div", { class: "supports" }, zone, scorerField(episode), filter, list, selection),
+    take,
+  );
+}
+
+function scorerField(episode) {
+  const onchange = () =>
+    episode.update("Choose the scorer", { scorer: box.checked ? INSPECT : null });
+  const box = h("input", { type: "checkbox", onchange });
+  episode.watch(["supports"], () => (box.checked = episode.saved.scorer === INSPECT));
+  return alikeField(box, episode.scorers);
 }
 
 /** A thumbnail that opens in full. */

@@ -1,7 +1,9 @@
-// "Why?": a query beside a support, with lines between the places that match.
+// "Why?": a query beside a support, with lines between the places that match, or with a heat map
+// of the places that do not.
 
 import { send } from "../client/http.js";
 import { images } from "../client/uploads.js";
+import { place } from "../widgets/boxes.js";
 import { openDialog } from "../widgets/dialogs.js";
 import { button, h, kept, muted, show, svg } from "../widgets/dom.js";
 import { imageOf, preview } from "../widgets/images.js";
@@ -17,6 +19,13 @@ import {
 
 // In hundredths of the pictures' height.
 const GAP = 4;
+const HEAT_KEY =
+  "Red places are unlike every example, yellow ones less so. The ring is at the worst.";
+const [RED, YELLOW] = [
+  [239, 35, 35],
+  [255, 214, 10],
+];
+const MOST_OPAQUE = 170;
 
 export function showWhy(episode, picture) {
   const body = h("div", { class: "why" }, h("progress", { "aria-label": "Comparing" }));
@@ -48,11 +57,13 @@ export function showWhy(episode, picture) {
       { ...call, query, form: images([picture]), usesThreshold: true },
       signal,
     );
-    const { result, support, matches, threshold } = answer;
+    const { result, support, matches, heat_map, threshold } = answer;
     const words = h("p", {}, verdict(result, threshold));
     if (!episode.mayChange) return () => [words, muted("Your key cannot show the examples.")];
     const pair = await Promise.all([preview(picture), episode.image(support.id).then(imageOf)]);
-    return () => [words, alignment(pair, matches), muted(caption(support)), choose(answer)];
+    const figure = heat_map ? heatFigure(pair, heat_map, threshold) : alignment(pair, matches);
+    const key = heat_map ? HEAT_KEY : "Lines join the places most alike.";
+    return () => [words, figure, muted(`${caption(support)} ${key}`), choose(answer)];
   }
 
   function choose({ result, support, counter_example_id }) {
@@ -89,13 +100,34 @@ function verdict(result, threshold) {
 function caption({ label, file }) {
   const kind = label === UNKNOWN ? "counter-example" : `example of “${label}”`;
   const name = file ? `, ${baseName(file)}` : "";
-  return `Your picture, and the nearest ${kind}${name}. Lines join the places most alike.`;
+  return `Your picture, and the nearest ${kind}${name}.`;
 }
 
-function alignment(pair, matches) {
+/** Gives the two pictures one height, and returns their widths in hundredths of that. */
+function sideBySide(pair) {
   const widths = pair.map((image) => (100 * image.width) / image.height);
   const total = widths[0] + GAP + widths[1];
   for (const [n, image] of pair.entries()) image.style.width = `${(100 * widths[n]) / total}%`;
+  return { widths, total };
+}
+
+function heatFigure(pair, { area, values, peak }, threshold) {
+  sideBySide(pair);
+  const [width, height] = [values[0].length, values.length];
+  const colour = (value) =>
+    value > threshold
+      ? [...RED, MOST_OPAQUE]
+      : [...YELLOW, (MOST_OPAQUE * value) / (threshold || 1)];
+  const pixels = Uint8ClampedArray.from(values.flat().flatMap(colour));
+  const heat = place(h("canvas", { class: "heat", width, height }), area);
+  heat.getContext("2d").putImageData(new ImageData(pixels, width), 0, 0);
+  const overlay = h("div", { class: "boxes" }, heat, place(h("span", { class: "peak" }), peak));
+  overlay.style.width = pair[0].style.width;
+  return h("div", { class: "alignment" }, pair, overlay);
+}
+
+function alignment(pair, matches) {
+  const { widths, total } = sideBySide(pair);
   const link = ({ query, support }, n) => {
     const [x1, y1] = [query.x * widths[0], query.y * 100];
     const [x2, y2] = [widths[0] + GAP + support.x * widths[1], support.y * 100];
