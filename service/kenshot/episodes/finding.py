@@ -60,7 +60,7 @@ class Finding:
                 return Detection(id=name, objects=[], error=PictureFault.model_validate(error))
             objects = [
                 FoundObject(label=label, unknown_score=1 - chance, box=crop.part(box))
-                for label, box, chance in sightings
+                for label, box, chance, _ in sightings
                 if 1 - chance <= eta
             ]
             return Detection(id=name, objects=objects[:max_objects])

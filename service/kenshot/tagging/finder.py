@@ -23,7 +23,7 @@ from kenshot.runtime.weights import HubWeights
 from kenshot.tagging.answers import Answer
 from kenshot.tagging.detectors import Detectors, PatchSpace
 from kenshot.tagging.manifest import MODEL_STORE, Manifest
-from kenshot.tagging.regions import INSIDE, Region, propose
+from kenshot.tagging.regions import AS_LIKE, INSIDE, Region, propose
 
 Judge = Callable[[Picture], Awaitable[Answer]]
 
@@ -43,6 +43,8 @@ class Sighting(NamedTuple):
     label: str
     box: Crop
     chance: float
+    cosine: float
+    """Of its region to the label's detector."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,8 @@ class Finder:
             promise = float(expit(self.screening @ heat_evidence(region)))
             if promise < LEAST_PROMISE or not is_in_contention(regions, rank):
                 chance = min(promise, LEAST_PROMISE) * _UNJUDGED_SHARE
-                return Sighting(detectors.labels[region.detector], region.box, chance)
+                label = detectors.labels[region.detector]
+                return Sighting(label, region.box, chance, region.cosines[region.detector])
             answer = await judge(cut_out(scan.pixels, region.box))
             return self._weigh(region, answer, detectors)
 
@@ -94,7 +97,7 @@ class Finder:
         chance = float(expit(self.weighing @ evidence[label]))
         if answer.reason == "counter_example":  # No heat outweighs what a user has ruled out.
             chance = min(chance, 1 - answer.unknown_score)
-        return Sighting(label, region.box, chance)
+        return Sighting(label, region.box, chance, region.cosines[detectors.detector_of[label]])
 
 
 def is_in_contention(regions: Sequence[Region], rank: int) -> bool:
@@ -145,11 +148,20 @@ def distinct(sightings: Iterable[Sighting]) -> list[Sighting]:
             return first.box.overlap(second.box) > _SAME_PLACE
         return max(first.box.share_in(second.box), second.box.share_in(first.box)) > INSIDE
 
-    kept: list[Sighting] = []
+    def with_best_box(same: list[Sighting]) -> Sighting:
+        """The scorer is as sure of a thing amid much background, but the cosine is diluted."""
+        surest = same[0]
+        rivals = [x for x in same if x.label == surest.label and x.chance >= surest.chance / 2]
+        best = max(rivals, key=lambda each: each.cosine)
+        return surest._replace(box=best.box) if surest.cosine < AS_LIKE * best.cosine else surest
+
+    things: list[list[Sighting]] = []
     for sighting in sorted(sightings, key=lambda each: -each.chance):
-        if not any(is_same(sighting, surer) for surer in kept):
-            kept.append(sighting)
-    return kept
+        if same := next((each for each in things if is_same(sighting, each[0])), None):
+            same.append(sighting)
+        else:
+            things.append([sighting])
+    return list(map(with_best_box, things))
 
 
 def weights_file(spec: EncoderSpec) -> Path | None:

@@ -25,7 +25,7 @@ _FEWEST_PEAKS, _MOST_PEAKS, _WARM = 8, 40, 0.25
 # As shares of a peak's heat: where its blob may end, and how deep a valley parts two things.
 _EDGES, _VALLEY = (0.3, 0.4, 0.5, 0.6), 0.75
 # A larger blob shows the same thing if it keeps this share of a smaller one's cosine.
-_AS_LIKE = 0.85
+AS_LIKE = 0.85
 _LEAST_PATCHES = 3
 _MUCH_LARGER = 1.5
 
@@ -57,7 +57,7 @@ def propose(patches: Tensor, directions: Tensor) -> list[Region]:
         # A valley may part two things, or run through one. The scorer is shown both readings.
         if _box(unparted).area > _MUCH_LARGER * part.box.area:
             whole = maps.region(unparted, part.detector)
-            is_alike = whole.cosines[part.detector] > _AS_LIKE * part.cosines[part.detector]
+            is_alike = whole.cosines[part.detector] > AS_LIKE * part.cosines[part.detector]
             if is_alike and not any(map(whole.is_part_of, wholes)):
                 wholes.append(whole)
     return sorted(parts + wholes, key=lambda each: -each.peaks.max())
@@ -97,7 +97,7 @@ class _HeatMaps:
     def _largest_alike(self, masks: list[Mask], detector: int) -> Mask:
         """A background like the supports' is warm too, but dilutes the mean. The largest first."""
         cosines = np.array([float(self._directions[detector] @ self._mean(x)) for x in masks])
-        return masks[int((cosines >= _AS_LIKE * cosines.max()).argmax())]
+        return masks[int((cosines >= AS_LIKE * cosines.max()).argmax())]
 
     def _mean(self, mask: Mask) -> Tensor:
         return functional.normalize(torch.from_numpy(self._patches[mask].sum(0)), dim=0)
