@@ -63,6 +63,7 @@ class Fitter:
         options: EncoderOptions,
         device: str = "cpu",
     ) -> None:
+        check_has_weights(manifest, name)
         self._manifest, self._name, self._effort, self._device = manifest, name, effort, device
         pool, spec = Pool(sets), manifest.scorers[name]
         self._has_samples = "samples" in spec.evidence
@@ -159,6 +160,11 @@ class Fitter:
         network.standardise_to(evidence)
         steps, seed = self._effort.calibrator_steps, self._effort.seed
         train(network, loss, Schedule(steps, 5e-3, decay, seed=seed), title="Calibrating")
+
+
+def check_has_weights(manifest: Manifest, name: str) -> None:
+    if not build_scorer(manifest, name).has_weights:
+        raise InvalidError("unsupported_scorer", f"The scorer {name!r} has no weights to fit.")
 
 
 class _Answers(NamedTuple):

@@ -23,7 +23,7 @@ from kenshot.tagging.manifest import MANIFEST, Manifest
 from kenshot.tagging.model import Model, build_scorer
 from kenshot.training.abm import AbmRecipe, train_abm
 from kenshot.training.augmentation import PixelSet
-from kenshot.training.fitting import Effort, Fitter
+from kenshot.training.fitting import Effort, Fitter, check_has_weights
 from kenshot.training.resnet import ResNetRecipe, train_resnet
 
 log = logging.getLogger(__name__)
@@ -62,11 +62,9 @@ class Job:
                 f"{model} has no scorer {min(strange)!r}. "
                 f"Choose from {', '.join(manifest.scorers)}.",
             )
+        for name in names:
+            check_has_weights(manifest, name)
         fittable = [name for name in manifest.scorers if build_scorer(manifest, name).has_weights]
-        if needless := set(names) - set(fittable):
-            raise InvalidError(
-                "unsupported_scorer", f"The scorer {min(needless)!r} has no weights to fit."
-            )
         unfitted = [name for name in fittable if not manifest.weights_of(name).exists()]
         names = list(dict.fromkeys([*(names or fittable[:1]), *unfitted]))
         if not unfitted:

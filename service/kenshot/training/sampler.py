@@ -143,6 +143,8 @@ def sample_tasks(
             episode = _varied(random, sets[own].classes, random.choice(WAYS), mix, unrelated)
             if random.random() < RECOLOURED:
                 episode = _with_recoloured(random, episode, sets[own].recoloured)
+        if not len(episode.queries):  # Labels of few pictures may have none to spare.
+            continue
         task = episode.task(pictures, device)
         if is_elsewhere and len(unrelated):
             surroundings = pictures.queries[random.choice(unrelated, (2, 2))].mean(1)
