@@ -1,3 +1,4 @@
+import itertools
 import json
 from xml.etree import ElementTree
 
@@ -13,6 +14,8 @@ from kenshot.evaluation.episodes import STRANGER, draw
 from kenshot.evaluation.metrics import Predictions, calibration_error, rates, summarise
 from kenshot.evaluation.scenarios import Subject
 from kenshot.runtime.encoder import EncoderOptions
+from kenshot.settings import DEFAULT_MODEL
+from kenshot.tagging.manifest import Manifest
 from kenshot.training import fitting
 from kenshot.training.fitting import Effort, Fitter
 from kenshot.training.sampler import sample_tasks
@@ -116,11 +119,65 @@ def test_a_mistaken_option_is_named(drawn, option, complaint):
     assert complaint in evaluate(drawn, option).stderr
 
 
-def test_a_set_of_one_label_or_with_a_broken_picture_is_refused(tmp_path):
+def test_a_set_that_is_too_small_or_has_a_broken_picture_is_refused(tmp_path):
     (path := tmp_path / "set.zip").write_bytes(zipped({"boat/1.jpg": jpeg("boat")}))
     assert "at least 2" in evaluate(path).stderr
-    path.write_bytes(zipped({"boat/1.jpg": jpeg("boat"), "tree/1.jpg": jpeg("tree")[:400]}))
-    assert "tree/1.jpg" in evaluate(path).stderr
+    path.write_bytes(zipped(whole := {f"{thing}/1.jpg": jpeg(thing) for thing in ("boat", "tree")}))
+    assert "too few sets, labels or pictures for 5x5" in evaluate(path).stderr
+    path.write_bytes(zipped(whole | {"boat/2.jpg": jpeg("boat", 2), "tree/2.jpg": b"broken"}))
+    for row in "1x1", "1x1-night":
+        assert "tree/2.jpg" in evaluate(path, "--rows", row).stderr
+
+
+def test_queries_from_needs_the_same_labels(drawn, tmp_path, caplog):
+    files = {f"{label}/1.jpg": jpeg("boat") for label in ("boat", "Tree")}
+    (path := tmp_path / "photos.zip").write_bytes(zipped(files))
+    assert "1 labels in common" in evaluate(drawn, "--queries-from", path).stderr
+    Pool(read_sets([drawn]), [drawing("boat", 9), drawing("tree", 9)])
+    assert f"{len(THINGS) - 2} labels of drawn have no queries" in caplog.text
+
+
+def small(count, first=0):
+    return [drawing(thing, first + n) for thing in THINGS[:4] for n in range(count)]
+
+
+@pytest.mark.parametrize("queries_from", [(), small(1, 5)], ids=["alone", "queries-from"])
+@pytest.mark.parametrize("count", [1, 2])
+def test_every_row_of_a_small_set_has_queries_or_is_left_out(count, queries_from):
+    pool = Pool({"small": small(count), "large": small(6, 10)}, queries_from)
+    for row in *scenarios.ALL, *(f"5x1-{variant}" for variant in scenarios.VARIANTS):
+        subject = Subject(np.random.default_rng(0), pool, *pool.classes.values())
+        for episode in itertools.islice(scenarios.scenario(row).episodes(subject), 3):
+            assert len(episode.supports) == len(episode.labels) > 0, row
+            assert len(episode.queries), row
+
+
+def test_queries_under_a_condition_are_never_made_from_a_support():
+    def made(queries_from):
+        pool = Pool({"small": small(1)}, queries_from)
+        subject = Subject(np.random.default_rng(0), pool, pool.classes["small"], [])
+        episodes = itertools.islice(scenarios.scenario("5x1-grey").episodes(subject), 1)
+        return {pool.pictures[row].read() for each in episodes for row in each.queries}
+
+    assert not made(())
+    assert made(small(1, 5)).isdisjoint(made(small(1, 6)))
+
+
+@pytest.mark.parametrize("set_count", [1, 2])
+def test_the_default_scorer_is_fitted_to_sets_of_two_pictures_a_label(monkeypatch, set_count):
+    def encode_at_random(specs, pictures, *_):
+        features = np.random.default_rng(0).random((len(pictures), *manifest.support_shape), "f")
+        return datasets.Encoded(features[:, 0], features, np.empty((len(pictures), 0, 0), "e"))
+
+    monkeypatch.setattr(fitting, "encode_all", encode_at_random)
+    manifest = Manifest.find(DEFAULT_MODEL)
+    sets = {str(n): small(2, 2 * n) for n in range(set_count)}
+    scorer = Fitter(manifest, "snatcher", sets, Effort(2, 60, 2), EncoderOptions()).fit()
+    assert all(weights.isfinite().all() for weights in scorer.state_dict().values())
+
+
+def test_a_scorer_without_weights_is_not_refitted(drawn):
+    assert "no weights to fit" in evaluate(drawn, "--scorer=inspect", "--refit-on", drawn).stderr
 
 
 def test_no_set_is_scored_by_weights_that_were_fitted_to_it(monkeypatch):

@@ -12,8 +12,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from kenshot.evaluation.datasets import Class, Pool, Rows
-from kenshot.evaluation.synthetic import SIDE, as_picture, of_values
-from kenshot.images.decoding import decode
+from kenshot.evaluation.synthetic import SIDE, as_picture, decoded, of_values
 from kenshot.images.picture import Picture
 
 Random = np.random.Generator
@@ -48,20 +47,23 @@ def recoloured(pool: Pool, classes: Sequence[Class]) -> list[Class]:
 
 def _parted(whole: Class) -> Class:
     """So that no query is made from a support."""
+    if whole.queries is not whole.supports:
+        return Class(whole.supports, whole.queries[-_QUERIES:])
     count = max(1, min(_QUERIES, len(whole.supports) // 2))
     return Class(whole.supports[: max(1, len(whole.supports) - count)], whole.supports[-count:])
 
 
 def _add(pool: Pool, rows: Rows, condition: Condition) -> Rows:
-    def under(data: bytes) -> Picture:
-        return as_picture(condition(np.random.default_rng(zlib.crc32(data)), decode(data, SIDE)))
+    def under(picture: Picture) -> Picture:
+        image = decoded(picture)
+        return as_picture(condition(np.random.default_rng(zlib.crc32(picture.read())), image))
 
-    return pool.add([under(pool.pictures[row].read()) for row in rows])
+    return pool.add([under(pool.pictures[row]) for row in rows])
 
 
 def _agree_in_colour(pictures: Sequence[Picture]) -> bool:
     """Whether nearly all have a coloured subject, and of one hue."""
-    hues = [_subject_hue(decode(picture.read(), SIDE)) for picture in pictures]
+    hues = [_subject_hue(decoded(picture)) for picture in pictures]
     directions = [0 if hue is None else np.exp(2j * np.pi * hue / 256) for hue in hues]
     return bool(abs(np.mean(directions)) > _LEAST_HUE_AGREEMENT)
 

@@ -6,7 +6,8 @@ import contextlib
 import functools
 import hashlib
 import itertools
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +26,8 @@ from kenshot.runtime.encoding import Encoding, Floats
 from kenshot.runtime.feature_cache import FeatureCache
 from kenshot.runtime.spec import EncoderSpec
 from kenshot.tagging.answers import UNKNOWN
+
+log = logging.getLogger(__name__)
 
 MIN_CLASSES = 2
 
@@ -88,6 +91,8 @@ class Pool:
         """queries_from: pictures of the same labels from another source"""
         self.pictures: list[Picture] = []
         asked = {label: self.add(each) for label, each in _by_label(queries_from).items()}
+        if asked:
+            _check_labels_match(sets, set(asked))
         self.classes = {
             name: [
                 self._class(each, asked.get(label))
@@ -104,6 +109,31 @@ class Pool:
     def add(self, pictures: Sequence[Picture]) -> Rows:
         self.pictures += pictures
         return np.arange(len(self.pictures) - len(pictures), len(self.pictures))
+
+
+def _check_labels_match(sets: Sets, asked: set[str]) -> None:
+    for name, pictures in sets.items():
+        labels = _by_label(pictures).keys()
+        if len(labels & asked) < MIN_CLASSES:
+            raise InvalidError(
+                "invalid_set",
+                f"{name} and --queries-from have {len(labels & asked)} labels in common, and at "
+                f"least {MIN_CLASSES} are needed. Give a label's folder the same name in both.",
+            )
+        if lacking := labels - asked:
+            log.warning(
+                "%d labels of %s have no queries and are left out, such as %s.",
+                *(len(lacking), name, min(lacking)),
+            )
+
+
+@contextlib.contextmanager
+def naming(picture: Picture) -> Iterator[None]:
+    """So that the error of a bad picture says which of a set's it is."""
+    try:
+        yield
+    except BadPictureError as error:
+        raise BadPictureError(error.code, f"{picture.name}: {error}") from error
 
 
 @dataclass(frozen=True)
@@ -132,11 +162,11 @@ def read_sets(
         if name in sets:
             raise InvalidError("invalid_set", f"Two sets are named {name}. Rename one.")
         by_label = _by_label(read_collection(path, label_from, zip_encoding).pictures)
-        if len(by_label) < 2:
+        if len(by_label) < MIN_CLASSES:
             raise InvalidError(
                 "invalid_set",
-                f"{path} has pictures of {len(by_label)} labels, and at least 2 are needed. "
-                "Put each label's pictures in a folder named for it.",
+                f"{path} has pictures of {len(by_label)} labels, and at least {MIN_CLASSES} are "
+                "needed. Put each label's pictures in a folder named for it.",
             )
         kept = list(by_label.values())[:labels]
         sets[name] = [picture for pictures in kept for picture in pictures[:per_label]]
@@ -170,12 +200,10 @@ def _encode(
 
     async def encode(encoder: Encoder, job: tuple[str, View]) -> None:
         digest, view = job
-        try:
+        with naming(picture := by_digest[digest]):
             found[job] = await encoder.encode(
-                by_digest[digest], spec, view, patches and view == spec.query_view
+                picture, spec, view, patches and view == spec.query_view
             )
-        except BadPictureError as error:
-            raise BadPictureError(error.code, f"{by_digest[digest].name}: {error}") from error
         cache.put(views[view], digest, found[job].features.tobytes())
         progress.update()
 

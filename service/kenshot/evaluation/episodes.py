@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from kenshot.evaluation.datasets import Class, Encoded, Rows
@@ -64,6 +65,9 @@ class Draw:
     def with_queries(self, rows: Rows, truth: Rows | int) -> Self:
         truths = np.append(self.truth, np.broadcast_to(truth, len(rows)))
         return replace(self, queries=np.append(self.queries, rows), truth=truths)
+
+    def asking_only(self, is_asked: NDArray[np.bool_]) -> Self:
+        return replace(self, queries=self.queries[is_asked], truth=self.truth[is_asked])
 
     def task(self, pictures: Encoded, device: str = "cpu") -> Task:
         def tensor(values: np.ndarray) -> Tensor:
@@ -146,8 +150,7 @@ def with_some_taught(
     for label in random.permutation(ways)[: round(share * ways)]:
         rows = random.permutation(_without(classes[label].queries, episode.samples))
         episode = episode.with_supports(rows[:shots], label)
-    is_left = ~np.isin(episode.queries, episode.supports)
-    return replace(episode, queries=episode.queries[is_left], truth=episode.truth[is_left])
+    return episode.asking_only(~np.isin(episode.queries, episode.supports))
 
 
 def with_counter_examples(

@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 from tqdm import tqdm
 
+from kenshot.errors import InvalidError
 from kenshot.evaluation.baselines import baseline_predictions, best_threshold, encode_for_baseline
 from kenshot.evaluation.datasets import Encoded, Pool, encode_all
 from kenshot.evaluation.episodes import COUNTERED, Draw
@@ -29,6 +30,10 @@ from kenshot.tagging.answers import DEFAULT_THRESHOLD, UNKNOWN, Answer
 from kenshot.tagging.model import Examples, Model
 from kenshot.tagging.report import report
 from kenshot.tagging.tuning import Target, tune
+
+log = logging.getLogger(__name__)
+
+_CURVE = np.linspace(0, 1, 101)
 
 
 class Run:
@@ -111,11 +116,6 @@ def _mean(values: Sequence[bool] | np.ndarray) -> float:
     return float(np.mean(values)) if len(values) else np.nan
 
 
-log = logging.getLogger(__name__)
-
-_CURVE = np.linspace(0, 1, 101)
-
-
 @dataclass(frozen=True)
 class Plan:
     rows: Sequence[str] = ("5x5",)
@@ -159,6 +159,12 @@ class Row:
 def evaluate(models: Mapping[str, Model], scorer: str, pool: Pool, plan: Plan) -> list[Row]:
     """models: the one for each set; they share their encoders"""
     draws = {name: dict(_draws(pool, name, plan)) for name in plan.rows}
+    if not any(draws.values()):
+        raise InvalidError(
+            "too_few_pictures",
+            f"There are too few sets, labels or pictures for {', '.join(plan.rows)}. With N shots, "
+            "two labels need more than N pictures each. Ask for fewer, as with --rows 5x1.",
+        )
     model = next(iter(models.values()))
     aligns = model.scorer(scorer).aligns
     pictures = encode_all(model.manifest.encoders, pool.pictures, plan.encoder, aligns)

@@ -62,8 +62,8 @@ def _lines(
         return [_percent(figures[name]) if name in figures else "" for name in COLUMNS]
 
     def ratio(theirs: Figures) -> str:
-        error = theirs["open_set_error"].value
-        return f"{own['open_set_error'].value / error:.3f}" if error else ""
+        error = theirs.get("open_set_error")  # None if no episode has both kinds of query.
+        return f"{own['open_set_error'].value / error.value:.3f}" if error and error.value else ""
 
     others = (["", name, *cells(theirs), ratio(theirs)] for name, theirs in baselines.items())
     return [[title, scorer, *cells(own), ""], *others]

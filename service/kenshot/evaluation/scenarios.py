@@ -121,7 +121,7 @@ def _copies(
 ) -> Iterator[Draw]:
     """Five labels, each of one photo, alone or with four copies."""
     random, pool = subject.random, subject.pool
-    classes = subject.with_room_for(1).classes
+    classes = [each for each in subject.classes if len(each.supports) > 1]
     classes = [classes[n] for n in random.permutation(len(classes))[:_BURST_PHOTOS]]
     (hand,) = random.spawn(1)  # So that making copies does not change which episodes are drawn.
     frames = {
@@ -199,16 +199,18 @@ def _empty_frames(subject: Subject) -> Iterator[Draw]:
 
 def _pooled(subject: Subject, ways: int, shots: int) -> Iterator[Draw]:
     """The labels come from all the sets. Only this set's queries are asked."""
+    if not subject.with_room_for(shots).classes:
+        return
     own = np.concatenate([each.queries for each in subject.classes])
     for episode in _plain(
         replace(subject, classes=[*subject.classes, *subject.others]), ways, shots
     ):
         if (is_own := np.isin(episode.queries, own)).any():
-            yield replace(episode, queries=episode.queries[is_own], truth=episode.truth[is_own])
+            yield episode.asking_only(is_own)
 
 
 def _shifted(subject: Subject, ways: int, shots: int, shift: str) -> Iterator[Draw]:
-    classes = conditions.shifted(subject.pool, subject.classes, shift)
+    classes = conditions.shifted(subject.pool, subject.with_room_for(1).classes, shift)
     return _plain(replace(subject, classes=classes), ways, shots)
 
 
@@ -229,9 +231,8 @@ def _taught(subject: Subject, ways: int, shots: int, is_taught: bool) -> Iterato
         classes = pick_classes(random, subject.classes, ways)
         plain = draw(random, classes, [shots] * ways, max(QUERIES, ways))
         taught = with_some_taught(random, plain, classes, 0.25, 2)
-        is_asked = ~np.isin(taught.truth, taught.labels[len(plain.labels) :])
-        asked = {"queries": taught.queries[is_asked], "truth": taught.truth[is_asked]}
-        yield replace(taught if is_taught else plain, **asked)
+        taught = taught.asking_only(~np.isin(taught.truth, taught.labels[len(plain.labels) :]))
+        yield taught if is_taught else replace(plain, queries=taught.queries, truth=taught.truth)
 
 
 def _sampled(subject: Subject, ways: int, shots: int, mix: str | None) -> Iterator[Draw]:
@@ -249,8 +250,7 @@ def _whole(rows: Rows) -> Class:
 
 
 def _known_only(episode: Draw) -> Draw:
-    is_known = episode.truth >= 0
-    return replace(episode, queries=episode.queries[is_known], truth=episode.truth[is_known])
+    return episode.asking_only(episode.truth >= 0)
 
 
 VARIANTS: dict[str, Callable[..., Iterator[Draw]]] = {

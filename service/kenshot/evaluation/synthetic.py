@@ -5,6 +5,7 @@ import io
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
+from kenshot.evaluation.datasets import naming
 from kenshot.images.decoding import decode
 from kenshot.images.picture import Picture
 
@@ -14,7 +15,7 @@ OBJECT_SIDE = 84
 
 def burst_frame(random: np.random.Generator, picture: Picture) -> Picture:
     """The same shot a moment later: moved by a few percent, and a little lighter or darker."""
-    image = decode(picture.read(), SIDE)
+    image = decoded(picture)
     left, top = random.uniform(0, 0.05, 2) * image.size
     box = left, top, left + 0.95 * image.width, top + 0.95 * image.height
     moved = image.resize(image.size, Image.Resampling.BICUBIC, box)
@@ -23,7 +24,7 @@ def burst_frame(random: np.random.Generator, picture: Picture) -> Picture:
 
 def resaved(random: np.random.Generator, picture: Picture) -> Picture:
     """As a messenger passes it on: a little smaller, and compressed again."""
-    image, scale = decode(picture.read(), SIDE), random.uniform(0.8, 1)
+    image, scale = decoded(picture), random.uniform(0.8, 1)
     size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
     return as_picture(image.resize(size, Image.Resampling.LANCZOS), int(random.integers(70, 96)))
 
@@ -77,7 +78,12 @@ def covered_lenses(random: np.random.Generator, count: int) -> list[Picture]:
 
 
 def _square(picture: Picture, side: int) -> Image.Image:
-    return decode(picture.read(), SIDE).resize((side, side), Image.Resampling.BICUBIC)
+    return decoded(picture).resize((side, side), Image.Resampling.BICUBIC)
+
+
+def decoded(picture: Picture) -> Image.Image:
+    with naming(picture):
+        return decode(picture.read(), SIDE)
 
 
 def of_values(values: np.ndarray) -> Image.Image:
