@@ -37,6 +37,27 @@ def test_a_default_scorer_must_exist_and_encoders_need_names(rewritten):
         rewritten(encoder=None, encoders=[rewritten.encoder] * 2)
 
 
+@pytest.mark.parametrize(
+    ("scorer", "complaint"),
+    [
+        ({"stages": [["b"]]}, "each stage must list"),
+        ({"stages": [["a"], ["b", "a"]]}, "each stage must list"),
+        ({"stages": [["a", "b"], ["a"]]}, "each stage must list"),
+        ({"stages": [["a", "c"]]}, "each stage must list"),
+        ({"stages": [[]]}, "each stage must list"),
+        ({"evidence": ["colour"]}, "needs the network dinov2-palette"),
+        ({"evidence": ["conditions"]}, 'needs `"conditions": true`'),
+        ({"kind": "abm", "stages": [["a"], ["a", "b"]]}, "only one stage"),
+        (None, "has no scorer yet"),
+    ],
+)
+def test_a_scorer_that_could_not_answer_is_refused_at_load(rewritten, scorer, complaint):
+    encoders = [rewritten.encoder | {"name": name} for name in "ab"]
+    scorers = {"mine": {"kind": "cosine"} | scorer} if scorer else {}
+    with pytest.raises(SetupError, match=complaint):
+        Model.load(rewritten(encoder=None, encoders=encoders, scorers=scorers, default_scorer=None))
+
+
 def test_a_model_that_the_first_release_trained_answers_as_it_did():
     manifest = Manifest.find(str(Path(__file__).parent / "samples" / "0.1.0"))
     assert manifest.encoders[0].full_precision == ("blocks.0.fc1", "blocks.0.fc2")

@@ -76,9 +76,13 @@ class EncoderSpec(Entry):
         return self.network.startswith("dinov2")
 
     @property
+    def has_palette(self) -> bool:
+        return self.network.endswith("-palette")
+
+    @property
     def feature_dim(self) -> int:
         """Of its embedding and, if it has one, of the palette that follows it."""
-        return self.embed_dim + PALETTE_DIM * self.network.endswith("-palette")
+        return self.embed_dim + PALETTE_DIM * self.has_palette
 
     @property
     def query_view(self) -> View:

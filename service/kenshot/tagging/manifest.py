@@ -30,6 +30,12 @@ class ScorerSpec(Entry):
     fixed_view: bool = False
     """Whether it looks at where the labels differ, when the supports share their background."""
 
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if "conditions" in self.evidence and not self.conditions:
+            raise ValueError('the evidence `conditions` needs `"conditions": true`')
+        return self
+
 
 class Manifest(Entry):
     name: str
@@ -72,15 +78,30 @@ class Manifest(Entry):
             raise ValueError("each of its encoders needs a name of its own")
         if len({len(encoder.support_views) for encoder in self.encoders}) > 1:
             raise ValueError("its encoders need equally many support_views")
-        named = {name for spec in self.scorers.values() for stage in spec.stages for name in stage}
-        if strange := named - self.columns.keys():
-            raise ValueError(f"a stage names {min(strange)!r}, which is not one of its encoders")
+        for name in self.scorers:
+            self._check_stages(name)
         looks_closer = (spec.fixed_view or spec.kind == "inspect" for spec in self.scorers.values())
         if any(looks_closer) and not self.encoders[0].scans:
             raise ValueError("`inspect` and `fixed_view` need DINOv2 as the first encoder")
         if self.default_scorer not in (None, *self.scorers):
             raise ValueError(f"its default_scorer is not one of {', '.join(self.scorers)}")
         return self
+
+    def _check_stages(self, scorer: str) -> None:
+        """A query goes down the list of encoders, so a stage can neither skip nor reorder them."""
+        names, stages = tuple(self.columns), self.stages_of(scorer)
+        for earlier, stage in itertools.pairwise([(), *stages]):
+            if len(stage) <= len(earlier) or stage != names[: len(stage)]:
+                raise ValueError(
+                    f"the scorer {scorer!r} has the stage {list(stage)}, but each stage must list "
+                    f"the first of {list(names)} in that order, and more than the stage before"
+                )
+        has_palette = any(each.has_palette for each in self.encoders[: len(stages[0])])
+        if "colour" in self.scorers[scorer].evidence and not has_palette:
+            raise ValueError(
+                f"the evidence `colour` of the scorer {scorer!r} needs the network "
+                "dinov2-palette in its first stage"
+            )
 
     @property
     def folder(self) -> Path:
@@ -107,6 +128,10 @@ class Manifest(Entry):
     def support_shape(self) -> tuple[int, int]:
         """(views, features)"""
         return len(self.encoders[0].support_views), sum(each.feature_dim for each in self.encoders)
+
+    def stages_of(self, scorer: str) -> tuple[tuple[str, ...], ...]:
+        """The names of the encoders that each joins."""
+        return self.scorers[scorer].stages or (tuple(self.columns),)
 
     def weights_of(self, scorer: str) -> Path:
         return self._folder / f"{scorer}.safetensors"

@@ -118,6 +118,11 @@ class Model:
 
     @classmethod
     def load(cls, manifest: Manifest, device: str = "cpu") -> Self:
+        if not manifest.scorers:
+            raise SetupError(
+                "invalid_manifest",
+                f"The model {manifest.name} has no scorer yet. Fit one with `kenshot train`.",
+            )
         scorers = {}
         for name in manifest.scorers:
             scorers[name] = build_scorer(manifest, name)
@@ -256,7 +261,7 @@ class Model:
 
 def build_scorer(manifest: Manifest, name: str) -> Scorer:
     """One of the manifest's scorers, without its weights."""
-    parts = {part.name: part for part in parts_of(manifest)}
+    spec, parts = manifest.scorers[name], {part.name: part for part in parts_of(manifest)}
 
     def build_stage(encoders: Sequence[str], least_gain: float | None) -> Stage:
         embedding = Embedding([parts[each] for each in encoders], spec.conditions)
@@ -264,22 +269,29 @@ def build_scorer(manifest: Manifest, name: str) -> Scorer:
         sources = {source: SOURCES[source]() for source in spec.evidence}
         return Stage(embedding, method, sources, least_gain)
 
+    *gated, last = manifest.stages_of(name)
     try:
-        spec = manifest.scorers[name]
-        *gated, last = spec.stages or [tuple(parts)]
-        return Scorer([*(build_stage(each, spec.gate) for each in gated), build_stage(last, None)])
+        stages = [*(build_stage(each, spec.gate) for each in gated), build_stage(last, None)]
     except (KeyError, TypeError) as error:
         raise SetupError(
             "invalid_manifest",
             f"The scorer {name!r} of {manifest.name} could not be made: {error!r}. The kinds of "
             f"scorer are {', '.join(METHODS)}, and of evidence, {', '.join(SOURCES)}.",
         ) from error
+    scorer = Scorer(stages)
+    if scorer.aligns and (gated or manifest.encoders[0].is_own_onnx):
+        raise SetupError(
+            "invalid_manifest",
+            f"The scorer {name!r} of {manifest.name} compares patches, so it can have only one "
+            "stage, and its first encoder cannot be an ONNX file.",
+        )
+    return scorer
 
 
 def parts_of(manifest: Manifest) -> Iterator[Part]:
     for spec, columns in zip(manifest.encoders, manifest.columns.values(), strict=True):
         middle = columns.start + spec.embed_dim
-        palette = slice(middle, columns.stop) if middle < columns.stop else None
+        palette = slice(middle, columns.stop) if spec.has_palette else None
         yield Part(spec.name, slice(columns.start, middle), palette, spec.weight)
 
 
