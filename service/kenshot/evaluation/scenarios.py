@@ -123,9 +123,9 @@ def _copies(
     random, pool = subject.random, subject.pool
     classes = [each for each in subject.classes if len(each.supports) > 1]
     classes = [classes[n] for n in random.permutation(len(classes))[:_BURST_PHOTOS]]
-    (hand,) = random.spawn(1)  # So that making copies does not change which episodes are drawn.
+    (spawned,) = random.spawn(1)  # So that making copies does not change which episodes are drawn.
     frames = {
-        rows[0]: pool.add([copy(hand, pool.pictures[rows[0]]) for _ in range(_BURST_FRAMES - 1)])
+        rows[0]: pool.add([copy(spawned, pool.pictures[rows[0]]) for _ in range(_BURST_FRAMES - 1)])
         for rows, _ in classes
         if copy
     }
@@ -162,11 +162,11 @@ def _two_looks(subject: Subject) -> Iterator[Draw]:
 
 
 def _wrong_label(subject: Subject) -> Iterator[Draw]:
-    (hand,) = subject.random.spawn(1)
+    (spawned,) = subject.random.spawn(1)
     for episode in _plain(subject, shots=10):
         if not episode.labels.any():
             return
-        yield with_wrong_labels(hand, episode, 0.1)
+        yield with_wrong_labels(spawned, episode, 0.1)
 
 
 def _countered(subject: Subject, is_enrolled: bool) -> Iterator[Draw]:
@@ -238,11 +238,11 @@ def _taught(subject: Subject, ways: int, shots: int, is_taught: bool) -> Iterato
 def _sampled(subject: Subject, ways: int, shots: int, mix: str | None) -> Iterator[Draw]:
     """Up to four pictures of each class are samples or unused, and never queries."""
     subject = subject.with_room_for(shots)
-    random, ways, (hand,) = subject.random, subject.ways(ways), subject.random.spawn(1)
+    random, ways, (spawned,) = subject.random, subject.ways(ways), subject.random.spawn(1)
     while len(subject.classes) > 1:
         classes, aside = set_aside(random, pick_classes(random, subject.classes, ways), 4)
         episode = draw(random, classes, [shots] * ways, max(QUERIES, ways))
-        yield with_samples(hand, episode, aside, mix, subject.elsewhere) if mix else episode
+        yield with_samples(spawned, episode, aside, mix, subject.elsewhere) if mix else episode
 
 
 def _whole(rows: Rows) -> Class:

@@ -29,7 +29,7 @@ class Attempt:
     label: str
     answer: Answer
     weight: float = 1.0
-    """Below 1 for one of several near copies, which are no more evidence than one."""
+    """Below 1 for one of several near copies, which tell no more than one."""
 
     @property
     def is_ranked_first(self) -> bool:
@@ -48,10 +48,8 @@ class LeaveOneOut:
         self.counts = collections.Counter(examples.labels)
         # In an order of their own, so that the order of upload changes nothing.
         rows = sorted(range(len(examples.ids)), key=lambda n: (examples.labels[n], examples.ids[n]))
-        self._rounds, at_most = (
-            max(_MIN_ROUNDS, _SUPPORTS_PREPARED // max(1, len(rows))),
-            MAX_TESTED,
-        )
+        self._rounds = max(_MIN_ROUNDS, _SUPPORTS_PREPARED // max(1, len(rows)))
+        at_most = MAX_TESTED
         if model.scorer(scorer).aligns or model.prepare(scorer, examples).fixed_view:
             self._rounds = min(self._rounds, _MAX_ROUNDS_WITH_PATCHES)
             at_most = MAX_TESTED_WITH_PATCHES

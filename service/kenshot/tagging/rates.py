@@ -60,8 +60,8 @@ def expect(known: Sequence[Attempt], strangers: Sequence[Attempt], threshold: fl
     )
 
 
-def evidence(attempts: Sequence[Attempt], correlation: float) -> float:
-    """How many independent pictures these are worth (Kish's effective sample size)."""
+def effective_sample_size(attempts: Sequence[Attempt], correlation: float) -> float:
+    """How many independent pictures these are worth (by Kish's formula)."""
     by_label: dict[str, float] = collections.defaultdict(float)
     for attempt in attempts:
         by_label[attempt.label] += attempt.weight
@@ -77,7 +77,7 @@ def _rate(attempts: Sequence[Attempt], hits: Sequence[bool], correlation: float)
         return None
     weights = [attempt.weight for attempt in attempts]
     share = sum(weight for weight, hit in zip(weights, hits, strict=True) if hit) / sum(weights)
-    count, tail = evidence(attempts, correlation), (1 - CONFIDENCE) / 2
+    count, tail = effective_sample_size(attempts, correlation), (1 - CONFIDENCE) / 2
     yes, no = share * count, (1 - share) * count
     low = float(betaincinv(yes, no + 1, tail)) if any(hits) else 0
     high = float(betaincinv(yes + 1, no, 1 - tail)) if not all(hits) else 1

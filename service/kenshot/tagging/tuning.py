@@ -18,11 +18,11 @@ from kenshot.tagging.rates import (
     KNOWN_CORRELATION,
     STRANGER_CORRELATION,
     Expectation,
-    evidence,
+    effective_sample_size,
     expect,
 )
 
-# With less evidence than it takes to rule out a miss at these odds, nothing is promised.
+# With fewer pictures than it takes to rule out a miss at these odds, nothing is promised.
 _DOUBT = 0.1
 _COSTLY_KEPT, _COSTLY_ACCEPTED = 0.5, 0.5
 _MARGIN = 1e-6
@@ -96,18 +96,17 @@ def tune(
     """From the validation pictures, and from the supports for a kind that those lack."""
     leave_one_out = LeaveOneOut(model, scorer, examples)
     sent = _validate(model, scorer, examples, validation or Validation((), ()))
-    known, strangers = (
-        sent.known or leave_one_out.known(),
-        sent.strangers or leave_one_out.strangers(),
-    )
+    known = sent.known or leave_one_out.known()
+    strangers = sent.strangers or leave_one_out.strangers()
     attempts = strangers if target.limits_strangers else known
     was_sent = sent.strangers if target.limits_strangers else sent.known
     correlation = STRANGER_CORRELATION if target.limits_strangers else KNOWN_CORRELATION
-    worth, needed = evidence(attempts, correlation), _evidence_needed(target.misses)
+    worth, needed = effective_sample_size(attempts, correlation), _pictures_needed(target.misses)
     has_both = bool(known and strangers)
     if attempts:
         # Supports that cannot show what a known query is like may be nothing like the queries.
-        trust = min(1.0, worth / needed) if needed and (has_both or was_sent) else not needed
+        trusted = worth if has_both or was_sent else 0
+        trust = min(1.0, trusted / needed) if needed else 1.0
         expectation = expect(known, strangers, _threshold(attempts, target, trust))
         advice = [] if worth >= needed else [_too_little(target, len(attempts), worth, needed)]
         advice += [] if has_both else [_nothing_to_try(is_strangers=not strangers)]
@@ -162,7 +161,7 @@ def _shown_threshold(attempts: Sequence[Attempt], target: Target) -> float:
     return min(1.0, max(0.0, score - sign * _MARGIN))
 
 
-def _evidence_needed(misses: float) -> float:
+def _pictures_needed(misses: float) -> float:
     if 0 < misses < 1:
         return math.log(_DOUBT) / math.log1p(-misses)
     return 0 if misses else math.inf

@@ -184,9 +184,8 @@ class _Answers(NamedTuple):
         outcomes = torch.where(findings.labels[:, 0] == truth, Outcome.RIGHT, Outcome.OTHER_LABEL)
         outcomes[truth == STRANGER] = Outcome.STRANGER
         outcomes[truth == COUNTERED] = Outcome.COUNTER_EXAMPLE
-        worth = (1 / (1 + 0.7 * findings.case.near.statistics.shots.reciprocal().mean())).expand(
-            len(truth)
-        )
+        rarity = findings.case.near.statistics.shots.reciprocal().mean()
+        worth = (1 / (1 + 0.7 * rarity)).expand(len(truth))
         ranked = findings.labels, findings.case.probabilities
         labels, probabilities = (functional.pad(x, (0, RANKED))[:, :RANKED] for x in ranked)
         return cls(findings.evidence, findings.ruled_out, outcomes, labels, probabilities, worth)

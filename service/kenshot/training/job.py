@@ -30,6 +30,10 @@ log = logging.getLogger(__name__)
 
 MIN_CALIBRATION_CLASSES = 15
 PAPER_NAMES = {"transformer": "snatcher-f", "task-norm": "snatcher-t", "ltn": "snatcher-l"}
+ENCODER_WEIGHTS = "encoder.safetensors"
+SNATCHER = {"kind": "snatcher", "description": "SnaTCHer on features whitened by the episode."}
+
+Entries = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -145,8 +149,8 @@ class Job:
 
     def _finish(self, manifest: Manifest, checkpoint: Path) -> None:
         self._validate(manifest, list(manifest.scorers), "after")
-        for stage in self.folder.glob(f"{checkpoint.stem}*"):
-            stage.unlink()
+        for file in self.folder.glob(f"{checkpoint.stem}*"):
+            file.unlink()
 
     def _validate(self, manifest: Manifest, names: Sequence[str], when: str) -> None:
         if not (sets := self.split.held_out):
@@ -162,12 +166,6 @@ class Job:
                     "Held out, %s: %s at %s has accuracy %.3f and open-set error %.3f.",
                     *(when, name, row.name, *figures),
                 )
-
-
-ENCODER_WEIGHTS = "encoder.safetensors"
-SNATCHER = {"kind": "snatcher", "description": "SnaTCHer on features whitened by the episode."}
-
-Entries = Mapping[str, Any]
 
 
 def copy_model(model: str, folder: Path) -> Manifest:

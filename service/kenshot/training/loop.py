@@ -20,6 +20,14 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from kenshot.errors import SetupError
 
+log = logging.getLogger(__name__)
+
+WARM_UP = 0.03
+SAVE_SECONDS = 30
+
+Loss = Callable[[np.random.Generator], Tensor]
+"""Draws one batch with the given generator, and gives its loss."""
+
 
 @dataclass
 class Progress:
@@ -69,15 +77,6 @@ def restore(path: Path, module: nn.Module, optimiser: Optimizer, recipe: str) ->
     state = {int(number): values for number, values in sections.items()}
     optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
     return progress
-
-
-log = logging.getLogger(__name__)
-
-WARM_UP = 0.03
-SAVE_SECONDS = 30
-
-Loss = Callable[[np.random.Generator], Tensor]
-"""Draws one batch with the given generator, and gives its loss."""
 
 
 @dataclass(frozen=True)

@@ -65,18 +65,16 @@ class TrainingSet:
     def with_conditions(cls, pool: Pool, classes: Sequence[Class]) -> Self:
         """It adds the pictures that this takes to the pool."""
         night, grey, sideways, catalogue, tiny = (
-            conditions.shifted(pool, classes, shift) for shift in conditions.SHIFTS
+            conditions.shifted(pool, classes, shift)
+            for shift in ("night", "grey", "sideways", "catalogue", "tiny")
         )
         by_day = [Class(each.queries, each.supports) for each in night]
         as_taken = [
             Class(x.supports, y.supports[2:]) for x, y in zip(catalogue, night, strict=True)
         ]
-        shifted = [night, night, grey, sideways, by_day]
-        shifted += [
-            tiny,
-            tiny,
-            [Class(x.supports, y.queries) for x, y in zip(night, tiny, strict=True)],
-        ]
+        far_away = [Class(x.supports, y.queries) for x, y in zip(night, tiny, strict=True)]
+        # One that is listed twice is drawn twice as often.
+        shifted = [night, night, grey, sideways, by_day, tiny, tiny, far_away]
         made = {
             "night": night,
             "grey": grey,
