@@ -40,7 +40,7 @@ def most_useful(
 
 
 def _likeness(cosines: Floats) -> Floats:
-    return np.exp(_SHARPNESS * (cosines - 1)).astype(np.float32)
+    return np.asarray(np.exp(_SHARPNESS * (cosines - 1)), np.float32)
 
 
 def _doubt(
