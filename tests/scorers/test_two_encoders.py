@@ -81,6 +81,12 @@ def test_samples_count_only_where_they_are_near_the_label_or_the_query():
     assert near != pytest.approx(plain)
 
 
+def test_a_query_gains_nothing_from_being_a_sample_itself():
+    supports, boat = examples(1, ["boat"]), drawings()["boat"][5:6]
+    (plain,), (sampled,) = (ask(replace(supports, samples=each), boat) for each in (None, boat))
+    assert sampled.unknown_score == pytest.approx(plain.unknown_score)
+
+
 @pytest.mark.parametrize("shots", [1, 5])
 def test_a_covered_lens_is_unknown(shots):
     frames = encode(synthetic.covered_lenses(np.random.default_rng(0), 12))

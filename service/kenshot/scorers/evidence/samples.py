@@ -15,6 +15,7 @@ _SHARPNESS = 25.0  # Of the weights by which a picture is moved toward its neare
 _STEPS, _WHITENED_AXES = 3, 32
 # Samples tell nothing unless one has this share of the query's cosine to its label, to either.
 _RELEVANCE = 0.8
+_COPY_COSINE = 0.96  # A picture is nearer than this to its stored copy.
 
 
 class Samples(Source):
@@ -58,10 +59,11 @@ class Samples(Source):
         if not kept:
             return query.new_zeros(len(query), len(self.columns))
         points, cosines, drifted, centre, whitener, standing = kept
-        prototype, of_label, of_query = (
-            near.statistics.prototypes[label],
-            cosines[label],
-            query @ points.T,
+        prototype, of_query = near.statistics.prototypes[label], query @ points.T
+        # A query may be one of the samples, and is no evidence about itself.
+        is_itself = of_query >= of_query.amax(1, keepdim=True).clamp_min(_COPY_COSINE)
+        of_label, of_query = (
+            each.masked_fill(is_itself, -1) for each in (cosines[label], of_query)
         )
         label_weights, query_weights = _weights(of_label), _weights(of_query)
 
