@@ -98,7 +98,7 @@ class Fitter:
             stage.to(self._device)
             if method:
                 stage.method.load_state_dict(method.state_dict())
-            else:
+            elif list(stage.method.parameters()):
                 self._fit_method(stage, tasks)
         scorer.eval()
         self._fit_calibrators(scorer, tasks)
