@@ -54,7 +54,7 @@ def test_a_query_only_key_changes_nothing_and_sees_no_picture(locked, episode):
     assert allowed == {
         *("health", "readiness", "metrics", "list_models", "get_access"),
         *("list_episodes", "get_episode", "list_supports", "list_samples"),
-        *("classify", "explain", "preview", "preview_labels", "get_report", "tune"),
+        *("classify", "detect", "explain", "preview", "preview_labels", "get_report", "tune"),
     }
     applying = kiosk.post(f"{episode}/tuning", json={"min_known_kept": 0.9, "apply": True})
     refusal(applying, 403, "query_only_key")

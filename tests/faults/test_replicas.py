@@ -92,7 +92,7 @@ def test_concurrent_changes_leave_the_answers_that_the_final_supports_give(first
 
 @pytest.fixture
 def other_model(tmp_path, first):
-    """The default with other preprocessing, and a store that it has nothing to catch up on."""
+    """Another model, and a store that it has nothing to catch up on."""
     for old in first.get("/v1/episodes?limit=1000").json()["items"]:
         first.delete(f"/v1/episodes/{old['id']}")
     model = shutil.copytree(MODEL_STORE / "dinov2-small", tmp_path / "next")
@@ -104,9 +104,9 @@ def other_model(tmp_path, first):
 
 def test_encoding_for_a_new_model_goes_on_where_it_stopped(tmp_path, first, redis, other_model):
     episode = first.create(supports_zip(shots=20))
-    (old,) = keys(redis, episode, ":features:*")
+    old = set(keys(redis, episode, ":features:*"))
     upgraded = Server(tmp_path, redis_url=redis.url, model=other_model, workers=1).start()
-    (new,) = wait_for(lambda: set(keys(redis, episode, ":features:*")) - {old})
+    (new,) = wait_for(lambda: set(keys(redis, episode, ":features:*")) - old)
     upgraded.stop(signal.SIGKILL)
     done = redis.client.hkeys(new)
     assert 0 < len(done) < 60
@@ -120,7 +120,7 @@ def test_replicas_on_different_models_keep_their_own_features(tmp_path, first, r
     episode = first.create()
 
     with Server(tmp_path, redis_url=redis.url, model=other_model, workers=1) as upgraded:
-        wait_for(lambda: len(keys(redis, episode, ":features:*")) == 2)  # Unasked.
+        wait_for(lambda: len(keys(redis, episode, ":features:*")) == 3)  # Unasked.
         upgraded.api.post(f"{episode}/supports?label=fish", content=jpeg("fish"))
         answers = [api.ask(episode, jpeg("fish")) for api in (first, upgraded.api)]
         assert [answer["label"] for answer in answers] == ["fish", "fish"]
@@ -130,4 +130,4 @@ def test_replicas_on_different_models_keep_their_own_features(tmp_path, first, r
     )
 
     assert "Freed 10 features" in kenshot("prune", redis_url=redis.url).stdout
-    assert len(keys(redis, episode, ":features:*")) == 1
+    assert len(keys(redis, episode, ":features:*")) == 2  # One for each of its encoders.

@@ -94,7 +94,9 @@ def test_a_fixed_view_is_made_and_consulted_on_the_card(card):
     patches = np.float32(random.normal(size=(100, 64)) + random.normal(0, 0.1, (9, 100, 64)))
     patches[::2, :10] += 3 * random.normal(size=(10, 64))  # An open door.
     labels = ["open", "closed"] * 4
-    examples = Examples(labels, labels, features[:8], None, lambda rows, _: list(patches[list(rows)]))
+    examples = Examples(
+        labels, labels, features[:8], None, lambda rows, _: list(patches[list(rows)])
+    )
     with card:
         model = Model.load(manifest, "cuda")
         episode = PreparedEpisode.from_bytes(model.prepare("snatcher", examples).to_bytes(), "cuda")
