@@ -108,6 +108,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: The stored episode is damaged, or Kenshot has a fault.
           content:
@@ -249,6 +255,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:
@@ -418,6 +430,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: The stored episode is damaged, or Kenshot has a fault.
           content:
@@ -562,6 +580,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: The stored episode is damaged, or Kenshot has a fault.
           content:
@@ -648,6 +672,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:
@@ -842,6 +872,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: The stored episode is damaged, or Kenshot has a fault.
           content:
@@ -894,6 +930,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:
@@ -955,6 +997,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:
@@ -1052,6 +1100,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: The stored episode is damaged, or Kenshot has a fault.
           content:
@@ -1121,6 +1175,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:
@@ -1237,6 +1297,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:
@@ -1380,6 +1446,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: The stored episode is damaged, or Kenshot has a fault.
           content:
@@ -1445,6 +1517,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:
@@ -1543,6 +1621,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: The stored episode is damaged, or Kenshot has a fault.
           content:
@@ -1627,6 +1711,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: The stored episode is damaged, or Kenshot has a fault.
           content:
@@ -1695,6 +1785,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:
@@ -1796,6 +1892,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: The stored episode is damaged, or Kenshot has a fault.
           content:
@@ -1881,6 +1983,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:
@@ -2024,6 +2132,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: The stored episode is damaged, or Kenshot has a fault.
           content:
@@ -2089,6 +2203,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:
@@ -2187,6 +2307,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: The stored episode is damaged, or Kenshot has a fault.
           content:
@@ -2267,6 +2393,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:
@@ -2399,6 +2531,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: The stored episode is damaged, or Kenshot has a fault.
           content:
@@ -2464,6 +2602,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:
@@ -2568,6 +2712,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: The stored episode is damaged, or Kenshot has a fault.
           content:
@@ -2648,6 +2798,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:
@@ -2740,6 +2896,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:
@@ -2869,6 +3031,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: The stored episode is damaged, or Kenshot has a fault.
           content:
@@ -2973,6 +3141,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:
@@ -3107,6 +3281,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: The stored episode is damaged, or Kenshot has a fault.
           content:
@@ -3170,6 +3350,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: The API key is missing or wrong.
           content:
@@ -3200,6 +3386,12 @@ paths:
                 $ref: '#/components/schemas/Access'
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:
@@ -3238,6 +3430,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /readyz:
     get:
       tags:
@@ -3254,6 +3452,12 @@ paths:
                 $ref: '#/components/schemas/Readiness'
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:
@@ -3292,6 +3496,12 @@ paths:
                 type: string
         '422':
           description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
           content:
             application/problem+json:
               schema:

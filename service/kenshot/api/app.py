@@ -64,9 +64,9 @@ def create_app(settings: Settings) -> FastAPI:
     for resource in (queries, detections, episodes, supports, samples, review, previews):
         describe_bodies(resource.router)
         app.include_router(
-            resource.router, dependencies=keyed, responses=errors(401, 403, 422, 500, 503)
+            resource.router, dependencies=keyed, responses=errors(401, 403, 422, 431, 500, 503)
         )
-    app.include_router(status.router, dependencies=strict, responses=errors(422))
+    app.include_router(status.router, dependencies=strict, responses=errors(422, 431))
     _mount_console(app)
     handle_problems(app)
     complete_document(app)

@@ -27,6 +27,7 @@ _MEANINGS = {
     413: "The request is past a limit, which `detail` names.",
     415: "The body is compressed.",
     422: "A parameter or a picture is not valid.",
+    431: "The address and the headers take more than 32 KiB.",
     500: "The stored episode is damaged, or Kenshot has a fault.",
     503: "The store is down or the queue is full. Try again after `Retry-After` seconds.",
     507: "The store or the disk is full. Nothing was changed.",
