@@ -2,10 +2,12 @@
 
 import functools
 import io
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image, ImageOps
 
 from examples.draw import LABELS
@@ -68,6 +70,16 @@ def test_an_answer_depends_on_neither_its_batch_nor_where_the_episode_was_prepar
         (alone,) = MODEL.answer(stored, [Encoding(features[0])])
         assert alone.encoders == expected.encoders
         assert alone.unknown_score == pytest.approx(expected.unknown_score, abs=1e-4)
+
+
+def test_a_new_thread_answers_to_the_last_digit_as_an_old_one():
+    supports, pictures, threads = examples(3), queries()[:1], torch.get_num_threads()
+    torch.set_num_threads(1)  # As the service does.
+    try:
+        with ThreadPoolExecutor(1) as new:
+            assert new.submit(ask, supports, pictures).result() == ask(supports, pictures)
+    finally:
+        torch.set_num_threads(threads)
 
 
 def test_samples_count_only_where_they_are_near_the_label_or_the_query():

@@ -256,6 +256,9 @@ class Model:
         return self.scorer(scorer).stages[0].method.patch_size or self.manifest.encoders[0].size
 
     def _tensor(self, values: Floats) -> Tensor:
+        # A new thread takes up torch's thread count only when asked for it, and until then its
+        # products would use every core, and differ in their last digits.
+        torch.get_num_threads()
         return torch.from_numpy(values).to(self.device)
 
 
