@@ -11,14 +11,16 @@ from examples.draw import LABELS, draw
 from kenshot.backbones.palette import GREYS, HUES, PALETTE_DIM
 from kenshot.images.picture import Picture
 from kenshot.runtime.encoder import Encoder, EncoderOptions
-from kenshot.runtime.encoding import agreement
+from kenshot.runtime.encoding import agreement, draw_probe
 from kenshot.runtime.graphs import Graphs
 from kenshot.runtime.onnx_runtime import OnnxRuntime
+from kenshot.runtime.smoothing import smooth
 from kenshot.runtime.torch_runtime import TorchRuntime, load_backbone
 from kenshot.tagging.manifest import Manifest
 from tests.pictures import saved
 
 SPECS = DINOV2, SIGLIP = Manifest.find("dinov2-siglip2").encoders
+WHOLE = Manifest.find("dinov2-base-siglip2").encoders[-1]
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +44,7 @@ def disc(colour):
     return image
 
 
-def test_the_tower_is_that_of_transformers(references):
+def test_the_whole_tower_is_that_of_transformers():
     """Their defaults are this model's settings, so the whole checkpoint need not be fetched."""
     weights = transformers.modeling_utils.load_state_dict(str(SIGLIP.weights_file()))
     config = transformers.SiglipVisionConfig()
@@ -50,7 +52,7 @@ def test_the_tower_is_that_of_transformers(references):
     pictures = [SIGLIP.query_view.of(draw(thing, 0)) for thing in LABELS[:2]]
     with torch.inference_mode():
         expected = theirs(torch.tensor(np.stack(pictures)).permute(0, 3, 1, 2) / 127.5 - 1)
-    ours = references[SIGLIP.name].encode(pictures, SIGLIP.patch_count(SIGLIP.query_view))
+    ours = TorchRuntime(load_backbone(WHOLE)).encode(pictures, WHOLE.patch_count(WHOLE.query_view))
     np.testing.assert_allclose([x.features for x in ours], expected.pooler_output, atol=2e-3)
     np.testing.assert_allclose([x.patches for x in ours], expected.last_hidden_state, atol=2e-2)
 
@@ -64,11 +66,35 @@ def test_integers_and_half_precision_agree_with_full_on_photos(references, share
     assert agreement(features(half, spec, photos[:1]), full[:1]) > 0.999
 
 
-def test_the_head_and_the_layer_that_int8_ruins_stay_in_full_precision():
-    """That leaves the patches' embedding, and six products a block but for that one."""
-    graph = Graphs(SIGLIP, EncoderOptions().cache_dir).fastest_on_cpu()[1]
+def test_pruning_keeps_a_pictures_features_whatever_shares_its_batch(references):
+    pictures = [SIGLIP.query_view.of(draw(thing, 0)) for thing in LABELS]
+    pruned, whole = references[SIGLIP.name], TorchRuntime(load_backbone(WHOLE))
+    together, exact = (
+        np.stack([x.features for x in y.encode(pictures, 0)]) for y in (pruned, whole)
+    )
+    assert 0.98 < agreement(together, exact) < 0.9999
+    np.testing.assert_allclose(pruned.encode(pictures[-1:], 0)[0].features, together[-1], atol=1e-3)
+
+
+def test_smoothing_changes_no_feature_and_quietens_the_neurons_that_int8_cannot_bear():
+    network, peaks = load_backbone(SIGLIP), []
+    network.blocks[5].fc2.register_forward_pre_hook(lambda _, x: peaks.append(x[0].max()))
+    boat, points = torch.tensor(SIGLIP.query_view.of(draw("boat", 0)))[None], torch.arange(0)
+    before, _ = network(boat, points)
+    smooth(network, torch.tensor(np.stack([draw_probe(seed, SIGLIP.size) for seed in (0, 1)])))
+    np.testing.assert_allclose(network(boat, points)[0], before, atol=2e-3)
+    assert peaks[-1] < peaks[0] / 10
+
+
+@pytest.mark.parametrize(
+    ("spec", "others"), [(DINOV2, 1 - 2), (SIGLIP, 0)], ids=["dinov2", "siglip"]
+)
+def test_every_product_of_a_block_is_in_integers_unless_the_manifest_spares_it(spec, others):
+    """Six a block. DINOv2 adds its patches' embedding, and spares its first MLP."""
+    graph = Graphs(spec, EncoderOptions().cache_dir).fastest_on_cpu()[1]
     kinds = [node.op_type for node in onnx.load(graph, load_external_data=False).graph.node]
-    assert kinds.count("DynamicQuantizeMatMul") + kinds.count("MatMulIntegerToFloat") == 12 * 6
+    products = kinds.count("DynamicQuantizeMatMul") + kinds.count("MatMulIntegerToFloat")
+    assert products == 12 * 6 + others
 
 
 def test_the_palette_gives_the_subjects_hue_and_the_whole_pictures_light(references):

@@ -8,7 +8,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kenshot.backbones.palette import Palette
-from kenshot.backbones.vit import Block, Weights, layer_norm, linear, patch_embedding, patchify
+from kenshot.backbones.vit import (
+    Block,
+    Blocks,
+    Weights,
+    layer_norm,
+    linear,
+    patch_embedding,
+    patchify,
+)
 from kenshot.images.views import IMAGENET_MEAN, IMAGENET_STD, SCAN_GRIDS
 
 PATCH = 14
@@ -39,7 +47,7 @@ class Dinov2(nn.Module):
         self.embedding = patch_embedding(
             weights, "embeddings.patch_embeddings.projection", IMAGENET_MEAN, IMAGENET_STD
         )
-        self.blocks = nn.ModuleList(_block(weights, f"encoder.layer.{n}") for n in range(depth))
+        self.blocks = Blocks(_block(weights, f"encoder.layer.{n}") for n in range(depth))
         self.norm = layer_norm(weights, "layernorm")
         self.palette = Palette() if palette else None
 
@@ -50,11 +58,11 @@ class Dinov2(nn.Module):
         *blocks, last = self.blocks
         for block in blocks:
             tokens = block(tokens)
-        outputs = self.norm(last(tokens, torch.cat([points.new_zeros(1), points + 1])))
+        tokens, attention = last.at(tokens, torch.cat([points.new_zeros(1), points + 1]))
+        outputs = self.norm(tokens)
         features = outputs[:, 0]
-        if self.palette and isinstance(last, Block):
-            colours = self.palette(patches, last.class_attention(tokens))
-            features = torch.cat([features, colours], dim=1)
+        if self.palette:
+            features = torch.cat([features, self.palette(patches, attention)], dim=1)
         return features, outputs[:, 1:]
 
     def _embed(self, patches: Tensor, height: int, width: int) -> Tensor:

@@ -1,7 +1,7 @@
 """The parts that vision transformers share, made from a checkpoint's tensors, for inference."""
 
-from collections.abc import Mapping, Sequence
-from typing import Literal
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Literal
 
 import torch
 from torch import Tensor, nn
@@ -28,24 +28,44 @@ class Block(nn.Module):
         # One product for the three would have to be split, which on a CPU costs more than it saves.
         self.query, self.key, self.value, self.projection = attention
         self.fc1, self.fc2 = mlp
-        self.gelu = nn.GELU(gelu)
+        self.activation = nn.Sequential(nn.GELU(gelu))
 
-    def forward(self, tokens: Tensor, wanted: Tensor | None = None) -> Tensor:
-        """tokens, result: (pictures, tokens, embed_dim); wanted: which to give, if not all"""
+    def forward(self, tokens: Tensor) -> Tensor:
+        """tokens, result: (pictures, tokens, embed_dim)"""
         normed = self.attention_norm(tokens)
-        keys, values = self.key(normed), self.value(normed)
-        if wanted is not None:
-            tokens, normed = tokens.index_select(1, wanted), normed.index_select(1, wanted)
-        attended: Tensor = tokens + self.projection(_attend(self.query(normed), keys, values))
-        change: Tensor = self.fc2(self.gelu(self.fc1(self.mlp_norm(attended))))
+        return self._updated(tokens, self.query(normed), self.key(normed), self.value(normed))
+
+    def at(self, tokens: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
+        """Only the tokens at these places; and where the first of them looks, among the patches.
+
+        results: (pictures, places, embed_dim); (pictures, tokens − 1), the mean over the heads
+        """
+        normed = self.attention_norm(tokens)
+        queries, keys = self.query(normed.index_select(1, places)), self.key(normed)
+        updated = self._updated(tokens.index_select(1, places), queries, keys, self.value(normed))
+        return updated, _attention_of(queries[:, :1], keys[:, 1:]).mean(2)
+
+    def pruned(self, tokens: Tensor, count: int) -> Tensor:
+        """Only the tokens that draw the most attention. result: (pictures, count, embed_dim)"""
+        normed = self.attention_norm(tokens)
+        queries, keys = self.query(normed), self.key(normed)
+        # Squared, so that a token which one head needs outranks one at which all of them glance.
+        interest = _attention_of(queries.mean(1, keepdim=True), keys).square().sum(2)
+        firsts = torch.arange(tokens.shape[0], device=tokens.device)[:, None] * tokens.shape[1]
+        rows = interest.topk(count).indices + firsts
+        tokens, queries = (functional.embedding(rows, x.flatten(0, 1)) for x in (tokens, queries))
+        return self._updated(tokens, queries, keys, self.value(normed))
+
+    def _updated(self, tokens: Tensor, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        attended: Tensor = tokens + self.projection(_attend(queries, keys, values))
+        change: Tensor = self.fc2(self.activation(self.fc1(self.mlp_norm(attended))))
         return attended + change
 
-    def class_attention(self, tokens: Tensor) -> Tensor:
-        """Where the class token looks, as the mean over the heads. result: (pictures, patches)"""
-        normed = self.attention_norm(tokens)
-        products = (self.key(normed) * self.query(normed[:, :1]))[:, 1:]
-        logits: Tensor = torch.unflatten(products, -1, (-1, HEAD_DIM)).sum(-1) / HEAD_DIM**0.5
-        return logits.softmax(1).mean(2)
+
+class Blocks(nn.ModuleList):
+    if TYPE_CHECKING:
+
+        def __iter__(self) -> Iterator[Block]: ...
 
 
 def patchify(pixels: Tensor, patch: int) -> Tensor:
@@ -82,6 +102,15 @@ def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:
     layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
     layer.load_state_dict({"weight": weight, "bias": bias}, assign=True)
     return layer
+
+
+def _attention_of(query: Tensor, keys: Tensor) -> Tensor:
+    """query: (pictures, 1, embed_dim); keys: (pictures, tokens, embed_dim)
+
+    result: (pictures, tokens, heads)
+    """
+    logits: Tensor = torch.unflatten(keys * query, -1, (-1, HEAD_DIM)).sum(-1) / HEAD_DIM**0.5
+    return logits.softmax(1)
 
 
 def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:

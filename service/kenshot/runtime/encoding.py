@@ -54,12 +54,12 @@ class Runtime(Protocol):
 
 # A sound int8 graph keeps about 0.99 on these; a collapsed one falls far below.
 MIN_AGREEMENT = 0.975
-_PROBES = 3
+PROBES = 3
 
 
 def probe_features(runtime: Runtime, size: int) -> Floats:
     """result: (probes, embed_dim)"""
-    encodings = (runtime.encode([draw_probe(seed, size)], 0)[0] for seed in range(_PROBES))
+    encodings = (runtime.encode([draw_probe(seed, size)], 0)[0] for seed in range(PROBES))
     return np.stack([encoding.features for encoding in encodings])
 
 

@@ -10,14 +10,21 @@ from pathlib import Path
 from kenshot.runtime.spec import EncoderSpec
 
 OPSET = 23  # The first with attention as one operator.
+_SMOOTHING_PICTURES = 8
 
 
 def export(spec: EncoderSpec, target: Path, half: bool) -> None:
+    import numpy as np
     import torch
 
+    from kenshot.runtime.encoding import PROBES, draw_probe
+    from kenshot.runtime.smoothing import smooth
     from kenshot.runtime.torch_runtime import load_backbone
 
     network, size = load_backbone(spec), spec.query_view.size
+    if not half:  # On other pictures than those that will check the result.
+        pictures = [draw_probe(PROBES + number, size) for number in range(_SMOOTHING_PICTURES)]
+        smooth(network, torch.from_numpy(np.stack(pictures)))
     dynamic = torch.export.Dim.DYNAMIC
     side = dynamic if spec.scans or len(spec.sizes) > 1 else torch.export.Dim.STATIC
     torch.onnx.export(

@@ -23,7 +23,10 @@ log = logging.getLogger(__name__)
 
 CPU_PRECISIONS = ("int8", "int7", "fp32")
 _HERE = Path(__file__).parent
-_SOURCES = *sorted(_HERE.parent.glob("backbones/*.py")), _HERE / "export.py", _HERE / "adapter.py"
+_SOURCES = (
+    *sorted(_HERE.parent.glob("backbones/*.py")),
+    *(_HERE / name for name in ("export.py", "smoothing.py", "adapter.py")),
+)
 
 
 class Graphs:

@@ -62,7 +62,7 @@ class EncoderSpec(Entry):
     def _check(self) -> Self:
         if not all(self.std):
             raise ValueError("it needs no deviation of 0")
-        if not (self.stride or self.is_own_onnx):
+        if self.has_patches and not self.stride:
             raise ValueError("it needs a stride")
         return self
 
@@ -74,6 +74,10 @@ class EncoderSpec(Entry):
     def scans(self) -> bool:
         """Whether it takes a picture in the shapes of `SCAN_GRIDS`, to be searched."""
         return self.network.startswith("dinov2")
+
+    @property
+    def has_patches(self) -> bool:
+        return not (self.is_own_onnx or self.network.endswith("-pruned"))
 
     @property
     def has_palette(self) -> bool:
@@ -97,7 +101,7 @@ class EncoderSpec(Entry):
         return sorted({view.size for view in (self.query_view, *self.support_views)})
 
     def patch_count(self, view: View) -> int:
-        return (view.size // self.stride) ** 2 if self.stride and not self.is_own_onnx else 0
+        return (view.size // self.stride) ** 2 if self.stride and self.has_patches else 0
 
     def weights_file(self) -> Path:
         if isinstance(self.weights, HubWeights):

@@ -282,11 +282,11 @@ def build_scorer(manifest: Manifest, name: str) -> Scorer:
             f"scorer are {', '.join(METHODS)}, and of evidence, {', '.join(SOURCES)}.",
         ) from error
     scorer = Scorer(stages)
-    if scorer.aligns and (gated or manifest.encoders[0].is_own_onnx):
+    if scorer.aligns and (gated or not manifest.encoders[0].has_patches):
         raise SetupError(
             "invalid_manifest",
             f"The scorer {name!r} of {manifest.name} compares patches, so it can have only one "
-            "stage, and its first encoder cannot be an ONNX file.",
+            "stage, and its first encoder cannot be pruned or an ONNX file.",
         )
     return scorer
 
