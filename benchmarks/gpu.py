@@ -8,6 +8,7 @@ network, copy Hugging Face's cache from a machine where this has run with `--dev
 
 import argparse
 import asyncio
+import functools
 import io
 import itertools
 import time
@@ -42,20 +43,17 @@ class Load(NamedTuple):
 async def ours(manifest, encoder, supports, photos, load):
     """The answers to the photos, and the photos a second with several clients."""
     model = Model.load(manifest, encoder.placement.device)
-    labels, stages = [label for label, _ in supports], model.scorer(model.default_scorer).stages
+    labels = [label for label, _ in supports]
 
     async def enrol(support):
         return np.hstack([await encoder.encode_support(support[1], spec) for spec in encoder.specs])
 
     async def answer(photo):
-        """Each stage has the photo encoded as far as it needs, as in the service."""
-        encodings, seen = encoder.encode_in_turn(Picture.of_bytes("", photo)), 0
-        for number, stage in enumerate(stages):
-            while seen < len(stage.encoders):
-                encoding, seen = await anext(encodings), seen + 1
-            if found := await scoring.submit(number, encoding):
+        encodings = encoder.encode_in_turn(Picture.of_bytes("", photo), [x.encoders for x in steps])
+        for step in steps:
+            if found := await scoring.submit(step, await anext(encodings)):
                 return found
-        raise AssertionError("The last stage passes nothing on.")
+        raise AssertionError("The last step passes nothing on.")
 
     async def client(until):
         count = 0
@@ -66,9 +64,8 @@ async def ours(manifest, encoder, supports, photos, load):
     async with encoder.running():
         features = np.stack(await encoder.map(enrol, supports))
         episode = model.prepare(model.default_scorer, Examples(labels, labels, features))
-        scoring = Batcher(
-            lambda stage, batch: model.answer_in_stage(episode, stage, batch), GPU_BATCH
-        )
+        steps = model.steps(episode)
+        scoring = Batcher(functools.partial(model.answer_in_step, episode), GPU_BATCH)
         answers, stream = await encoder.map(answer, photos), itertools.cycle(photos)
         for duration in load.seconds / 2, load.seconds:  # The first records each size's pass.
             start = time.perf_counter()

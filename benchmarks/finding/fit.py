@@ -99,11 +99,8 @@ class Searcher:
         return places
 
     async def judge(self, place: Place) -> list[Row]:
-        stage, picture = 0, finder.cut_out(place.pixels, place.region.box)
-        async for encoding in self.encoder.encode_in_turn(picture):
-            if answer := self.model.answer_in_stage(place.prepared, stage, [encoding])[0]:
-                break
-            stage += 1
+        picture = finder.cut_out(place.pixels, place.region.box)
+        (answer,) = self.model.answer(place.prepared, [await self.encoder.encode_query(picture)])
         evidence = finder.label_evidence(place.region, answer, place.detectors)
         return [(row, label in place.shown) for label, row in evidence.items()]
 

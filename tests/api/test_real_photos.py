@@ -32,16 +32,18 @@ def test_the_open_set_error_on_new_classes_has_a_ceiling(api, shared_data):
     assert np.mean(errors) < 0.12
 
 
-def test_unrelated_photos_are_unknown_and_seldom_need_the_second_encoder(either_api, shared_data):
+def test_unrelated_photos_are_unknown_and_mostly_need_only_a_glance(either_api, shared_data):
     frames = classes_of(read_collection(shared_data / "webcams.zip").pictures)
     episode = enrol(either_api, frames[::2], 5)
     photos = read_collection(shared_data / "everyday.zip").pictures[:60]
     counted = 'kenshot_queries_encoded_total{encoder="siglip2"}'
+    glanced = either_api.metric("kenshot_queries_glanced_total")
     before, found = either_api.metric(counted), results(either_api, episode, photos)
     assert [result["label"] for result in found].count("unknown") >= 58
     assert {result["encoders"][0] for result in found} == {"dinov2-small"}
     passed_on = sum("siglip2" in result["encoders"] for result in found)
     assert either_api.metric(counted) - before == passed_on <= 6
+    assert either_api.metric("kenshot_queries_glanced_total") - glanced >= 42
 
 
 def test_cameras_that_were_enrolled_by_day_are_told_apart_by_night(api, shared_data):

@@ -60,7 +60,7 @@ def test_a_network_can_be_recorded_as_a_cuda_graph_in_half_precision(card, netwo
 
 
 def answers(manifest, scorer, device, labels):
-    """Of each stage, to an episode with counter-examples and samples that has been stored."""
+    """Of each step, to an episode with counter-examples and samples that has been stored."""
     random, model = np.random.default_rng(0), Model.load(manifest, device)
     names = [*(str(n % labels) for n in range(2 * labels)), "unknown"]
     features = random.random((len(names) + 30, *manifest.support_shape), np.float32)
@@ -69,13 +69,14 @@ def answers(manifest, scorer, device, labels):
     ids = [str(row) for row in range(len(names))]
     examples = Examples(ids, names, supports, samples, lambda rows, _: list(patches[list(rows)]))
     episode = PreparedEpisode.from_bytes(model.prepare(scorer, examples).to_bytes(), device)
-    queries = list(map(Encoding, samples[:2, 0], patches))
+    first = manifest.encoders[0].feature_dim
+    queries = [Encoding(samples[n, 0], patches[n], glance=samples[n, 0, :first]) for n in (0, 1)]
     rows = model.shortlist(episode, queries[0]) if model.scorer(scorer).aligns else []
     return [
         answer and (answer.candidates[0].label, round(answer.unknown_score, 4))
-        for stage in range(len(episode.stages))
-        for answer in model.answer_in_stage(
-            episode, stage, queries, labels, {row: patches[row] for row in rows}
+        for step in model.scorer(scorer).steps
+        for answer in model.answer_in_step(
+            episode, step, queries, labels, {row: patches[row] for row in rows}
         )
     ]
 
@@ -111,7 +112,8 @@ def test_a_scorer_can_be_fitted_on_the_card(card, monkeypatch, scorer):
 
     def made_up_features(specs, pictures, *_):
         features = random.random((len(pictures), *manifest.support_shape), np.float32)
-        return Encoded(features[:, 0], features, random.random((len(pictures), 49, 8)).astype("f2"))
+        patches = random.random((len(pictures), 49, 8)).astype("f2")
+        return Encoded(features[:, 0], features, patches, features[:, 0, : specs[0].feature_dim])
 
     monkeypatch.setattr("kenshot.training.fitting.encode_all", made_up_features)
     sets = {name: [drawing(thing, n) for thing in THINGS for n in range(4)] for name in "ab"}

@@ -1,4 +1,6 @@
-"""SigLIP 2's tower, the palette, and one decoding for both encoders."""
+"""SigLIP 2's tower, the palette, and one decoding for every look at a query."""
+
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -9,7 +11,7 @@ from PIL import Image, ImageDraw
 
 from examples.draw import LABELS, draw
 from kenshot.backbones.palette import GREYS, HUES, PALETTE_DIM
-from kenshot.images.picture import Picture
+from kenshot.images.picture import Crop, Picture
 from kenshot.runtime.encoder import Encoder, EncoderOptions
 from kenshot.runtime.encoding import agreement, draw_probe
 from kenshot.runtime.graphs import Graphs
@@ -114,12 +116,26 @@ def test_the_palette_gives_the_subjects_hue_and_the_whole_pictures_light(referen
 
 
 @pytest.mark.anyio
-async def test_a_large_file_is_decoded_once_and_gives_the_same_features(monkeypatch):
-    picture = Picture.of_bytes("large.jpg", saved(draw("boat", 0).resize((2400, 1800)), quality=98))
+@pytest.mark.parametrize(
+    ("size", "crop", "decodings"),
+    [((2400, 1800), None, 1), ((2400, 1800), Crop(0.2, 0.1, 0.5, 0.6), 1), ((9000, 300), None, 3)],
+    ids=["whole", "cropped", "too many pixels to hand on"],
+)
+async def test_a_large_file_is_decoded_once_and_gives_the_same_features(
+    monkeypatch, size, crop, decodings
+):
+    file = saved(draw("boat", 0).resize(size), quality=98)
+    picture = replace(Picture.of_bytes("large.jpg", file), crop=crop)
     async with Encoder(SPECS, EncoderOptions(device="cpu", workers=1)).running() as encoder:
+        glance = await encoder.encode(picture, view=DINOV2.glance_view)
         apart = [(await encoder.encode(picture, spec)).features for spec in SPECS]
         sent, run = [], encoder.pool.run
         monkeypatch.setattr(encoder.pool, "run", lambda *call: sent.append(call[1]) or run(*call))
         in_turn = await encoder.encode_query(picture)
-    assert [each.size for each in sent] == [picture.size, 0]
+    assert (len(sent), sent.count(picture)) == (3, decodings)
+    np.testing.assert_array_equal(in_turn.glance, glance.features)
     np.testing.assert_array_equal(in_turn.features, np.concatenate(apart))
+
+
+def test_a_glance_makes_no_stored_features_out_of_date():
+    assert DINOV2.fingerprint == DINOV2.model_copy(update={"glance": None}).fingerprint

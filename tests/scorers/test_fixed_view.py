@@ -9,7 +9,7 @@ from kenshot.evaluation.synthetic import burst_frame
 from kenshot.images.picture import Picture
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.runtime.encoding import Encoding
-from kenshot.scorers.fixed_view import GLANCE_SIZE, MAX_SUPPORTS
+from kenshot.scorers.fixed_view import MAX_SUPPORTS, SKETCH_SIZE
 from kenshot.tagging.model import Examples, PreparedEpisode
 from tests.encoded import MANIFEST, MODEL, clusters, examples
 
@@ -86,7 +86,7 @@ def test_a_plain_backdrop_is_not_taken_for_a_fixed_camera(shared_data, name, is_
     encoded = encode_all(MANIFEST.encoders, pictures, EncoderOptions(workers=1), patches=True)
 
     def glance(rows, size):
-        assert size == GLANCE_SIZE
+        assert size == SKETCH_SIZE
         return list(encoded.patches[list(rows)].astype(np.float32))
 
     supports = Examples(labels, labels, encoded.supports, None, glance)

@@ -48,6 +48,7 @@ def test_a_default_scorer_must_exist_and_encoders_need_names(rewritten):
         ({"evidence": ["colour"]}, "needs the network dinov2-palette"),
         ({"evidence": ["conditions"]}, 'needs `"conditions": true`'),
         ({"kind": "abm", "stages": [["a"], ["a", "b"]]}, "only one stage"),
+        ({"stages": [["a"]], "glance_gate": 0.1}, "that needs a glance"),
         (None, "has no scorer yet"),
     ],
 )
@@ -56,6 +57,21 @@ def test_a_scorer_that_could_not_answer_is_refused_at_load(rewritten, scorer, co
     scorers = {"mine": {"kind": "cosine"} | scorer} if scorer else {}
     with pytest.raises(SetupError, match=complaint):
         Model.load(rewritten(encoder=None, encoders=encoders, scorers=scorers, default_scorer=None))
+
+
+@pytest.mark.parametrize(
+    ("glances", "complaint"),
+    [
+        ((168, None), "less than its size"),
+        ((100, None), "multiple of its stride, 14"),
+        ((98, 98), "only its first encoder"),
+    ],
+)
+def test_a_glance_that_could_not_be_taken_is_refused(rewritten, glances, complaint):
+    dinov2 = json.loads((MODEL_STORE / "dinov2-small" / "manifest.json").read_bytes())["encoder"]
+    encoders = [dinov2 | {"name": str(n), "glance": each} for n, each in enumerate(glances)]
+    with pytest.raises(SetupError, match=complaint):
+        rewritten(encoder=None, encoders=encoders)
 
 
 def test_a_model_that_the_first_release_trained_answers_as_it_did():

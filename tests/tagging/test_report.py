@@ -87,3 +87,16 @@ def test_of_a_large_episode_a_sample_is_tried():
     found = report_on(clusters(400, 3))
     assert (found.supports, found.tested, len(found.labels)) == (1200, MAX_TESTED, 400)
     assert found.accuracy == 1
+
+
+@pytest.mark.parametrize(("labels", "shots", "rounds"), [(400, 3, 10), (1700, 3, 4), (2, 2600, 3)])
+def test_a_large_episode_is_prepared_few_times_and_keeps_most_of_its_supports(
+    monkeypatch, labels, shots, rounds
+):
+    sizes, prepare = [], MODEL.prepare
+    monkeypatch.setattr(
+        MODEL, "prepare", lambda *call: sizes.append(len(call[1].ids)) or prepare(*call)
+    )
+    report_on(clusters(labels, shots))
+    assert len(sizes) == rounds
+    assert min(sizes) >= min(0.8 * labels, labels - 1) * shots

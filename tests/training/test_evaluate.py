@@ -167,7 +167,11 @@ def test_queries_under_a_condition_are_never_made_from_a_support():
 def test_the_default_scorer_is_fitted_to_sets_of_two_pictures_a_label(monkeypatch, set_count):
     def encode_at_random(specs, pictures, *_):
         features = np.random.default_rng(0).random((len(pictures), *manifest.support_shape), "f")
-        return datasets.Encoded(features[:, 0], features, np.empty((len(pictures), 0, 0), "e"))
+        patches, glances = (
+            np.empty((len(pictures), 0, 0), "e"),
+            features[:, 0, : specs[0].feature_dim],
+        )
+        return datasets.Encoded(features[:, 0], features, patches, glances)
 
     monkeypatch.setattr(fitting, "encode_all", encode_at_random)
     manifest = Manifest.find(DEFAULT_MODEL)

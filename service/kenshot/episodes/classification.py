@@ -17,6 +17,7 @@ from kenshot.images.picture import Picture
 from kenshot.runtime.batching import Batcher
 from kenshot.runtime.encoder import Encoder
 from kenshot.runtime.encoding import Encoding, Floats
+from kenshot.scorers.scorer import Step
 from kenshot.stores.store import Key, Snapshot
 from kenshot.tagging.answers import DEFAULT_TOP_K, UNKNOWN, Answer, Answers, Result
 from kenshot.tagging.model import Model, PreparedEpisode
@@ -25,11 +26,11 @@ _SCORED_AT_ONCE = 128
 _LOOKUP, _ENCODE, _SCORE = map(metrics.STAGE_SECONDS.labels, ("lookup", "encode", "score"))
 
 
-class _Step(NamedTuple):
+class _Kind(NamedTuple):
     """What the queries of one batch have in common."""
 
     episode: PreparedEpisode
-    stage: int
+    step: Step
     top_k: int
 
 
@@ -100,31 +101,29 @@ class Classification:
         top_k: int,
         with_copy: bool = False,
     ) -> tuple[Answer, Encoding]:
-        """Each stage has the picture encoded as far as it needs, until one keeps it."""
-        scorer, specs = self._model.scorer(prepared.scorer), iter(self._encoder.specs)
-        size, seen, patches = self._model.patch_size(prepared), set[str](), None
+        """Each step has the picture encoded as far as it needs, until one keeps it."""
+        steps, size, patches = self._model.steps(prepared), self._model.patch_size(prepared), None
         has_own_patches = size == self._encoder.specs[0].size
         if size and not has_own_patches:
             with _ENCODE.time():
                 patches = await self._features.patches_of(picture, size)
-        encodings = self._encoder.encode_in_turn(picture, has_own_patches, True, with_copy)
+        counts = [step.encoders for step in steps]
+        encodings = self._encoder.encode_in_turn(picture, counts, has_own_patches, True, with_copy)
         async with contextlib.aclosing(encodings):
-            for number, stage in enumerate(scorer.stages):
-                while not seen.issuperset(stage.encoders):
-                    with _ENCODE.time():
-                        encoding = await anext(encodings)
-                    encoding = encoding if patches is None else encoding._replace(patches=patches)
-                    seen.add(name := next(specs).name)
-                    metrics.ENCODED.labels(name).inc()
+            for step in steps:
+                with _ENCODE.time():
+                    encoding = await anext(encodings)
+                encoding = encoding if patches is None else encoding._replace(patches=patches)
                 with _SCORE.time():
-                    if answer := await self._score(key, _Step(prepared, number, top_k), encoding):
+                    if answer := await self._score(key, _Kind(prepared, step, top_k), encoding):
+                        _count(answer)
                         return answer, encoding
-        raise AssertionError("The last stage passes nothing on.")
+        raise AssertionError("The last step passes nothing on.")
 
-    async def _score(self, key: Key, step: _Step, encoding: Encoding) -> Answer | None:
-        scorer, size = step.episode.scorer, self._model.patch_size(step.episode)
+    async def _score(self, key: Key, kind: _Kind, encoding: Encoding) -> Answer | None:
+        scorer, size = kind.episode.scorer, self._model.patch_size(kind.episode)
         if not (size and self._model.scorer(scorer).aligns):
-            return await self._scoring.submit(step, _Query(encoding, {}))
+            return await self._scoring.submit(kind, _Query(encoding, {}))
 
         async def align(snapshot: Snapshot) -> Answer | None:
             current = await self._prepared.get(key, snapshot.episode, scorer)
@@ -137,14 +136,20 @@ class Classification:
                 lambda support: self._features.patches(key, support, size), supports
             )
             query = _Query(encoding, dict(zip(rows, patches, strict=True)))
-            return await self._scoring.submit(step._replace(episode=current), query)
+            return await self._scoring.submit(kind._replace(episode=current), query)
 
         return await self._repository.with_snapshot(key, align)
 
-    def _score_batch(self, step: _Step, batch: list[_Query]) -> list[Answer | None]:
+    def _score_batch(self, kind: _Kind, batch: list[_Query]) -> list[Answer | None]:
         patches = {row: found for query in batch for row, found in query.support_patches.items()}
         queries = [query.encoding for query in batch]
-        return self._model.answer_in_stage(step.episode, step.stage, queries, step.top_k, patches)
+        return self._model.answer_in_step(kind.episode, kind.step, queries, kind.top_k, patches)
+
+
+def _count(answer: Answer) -> None:
+    metrics.SETTLED_AT_A_GLANCE.inc(answer.is_from_glance)
+    for name in answer.encoders:
+        metrics.ENCODED.labels(name).inc()
 
 
 def result_id(picture: Picture, position: int) -> str:

@@ -146,6 +146,12 @@ class Encoded:
     """(pictures, views, features)"""
     patches: NDArray[np.float16]
     """(pictures, patches, patch_dim); without patches unless they were asked for."""
+    glances: Floats | None = None
+    """(pictures, the first encoder's features), if that has a glance."""
+
+    def as_query(self, row: int) -> Encoding:
+        glance = None if self.glances is None else self.glances[row]
+        return Encoding(self.queries[row], self.patches[row].astype(np.float32), glance=glance)
 
 
 def read_sets(
@@ -186,6 +192,7 @@ def encode_all(
         np.concatenate([part.queries for part in parts], axis=-1),
         np.concatenate([part.supports for part in parts], axis=-1),
         parts[0].patches,
+        parts[0].glances,
     )
 
 
@@ -193,7 +200,8 @@ def _encode(
     spec: EncoderSpec, pictures: Sequence[Picture], options: EncoderOptions, patches: bool
 ) -> Encoded:
     """Encodes what the cache lacks. Patches are too large to cache, and are made each time."""
-    views = {view: spec.fingerprint_of(view) for view in (spec.query_view, *spec.support_views)}
+    glance = spec.glance_view
+    views = {x: spec.fingerprint_of(x) for x in (spec.query_view, glance, *spec.support_views) if x}
     digests = [hashlib.sha256(picture.read()).hexdigest() for picture in pictures]
     by_digest = dict(zip(digests, pictures, strict=True))
     found: dict[tuple[str, View], Encoding] = {}
@@ -224,4 +232,5 @@ def _encode(
         np.array([query.features for query in queries]),
         np.array([[found[x, view].features for view in spec.support_views] for x in digests]),
         np.array([x.patches if x.patches.size else np.empty((0, 0)) for x in queries], np.float16),
+        np.array([found[digest, glance].features for digest in digests]) if glance else None,
     )

@@ -46,6 +46,10 @@ class Task(NamedTuple):
     queries: Queries
     truth: Tensor
     """(queries,): a label, `STRANGER` or `COUNTERED`."""
+    glances: Tensor | None = None
+    """(queries, the first encoder's features)"""
+    library: Tensor | None = None
+    """The same, of some pictures that have nothing to do with the episode."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,7 @@ class Draw:
                 dict(enumerate(patches)) if patches.numel() else {},
             ),
             tensor(self.truth),
+            None if pictures.glances is None else tensor(pictures.glances[self.queries]),
         )
 
 

@@ -24,7 +24,6 @@ from kenshot.evaluation.metrics import (
 )
 from kenshot.evaluation.scenarios import Subject, scenario
 from kenshot.runtime.encoder import EncoderOptions
-from kenshot.runtime.encoding import Encoding
 from kenshot.scorers.statistics import COUNTER_EXAMPLE
 from kenshot.tagging.answers import DEFAULT_THRESHOLD, UNKNOWN, Answer
 from kenshot.tagging.model import Examples, Model
@@ -53,11 +52,14 @@ class Run:
         self.predictions = Predictions(episode.truth >= 0, best == episode.truth, scores)
 
     def passed_on(self) -> dict[str, float]:
-        """The share of queries that a gate passed on, and of strangers alone."""
+        """The shares of queries, and of strangers, that a glance and the first stage passed on."""
         first = self._model.scorer(self._scorer).stages[0].encoders
-        is_passed = np.array([len(answer.encoders) > len(first) for answer in self._answers])
-        is_stranger = self._episode.truth < 0
-        return {"passed_on": _mean(is_passed), "strangers_passed_on": _mean(is_passed[is_stranger])}
+        shares = {
+            "past_the_glance": np.array([not answer.is_from_glance for answer in self._answers]),
+            "passed_on": np.array([len(answer.encoders) > len(first) for answer in self._answers]),
+        }
+        of_strangers = {f"strangers_{x}": y[self._episode.truth < 0] for x, y in shares.items()}
+        return {name: _mean(each) for name, each in (shares | of_strangers).items()}
 
     def reasons(self) -> dict[str, float]:
         """The share of rejected strangers whose reason is the true one."""
@@ -95,9 +97,9 @@ class Run:
 
     def _answer(self) -> list[Answer]:
         pictures, episode = self._pictures, self._episode
-        patches = pictures.patches[np.append(episode.queries, episode.supports)].astype(np.float32)
-        queries = list(map(Encoding, pictures.queries[episode.queries], patches))
-        support_patches = dict(enumerate(patches[len(queries) :])) if patches.size else None
+        queries = list(map(pictures.as_query, episode.queries))
+        patches = pictures.patches[episode.supports].astype(np.float32)
+        support_patches = dict(enumerate(patches)) if patches.size else None
         prepared = self._model.prepare(self._scorer, self.examples)
         return self._model.answer(prepared, queries, 1, support_patches)
 
@@ -205,7 +207,7 @@ def _of_scorer(
         for episode in episodes:
             run = Run(models[name], scorer, pictures, episode)
             further = FURTHER_FIGURES[row](run) if row in FURTHER_FIGURES else {}
-            if len(models[name].scorer(scorer).stages) > 1:
+            if len(models[name].scorer(scorer).steps) > 1:
                 further |= run.passed_on()
             predictions[name].append(run.predictions)
             figures[name].append(rates(run.predictions, threshold) | further)

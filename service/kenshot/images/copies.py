@@ -49,6 +49,12 @@ def quick_copy(image: Image.Image) -> bytes:
     return file.getvalue()
 
 
+def plain_file(image: Image.Image) -> bytes:
+    """Its very pixels, in the format that is quickest to write and to read."""
+    image.save(file := io.BytesIO(), "BMP")
+    return file.getvalue()
+
+
 def copy_format(copy: bytes) -> str:
     """Its media subtype, which serves as a file suffix too."""
     return "jpeg" if picture_format(copy) == "JPEG" else "png"

@@ -12,7 +12,6 @@ from typing import Self
 import numpy as np
 
 from kenshot.images.picture import Picture
-from kenshot.images.views import Pixels
 from kenshot.runtime.encoder import Encoder
 from kenshot.runtime.encoding import Copy, Encoding, Job
 from kenshot.runtime.feature_cache import FeatureCache
@@ -39,9 +38,9 @@ class CachingEncoder(Encoder):
         spec: EncoderSpec,
         job: Job,
         urgent: bool,
-        ahead: Pixels | None = None,
+        decoded: bytes | None = None,
     ) -> Encoding:
-        encode, fresh = functools.partial(super()._run, picture, spec, job, urgent, ahead), []
+        encode, fresh = functools.partial(super()._run, picture, spec, job, urgent, decoded), []
         if job.with_copy:
             return await encode()
 

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import functools
-import itertools
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +13,7 @@ from platformdirs import user_cache_path
 
 from kenshot.errors import BadPictureError
 from kenshot.images.picture import MAX_PICTURE_BYTES, MAX_PIXELS, PICTURE_SECONDS, Picture
-from kenshot.images.views import Pixels, View
+from kenshot.images.views import View
 from kenshot.runtime import jobs
 from kenshot.runtime.devices import Device, GpuRuntime, Placement, place
 from kenshot.runtime.encoding import Copy, Encoding, Floats, Job, Scan
@@ -89,29 +88,44 @@ class Encoder:
         return await self._run(picture, spec, job, urgent)
 
     async def encode_in_turn(
-        self, picture: Picture, patches: bool = False, urgent: bool = True, with_copy: bool = False
+        self,
+        picture: Picture,
+        counts: Sequence[int],
+        patches: bool = False,
+        urgent: bool = True,
+        with_copy: bool = False,
     ) -> AsyncGenerator[Encoding, None]:
-        """A query by one encoder after another, for as long as the caller goes on asking.
+        """A query by ever more encoders, for as long as the caller goes on asking.
 
-        Each encoding has the features of all so far, and zeros for the rest. The patches and the
-        copy come with the first.
+        counts: how many have seen it for each encoding, where 0 is for the first one's glance
+        Each has all that is known so far, and zeros for the features of the other encoders.
         """
+        first, glances = self.specs[0], not counts[0]
+        looks = [(spec, spec.query_view) for spec in self.specs[: counts[-1]]]
+        looks[:0] = [(first, first.glance_view)] if glances and first.glance_view else []
         features, start = np.zeros(sum(spec.feature_dim for spec in self.specs), np.float32), 0
-        first = ahead = None
-        for spec, following in itertools.zip_longest(self.specs, self.specs[1:]):
-            job = Job(spec.query_view, ahead=following.query_view if following else None)
-            if first is None:
-                job = job._replace(
-                    patch_count=spec.patch_count(job.view) * patches, with_copy=with_copy
-                )
-            encoding = await self._run(picture, spec, job, urgent, ahead)
-            first, ahead = first or encoding, encoding.ahead
-            features[start : (start := start + spec.feature_dim)] = encoding.features
-            yield first._replace(features=features, ahead=None)
+        known, decoded = Encoding(features), None
+        for number, (spec, view) in enumerate(looks):
+            later_size = max((view.size for _, view in looks[number + 1 :]), default=0)
+            job = Job(view) if number else Job(view, 0, with_copy, later_size)
+            if (count := number + 1 - glances) == 1 and patches:
+                job = job._replace(patch_count=spec.patch_count(view))
+            encoding = await self._run(picture, spec, job, urgent, decoded)
+            if not number:
+                known, decoded = known._replace(copy=encoding.copy), encoding.decoded
+            if not count:
+                known = known._replace(glance=encoding.features)
+            else:
+                features[start : (start := start + spec.feature_dim)] = encoding.features
+            if job.patch_count:
+                known = known._replace(patches=encoding.patches)
+            if count in counts:
+                yield known
 
     async def encode_query(self, picture: Picture, urgent: bool = True) -> Encoding:
-        """By every encoder."""
-        return [each async for each in self.encode_in_turn(picture, urgent=urgent)][-1]
+        """In every way that a scorer may ask for."""
+        counts = range(0 if self.specs[0].glance else 1, len(self.specs) + 1)
+        return [each async for each in self.encode_in_turn(picture, counts, urgent=urgent)][-1]
 
     async def encode_support(self, copy: bytes, spec: EncoderSpec) -> Floats:
         """result: (views, embed_dim)"""
@@ -128,7 +142,11 @@ class Encoder:
             jobs.scan_pixels, picture, True, picture.crop, self._options.max_pixels, stride
         )
         rows, columns = seen.shape[0] // stride, seen.shape[1] // stride
-        encoding = await self._encode_pixels(seen, spec, rows * columns, urgent=True)
+        if self.gpu:
+            encoding = await self.gpu.encode(spec.name, seen, rows * columns)
+        else:
+            arguments = seen, rows * columns, self._session(spec, urgent=True)
+            encoding = await self.pool.run(jobs.encode_pixels, _NO_FILE, True, *arguments)
         return Scan(encoding.patches.reshape(rows, columns, -1), whole)
 
     async def check(self) -> None:
@@ -176,27 +194,17 @@ class Encoder:
         spec: EncoderSpec,
         job: Job,
         urgent: bool,
-        ahead: Pixels | None = None,
+        decoded: bytes | None = None,
     ) -> Encoding:
-        """ahead: the job's pixels, if an earlier one has made them"""
+        """decoded: what an earlier job has given in the picture's place"""
         self._check_size(picture)
-        if ahead is not None:
-            return await self._encode_pixels(ahead, spec, job.patch_count, urgent)
+        picture = Picture.of_bytes(picture.name, decoded) if decoded else picture
         arguments = picture.crop, self._options.max_pixels, job
         if self.gpu:
-            decoded = await self.pool.run(jobs.pixels, picture, urgent, *arguments)
-            encoding = await self._encode_pixels(decoded.pixels, spec, job.patch_count, urgent)
-            return decoded.beside(encoding)
+            seen = await self.pool.run(jobs.pixels, picture, urgent, *arguments)
+            return seen.beside(await self.gpu.encode(spec.name, seen.pixels, job.patch_count))
         session = self._session(spec, urgent)
         return await self.pool.run(jobs.encode, picture, urgent, *arguments, session)
-
-    async def _encode_pixels(
-        self, pixels: Pixels, spec: EncoderSpec, patch_count: int, urgent: bool
-    ) -> Encoding:
-        if self.gpu:
-            return await self.gpu.encode(spec.name, pixels, patch_count)
-        arguments = pixels, patch_count, self._session(spec, urgent)
-        return await self.pool.run(jobs.encode_pixels, _NO_FILE, urgent, *arguments)
 
     def _session(self, spec: EncoderSpec, urgent: bool) -> jobs.Session:
         return self._sessions[spec.name][urgent and self.pool.is_idle]

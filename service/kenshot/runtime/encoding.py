@@ -25,8 +25,10 @@ class Encoding(NamedTuple):
     """(patches, patch_dim), row by row; without rows unless they were asked for."""
     copy: Copy | None = None
     """Of the picture as it was decoded, if one was asked for."""
-    ahead: Pixels | None = None
-    """The pixels that the next encoder would see, if decoding them again would be dear."""
+    glance: Floats | None = None
+    """The first encoder's features of a smaller picture."""
+    decoded: bytes | None = None
+    """A file that gives the same pixels quickly, if one was asked for and is worth its making."""
 
 
 class Scan(NamedTuple):
@@ -44,7 +46,8 @@ class Job(NamedTuple):
     view: View
     patch_count: int = 0
     with_copy: bool = False
-    ahead: View | None = None
+    later_size: int = 0
+    """Of the largest view that may be wanted of it afterwards."""
 
 
 class Runtime(Protocol):

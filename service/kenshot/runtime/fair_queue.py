@@ -19,6 +19,7 @@ _URGENT_IN_A_ROW = 8
 _SLOW_JOB_SECONDS = 0.25
 # How long another requester counts as being about. Beside quick jobs, a surprise costs it little.
 _RECENT_SECONDS, _JUST_NOW_SECONDS = 10, 0.5
+_BETWEEN_STEPS_SECONDS = 0.03  # Within this, a query that is passed on is back for its next job.
 
 
 class _Lane(Generic[Job]):
@@ -29,18 +30,19 @@ class _Lane(Generic[Job]):
         self.other: deque[Job] = deque()
         self.running = 0
         self.seconds_used = 0.0
-        self.asked_at = self.was_slow_at = -math.inf
+        self.asked_at = self.was_slow_at = self.query_done_at = -math.inf
         self._passed = 0
 
     def __len__(self) -> int:
         return len(self.urgent) + len(self.other)
 
-    def pop(self) -> Job:
+    def pop(self) -> tuple[Job, bool]:
+        """The next job, and whether it is urgent."""
         if not self.urgent or (self.other and self._passed >= _URGENT_IN_A_ROW):
             self._passed = 0
-            return self.other.popleft()
+            return self.other.popleft(), False
         self._passed += bool(self.other)
-        return self.urgent.popleft()
+        return self.urgent.popleft(), True
 
 
 class FairQueue(Generic[Job]):
@@ -74,7 +76,7 @@ class FairQueue(Generic[Job]):
         while (lane := self._next_lane()) is None:
             self._sleepers.append(woken := asyncio.get_running_loop().create_future())
             await woken
-        job, start = lane.pop(), time.monotonic()
+        (job, is_urgent), start = lane.pop(), time.monotonic()
         self._level = max(self._level, lane.seconds_used)
         lane.running += 1
         self._changed()
@@ -85,6 +87,8 @@ class FairQueue(Generic[Job]):
             lane.seconds_used += (end := time.monotonic()) - start
             if end - start > _SLOW_JOB_SECONDS:
                 lane.was_slow_at = end
+            if is_urgent:
+                lane.query_done_at = end
 
     async def while_backlogged(self, seconds: float) -> None:
         """Waits while queries do, unless that could make one requester wait for another's."""
@@ -101,9 +105,11 @@ class FairQueue(Generic[Job]):
         return min(ready, key=lambda lane: (lane.running, lane.seconds_used), default=None)
 
     def _must_wait(self, lane: _Lane[Job]) -> bool:
-        """A job cannot be paused, so the last worker is left to whoever else is about."""
+        """A job cannot be paused, so the last worker is left to whoever may soon need it."""
         if lane.running < max(1, self._workers - 1):
             return False
+        if not lane.urgent and time.monotonic() - lane.query_done_at < _BETWEEN_STEPS_SECONDS:
+            return True
         is_slow = time.monotonic() - lane.was_slow_at < _RECENT_SECONDS
         return self._has_company(lane, _RECENT_SECONDS if is_slow else _JUST_NOW_SECONDS)
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kenshot.images.copies import SHORT_SIDE, make_copy, quick_copy
+from kenshot.images.copies import SHORT_SIDE, make_copy, plain_file, quick_copy
 from kenshot.images.decoding import decode
 from kenshot.images.picture import Crop
 from kenshot.images.views import Pixels, scan_view
 from kenshot.runtime.encoding import Copy, Encoding, Job, Runtime
 
-# A smaller file is decoded again in about the time that resizing it in advance would take.
-_DEAR_BYTES = 1 << 16
+# A smaller file is decoded again in about the time that handing on its pixels would take.
+_DEAR_BYTES, _MOST_PIXELS_HANDED_ON = 1 << 16, 1 << 19
 # With this short side, a tenth of a picture still has about the pixels that an encoder takes.
 _SEARCHED_SIDE = 600
 _SEARCHED_PIXELS = 1_500_000
@@ -33,10 +33,10 @@ class Decoded(NamedTuple):
 
     pixels: Pixels
     copy: Copy | None = None
-    ahead: Pixels | None = None
+    file: bytes | None = None
 
     def beside(self, encoding: Encoding) -> Encoding:
-        return encoding._replace(copy=self.copy, ahead=self.ahead)
+        return encoding._replace(copy=self.copy, decoded=self.file)
 
 
 def copy(data: bytes, crop: Crop | None, max_pixels: int) -> Copy:
@@ -45,10 +45,12 @@ def copy(data: bytes, crop: Crop | None, max_pixels: int) -> Copy:
 
 def pixels(data: bytes, crop: Crop | None, max_pixels: int, job: Job) -> Decoded:
     # A stored copy is never reduced, so its format makes no difference to its features.
-    image = decode(data, max(job.view.size, SHORT_SIDE * 2 // 3), crop, max_pixels)
+    side = max(job.view.size, job.later_size, SHORT_SIDE * 2 // 3)
+    image = decode(data, side, crop, max_pixels)
     kept = Copy(quick_copy(image), hashlib.sha256(data).hexdigest()) if job.with_copy else None
-    ahead = job.ahead.of(image) if job.ahead and len(data) > _DEAR_BYTES else None
-    return Decoded(job.view.of(image), kept, ahead)
+    is_dear = job.later_size and len(data) > _DEAR_BYTES
+    is_small = min(image.size) < 2 * side and image.width * image.height <= _MOST_PIXELS_HANDED_ON
+    return Decoded(job.view.of(image), kept, plain_file(image) if is_dear and is_small else None)
 
 
 def scan_pixels(

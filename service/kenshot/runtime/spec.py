@@ -39,6 +39,8 @@ class EncoderSpec(Entry):
     embed_dim: PositiveInt = Field(alias="width")
     size: PositiveInt
     """Of a query's square."""
+    glance: PositiveInt | None = None
+    """The size of a smaller square, in which a query can be seen first."""
     stride: PositiveInt | None = None
     """The pixels from one patch to the next; None if it has no patches."""
     views: tuple[View, ...] = Field((), alias="support_views")
@@ -64,6 +66,10 @@ class EncoderSpec(Entry):
             raise ValueError("it needs no deviation of 0")
         if self.has_patches and not self.stride:
             raise ValueError("it needs a stride")
+        if self.glance and not (self.scans and self.glance < self.size):
+            raise ValueError("only DINOv2 can have a glance, which must be less than its size")
+        if self.scans and any(size % (self.stride or 1) for size in self.sizes):
+            raise ValueError(f"each of its sizes must be a multiple of its stride, {self.stride}")
         return self
 
     @property
@@ -93,12 +99,17 @@ class EncoderSpec(Entry):
         return View(self.size)
 
     @property
+    def glance_view(self) -> View | None:
+        return View(self.glance) if self.glance else None
+
+    @property
     def support_views(self) -> tuple[View, ...]:
         return self.views or (self.query_view,)
 
     @property
     def sizes(self) -> list[int]:
-        return sorted({view.size for view in (self.query_view, *self.support_views)})
+        views = self.query_view, self.glance_view, *self.support_views
+        return sorted({view.size for view in views if view})
 
     def patch_count(self, view: View) -> int:
         return (view.size // self.stride) ** 2 if self.stride and self.has_patches else 0

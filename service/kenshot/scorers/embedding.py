@@ -1,6 +1,7 @@
 """Several encoders' features as one embedding."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -69,37 +70,35 @@ class Embedding(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         """features: (..., features); result: (..., embed_dim)"""
-        return self._embedded(features)[0]
+        if not self.is_learned:
+            return features[..., self.parts[0].embedding]
+        return self._whitened(self._centred(features))
 
     def of_supports(self, supports: Supports) -> Supports:
-        features, samples = supports.features, supports.samples
-        embeddings, conditions = self._embedded(features)
-        return Supports(
-            embeddings,
-            supports.labels,
-            None if samples is None else self(samples),
-            features[:, 0, self.palette] if self.palette else None,
-            None if conditions is None else conditions[:, 0],
-            supports.patches,
+        embeddings, palettes, conditions = self._described(supports.features)
+        return replace(
+            supports,
+            features=embeddings,
+            samples=None if supports.samples is None else self(supports.samples),
+            palettes=None if palettes is None else palettes[:, 0],
+            conditions=None if conditions is None else conditions[:, 0],
         )
 
     def of_queries(self, queries: Queries) -> Queries:
-        embeddings, conditions = self._embedded(queries.features)
-        palettes = queries.features[:, self.palette] if self.palette else None
-        return Queries(embeddings, queries.patches, queries.support_patches, palettes, conditions)
+        embeddings, palettes, conditions = self._described(queries.features)
+        return replace(queries, features=embeddings, palettes=palettes, conditions=conditions)
 
-    def _embedded(self, features: Tensor) -> tuple[Tensor, Tensor | None]:
-        """The embeddings, and about 1 for each of the `CONDITIONS` that a picture shows."""
+    def _described(self, features: Tensor) -> tuple[Tensor, Tensor | None, Tensor | None]:
+        """The embeddings, the palettes, and about 1 for each of the `CONDITIONS` that is shown."""
+        palettes = features[..., self.palette] if self.palette else None
         if not self.is_learned:
-            return features[..., self.parts[0].embedding], None
+            return self(features), palettes, None
         centred = self._centred(features)
-        embeddings = [
-            whiten(whitener, own) * part.weight**0.5
-            for (part, _, whitener), own in zip(
-                self._by_part(), centred.split_with_sizes(self.dims, -1), strict=True
-            )
-        ]
-        return torch.cat(embeddings, -1), centred @ self.probe
+        return self._whitened(centred), palettes, centred @ self.probe
+
+    def _whitened(self, centred: Tensor) -> Tensor:
+        pairs = zip(self._by_part(), centred.split_with_sizes(self.dims, -1), strict=True)
+        return torch.cat([whiten(own, x) * part.weight**0.5 for (part, _, own), x in pairs], -1)
 
     def _centred(self, features: Tensor) -> Tensor:
         return torch.cat([_unit(features[..., x.embedding]) for x in self.parts], -1) - self.mean

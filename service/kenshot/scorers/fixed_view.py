@@ -13,10 +13,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from kenshot.scorers.abm import unit
+from kenshot.scorers.exits import Outcome
 from kenshot.scorers.inspection import PATCH_SIZE, bulk_limit, distances, measures
-from kenshot.scorers.scorer import Outcome, Scores
+from kenshot.scorers.scorer import Scores
 
-GLANCE_SIZE = 168
+SKETCH_SIZE = 168
 """The side of the square in which a shared view is first looked for."""
 MAX_LABELS, MAX_SUPPORTS = 8, 20
 MARKS = 8
@@ -28,7 +29,7 @@ _BULK_POWER = 0.5
 # Two pictures are of one view if their embeddings have this cosine, and this share of their patches
 # match best in their own place. Of webcams' frames half or more do, and of a backdrop's far fewer.
 _SAME_VIEW_COSINE, _IN_PLACE_SHARE = 0.7, 0.45
-_PAIRS_GLANCED_AT = 5
+_PAIRS_TRIED = 5
 # Light and traffic alone make one label's marks match its own supports nearly this much better.
 _LEAST_SEPARATION = 0.2
 # A margin is 0 midway between two labels, and ½ amid the supports of one. Below the least, a query
@@ -190,13 +191,13 @@ def _share_a_view(points: Tensor, labels: Tensor, rows: Sequence[int], read: Rea
     cosines, partners = (points @ points.T).masked_fill(labels[:, None] == labels, -1).max(1)
     # From each label in turn, the more typical first.
     ranks = torch.arange(len(rows), device=labels.device) - torch.searchsorted(labels, labels)
-    glanced_at = ranks.argsort(stable=True)[:_PAIRS_GLANCED_AT]
-    alike = glanced_at[cosines[glanced_at] >= _SAME_VIEW_COSINE].tolist()
-    needed = len(glanced_at) // 2 + 1
+    tried = ranks.argsort(stable=True)[:_PAIRS_TRIED]
+    alike = tried[cosines[tried] >= _SAME_VIEW_COSINE].tolist()
+    needed = len(tried) // 2 + 1
     while 0 < needed <= len(alike):
         number = alike.pop()
         pair = rows[number], rows[int(partners[number])]
-        first, second = map(centred, read(pair, GLANCE_SIZE))
+        first, second = map(centred, read(pair, SKETCH_SIZE))
         in_place = (first @ second.T).argmax(1) == torch.arange(len(first), device=first.device)
         needed -= bool(in_place.float().mean() >= _IN_PLACE_SHARE)
     return not needed

@@ -1,9 +1,9 @@
 """A scorer: in each of its stages a method, sources of evidence, and a calibrator to weigh them.
 
 A query goes from stage to stage, each with more encoders, until a gate expects no gain from that.
+Before them all may come a glance: the first stage, on a smaller picture of the query.
 """
 
-import enum
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,23 +11,27 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kenshot.scorers.calibrator import Calibrator
 from kenshot.scorers.embedding import Embedding
 from kenshot.scorers.evidence.source import Case, Source
+from kenshot.scorers.exits import Exit, Outcome
 from kenshot.scorers.method import Method, Queries, Supports, Tensors
 from kenshot.scorers.neighbourhood import Neighbourhood, beyond, compare
 from kenshot.scorers.statistics import SupportStatistics
 
-REASONS = "unfamiliar", "ambiguous", "counter_example"
+
+class Step(NamedTuple):
+    """One turn at a query."""
+
+    stage: int
+    encoders: int
+    """How many of the model's must have seen it at their full size."""
+
+    @property
+    def is_glance(self) -> bool:
+        return not self.encoders
 
 
-class Outcome(enum.IntEnum):
-    """What a query turns out to be. All but the last are in the order of `REASONS`."""
-
-    STRANGER = 0
-    OTHER_LABEL = 1
-    COUNTER_EXAMPLE = 2
-    RIGHT = 3
+GLANCE = Step(0, 0)
 
 
 class Prepared(NamedTuple):
@@ -38,6 +42,11 @@ class Prepared(NamedTuple):
     """The method's."""
     kept: Mapping[str, Tensors]
     """Each source's."""
+
+    @property
+    def trusts_gates(self) -> bool:
+        """They meet few episodes of mixed origins in fitting."""
+        return not len(self.statistics.origins)
 
 
 class Findings(NamedTuple):
@@ -70,7 +79,7 @@ class Scores(NamedTuple):
     reason: Tensor
     """(queries,): the index in `REASONS` of what a rejection would be for."""
     passes_on: Tensor
-    """(queries,): whether the next stage has to answer instead."""
+    """(queries,): whether the next step has to answer instead."""
     heat: Tensor
     """(queries, patches): where each is strange. It has no patches unless the method says."""
 
@@ -87,17 +96,10 @@ class Stage(nn.Module):
     ) -> None:
         """least_gain: for which it passes a query on; None if it is the last stage"""
         super().__init__()
-        self.embedding, self.method, self.least_gain = embedding, method, least_gain
+        self.embedding, self.method = embedding, method
         self.encoders = [part.name for part in embedding.parts]
         self._sources = sources
-        self.columns = [f"{name}.{each}" for name in sources for each in sources[name].columns]
-        if not method.is_calibrated:
-            self.calibrator = Calibrator(len(self.columns), len(Outcome))
-        informs = [
-            x not in each.hidden_from_gate for each in sources.values() for x in each.columns
-        ]
-        self._for_gate = [number for number, does in enumerate(informs) if does]
-        self.gate = None if least_gain is None else Calibrator(sum(informs) + len(Outcome), 1)
+        self.exit = None if method.is_calibrated else Exit(sources, least_gain)
 
     def prepare(self, supports: Supports) -> Prepared:
         """For an episode of at least one label."""
@@ -118,15 +120,9 @@ class Stage(nn.Module):
         columns = torch.cat([logits[:, :0], *evidence], 1)
         return Findings(case, columns, _ruled_out(near, is_blank), heat)
 
-    def chances(self, evidence: Tensor, ruled_out: Tensor) -> Tensor:
-        """result: (queries, outcomes)"""
-        logits: Tensor = self.calibrator(evidence)
-        return logits.masked_fill(ruled_out, -torch.inf).softmax(1)
-
-    def told_to_gate(self, evidence: Tensor, chances: Tensor) -> Tensor:
-        return torch.cat([evidence[:, self._for_gate], chances], 1)
-
-    def score(self, prepared: Prepared, queries: Queries, top_k: int) -> Scores:
+    def score(
+        self, prepared: Prepared, queries: Queries, top_k: int, way_out: Exit | None
+    ) -> Scores:
         """With `top_k` candidates for each query, or as many as there are labels."""
         findings = self.examine(prepared, queries)
         _, near, order, probabilities, distance = findings.case
@@ -136,16 +132,12 @@ class Stage(nn.Module):
             labels = torch.cat([labels, more_labels], dim=1)
             supports = torch.cat([supports, more_supports], dim=1)
             probabilities = functional.pad(probabilities, (0, missing))
-        if self.method.is_calibrated:
-            chances = _chances_of_distance(near, probabilities[:, 0], distance)
+        if way_out:
+            chances = way_out.chances(findings.evidence, findings.ruled_out)
+            passes_on = way_out.passes_on(findings.evidence, chances, prepared.trusts_gates)
         else:
-            chances = self.chances(findings.evidence, findings.ruled_out)
-        passes_on = torch.zeros_like(distance, dtype=torch.bool)
-        if self.gate and self.least_gain is not None:
-            gain = self.gate(self.told_to_gate(findings.evidence, chances))[:, 0].sigmoid()
-            # A gate meets few episodes of mixed origins in fitting, and is not trusted with them.
-            is_doubtful = (gain >= self.least_gain) | bool(len(near.statistics.origins))
-            passes_on = is_doubtful & (chances[:, Outcome.STRANGER] < 1)
+            chances = _chances_of_distance(near, probabilities[:, 0], distance)
+            passes_on = torch.zeros_like(distance, dtype=torch.bool)
         return Scores(
             labels[:, :top_k],
             probabilities[:, :top_k],
@@ -159,12 +151,21 @@ class Stage(nn.Module):
 
 
 class Scorer(nn.Module):
-    def __init__(self, stages: Sequence[Stage]) -> None:
+    def __init__(self, stages: Sequence[Stage], glance: Exit | None = None) -> None:
         super().__init__()
-        self.stages = list(stages)
+        self.stages, self.glance = list(stages), glance
+        self.steps = [GLANCE] if glance else []
+        self.steps += [Step(number, len(each.encoders)) for number, each in enumerate(stages)]
         self.aligns = stages[0].method.aligns
         self.has_weights = not stages[0].method.is_calibrated
         self.add_module("stage", nn.ModuleList(stages))
+
+    def exit_of(self, step: Step) -> Exit | None:
+        """None if the method `is_calibrated`."""
+        return self.glance if step.is_glance else self.stages[step.stage].exit
+
+    def score(self, step: Step, prepared: Prepared, queries: Queries, top_k: int) -> Scores:
+        return self.stages[step.stage].score(prepared, queries, top_k, self.exit_of(step))
 
 
 def _chances_of_distance(near: Neighbourhood, best_probability: Tensor, distance: Tensor) -> Tensor:

@@ -49,6 +49,7 @@ class Answer:
     encoders: tuple[str, ...]
     heat: tuple[float, ...] = ()
     """For each patch, row by row, the chance that it is a defect; if the scorer inspects."""
+    is_from_glance: bool = False
 
     def label_at(self, threshold: float) -> str:
         is_rejected = not self.candidates or self.unknown_score > threshold

@@ -1,7 +1,6 @@
 """Finding objects: heat maps propose regions, the scorer judges them, and both are weighed."""
 
 import asyncio
-import io
 import math
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from PIL import Image
 from scipy.special import expit, logit
 
 from kenshot.errors import InvalidError
+from kenshot.images.copies import plain_file
 from kenshot.images.picture import Crop, Picture
 from kenshot.images.views import Pixels
 from kenshot.runtime.encoding import Floats, Scan
@@ -136,8 +136,7 @@ def label_evidence(region: Region, answer: Answer, detectors: Detectors) -> dict
 def cut_out(pixels: Pixels, box: Crop) -> Picture:
     """As a file, so that it goes the way of any query."""
     left, top, right, bottom = box.box(pixels.shape[1], pixels.shape[0])
-    Image.fromarray(pixels[top:bottom, left:right]).save(file := io.BytesIO(), "BMP")
-    return Picture.of_bytes("region", file.getvalue())
+    return Picture.of_bytes("region", plain_file(Image.fromarray(pixels[top:bottom, left:right])))
 
 
 def distinct(sightings: Iterable[Sighting]) -> list[Sighting]:

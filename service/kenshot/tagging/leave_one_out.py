@@ -4,6 +4,7 @@ import collections
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -13,10 +14,13 @@ from kenshot.scorers.statistics import kinship, view_centres
 from kenshot.tagging.answers import UNKNOWN, Answer
 from kenshot.tagging.model import Examples, Model, PatchReader, PreparedEpisode
 
+T = TypeVar("T")
+
 MAX_TESTED, MAX_TESTED_WITH_PATCHES = 1000, 100
 """Of a larger episode's supports, an even sample is tried."""
-# Each round prepares the episode anew. Past 75 supports, a round leaves out several at once.
-_MIN_ROUNDS, _SUPPORTS_PREPARED = 5, 75 * 75
+# Each round prepares the episode anew. Past 75 supports, a round leaves out several at once,
+# up to this share of them.
+_MOST_LEFT_OUT, _SUPPORTS_PREPARED = 0.2, 75 * 75
 _MAX_ROUNDS_WITH_PATCHES = 10
 _BATCH = 128
 
@@ -48,11 +52,8 @@ class LeaveOneOut:
         self.counts = collections.Counter(examples.labels)
         # In an order of their own, so that the order of upload changes nothing.
         rows = sorted(range(len(examples.ids)), key=lambda n: (examples.labels[n], examples.ids[n]))
-        self._rounds = max(_MIN_ROUNDS, _SUPPORTS_PREPARED // max(1, len(rows)))
-        at_most = MAX_TESTED
-        if model.scorer(scorer).aligns or model.prepare(scorer, examples).fixed_view:
-            self._rounds = min(self._rounds, _MAX_ROUNDS_WITH_PATCHES)
-            at_most = MAX_TESTED_WITH_PATCHES
+        self._has_patches = model.scorer(scorer).aligns or bool(model.fixed_view(scorer, examples))
+        at_most = MAX_TESTED_WITH_PATCHES if self._has_patches else MAX_TESTED
         self.tested = [rows[n] for n in _even_sample(len(rows), at_most)]
         # The first encoder's tell best whether two supports are one photo.
         self.embeddings = self._as_queries()[:, : model.manifest.encoders[0].embed_dim]
@@ -64,7 +65,7 @@ class LeaveOneOut:
         rows = [
             row for row in self.tested if labels[row] != UNKNOWN and self.counts[labels[row]] > 1
         ]
-        folds = (rows[start :: self._rounds] for start in range(min(self._rounds, len(rows))))
+        folds = self._folds(rows, len(self.tested))
         return [attempt for fold in folds for attempt in self._try(fold, set(fold))]
 
     def strangers(self) -> list[Attempt]:
@@ -75,11 +76,17 @@ class LeaveOneOut:
             has_both = len(self.counts) == 2
             left_out = [UNKNOWN] if has_both else []
         attempts: list[Attempt] = []
-        for start in range(min(self._rounds, len(left_out))):
-            fold = set(left_out[start :: self._rounds])
+        for fold in map(set, self._folds(left_out, sum(self.counts[x] for x in left_out))):
             absent = {row for row, label in enumerate(labels) if label in fold}
             attempts += self._try([row for row in self.tested if row in absent], absent)
         return attempts
+
+    def _folds(self, items: list[T], supports: int) -> list[list[T]]:
+        """What each round leaves out. supports: how many all the rounds do"""
+        count = max(1, len(self.examples.ids))
+        rounds = max(math.ceil(supports / count / _MOST_LEFT_OUT), _SUPPORTS_PREPARED // count)
+        rounds = min(rounds, _MAX_ROUNDS_WITH_PATCHES) if self._has_patches else rounds
+        return [items[start::rounds] for start in range(min(rounds, len(items)))]
 
     def _as_queries(self) -> Floats:
         """The supports in the view that a query has, if any. result: (supports, features)"""

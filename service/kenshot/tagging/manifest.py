@@ -27,6 +27,8 @@ class ScorerSpec(Entry):
     """The encoders that each stage joins. By default there is one stage, which joins them all."""
     gate: float = 0.0
     """The least expected gain for which a stage passes a query on to the next."""
+    glance_gate: float | None = None
+    """The same for a glance, if it begins with one."""
     fixed_view: bool = False
     """Whether it looks at where the labels differ, when the supports share their background."""
 
@@ -78,6 +80,8 @@ class Manifest(Entry):
             raise ValueError("each of its encoders needs a name of its own")
         if len({len(encoder.support_views) for encoder in self.encoders}) > 1:
             raise ValueError("its encoders need equally many support_views")
+        if any(encoder.glance for encoder in self.encoders[1:]):
+            raise ValueError("only its first encoder can have a glance")
         for name in self.scorers:
             self._check_stages(name)
         looks_closer = (spec.fixed_view or spec.kind == "inspect" for spec in self.scorers.values())
@@ -96,6 +100,13 @@ class Manifest(Entry):
                     f"the scorer {scorer!r} has the stage {list(stage)}, but each stage must list "
                     f"the first of {list(names)} in that order, and more than the stage before"
                 )
+        if self.scorers[scorer].glance_gate is not None and (
+            len(stages[0]) > 1 or not self.encoders[0].glance
+        ):
+            raise ValueError(
+                f"the scorer {scorer!r} has a glance_gate, so its first stage must be the first "
+                "encoder alone, and that needs a glance"
+            )
         has_palette = any(each.has_palette for each in self.encoders[: len(stages[0])])
         if "colour" in self.scorers[scorer].evidence and not has_palette:
             raise ValueError(

@@ -1,5 +1,6 @@
 """A model's scorers, put to work on features that carry names."""
 
+import contextlib
 import functools
 import hashlib
 import json
@@ -11,6 +12,7 @@ from typing import Self
 import numpy as np
 import safetensors.torch
 import torch
+from numpy.typing import NDArray
 from safetensors import SafetensorError
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map
@@ -21,10 +23,11 @@ from kenshot.runtime.encoding import Encoding, Floats
 from kenshot.scorers import METHODS
 from kenshot.scorers.embedding import Embedding, Part
 from kenshot.scorers.evidence import SOURCES
+from kenshot.scorers.exits import REASONS, GlanceExit
 from kenshot.scorers.fixed_view import FixedView
 from kenshot.scorers.inspection import PATCH_SIZE
 from kenshot.scorers.method import Queries, Supports
-from kenshot.scorers.scorer import REASONS, Prepared, Scorer, Scores, Stage
+from kenshot.scorers.scorer import Prepared, Scorer, Scores, Stage, Step
 from kenshot.scorers.statistics import COUNTER_EXAMPLE, SupportStatistics
 from kenshot.tagging.answers import DEFAULT_TOP_K, UNKNOWN, Answer, Candidate
 from kenshot.tagging.manifest import Manifest
@@ -99,12 +102,31 @@ class Examples:
     """(samples, views, features): its unlabelled pictures."""
     patches: PatchReader = no_patches
 
+    @functools.cached_property
+    def label_names(self) -> tuple[str, ...]:
+        return tuple(sorted(set(self.labels) - {UNKNOWN}))
+
+    @functools.cached_property
+    def label_numbers(self) -> NDArray[np.int64]:
+        """Each support's place in `label_names`, or `COUNTER_EXAMPLE`."""
+        numbers = {label: number for number, label in enumerate(self.label_names)}
+        return np.array([numbers.get(label, COUNTER_EXAMPLE) for label in self.labels], np.int64)
+
     def select(self, rows: Sequence[int]) -> Self:
         ids, labels = [self.ids[row] for row in rows], [self.labels[row] for row in rows]
         chosen = replace(self, ids=ids, labels=labels, features=self.features[list(rows)])
         if self.patches is no_patches:
             return chosen
         return replace(chosen, patches=lambda own, size: self.patches([rows[n] for n in own], size))
+
+
+@contextlib.contextmanager
+def _inference() -> Iterator[None]:
+    # A new thread takes up torch's thread count only when asked for it, and until then its
+    # products would use every core, and differ in their last digits.
+    torch.get_num_threads()
+    with torch.inference_mode():
+        yield
 
 
 class Model:
@@ -161,24 +183,28 @@ class Model:
             )
         return self.scorers[name]
 
-    @torch.inference_mode()
+    @_inference()
     def prepare(self, scorer: str, examples: Examples) -> PreparedEpisode:
-        labels = sorted(set(examples.labels) - {UNKNOWN})
-        if not labels:
+        if not (labels := examples.label_names):
             return PreparedEpisode(scorer, (), (), ())
-        numbers = {label: number for number, label in enumerate(labels)}
-        numbered = [numbers.get(label, COUNTER_EXAMPLE) for label in examples.labels]
-        samples = None if examples.samples is None else self._tensor(examples.samples[:, 0])
-
-        def read(rows: Sequence[int], size: int = self._aligned_size(scorer)) -> list[Tensor]:
-            return [self._tensor(patches) for patches in examples.patches(rows, size)]
-
-        features, groups = self._tensor(examples.features), torch.tensor(numbered).to(self.device)
-        supports, view = Supports(features, groups, samples, patches=read), None
+        supports = Supports(
+            self._tensor(examples.features),
+            self._tensor(examples.label_numbers),
+            None if examples.samples is None else self._tensor(examples.samples[:, 0]),
+            patches=functools.partial(self._patches, examples, size=self._aligned_size(scorer)),
+        )
         stages = tuple(stage.prepare(supports) for stage in self.scorer(scorer).stages)
-        if self.manifest.scorers[scorer].fixed_view and examples.patches is not no_patches:
-            view = FixedView.of(features[:, 0, : self.manifest.encoders[0].embed_dim], groups, read)
-        return PreparedEpisode(scorer, tuple(labels), tuple(examples.ids), stages, view)
+        view = self.fixed_view(scorer, examples)
+        return PreparedEpisode(scorer, labels, tuple(examples.ids), stages, view)
+
+    @_inference()
+    def fixed_view(self, scorer: str, examples: Examples) -> FixedView | None:
+        can_tell = examples.label_names and examples.patches is not no_patches
+        if not (can_tell and self.manifest.scorers[scorer].fixed_view):
+            return None
+        embeddings = self._tensor(examples.features[:, 0, : self.manifest.encoders[0].embed_dim])
+        read = functools.partial(self._patches, examples)
+        return FixedView.of(embeddings, self._tensor(examples.label_numbers), read)
 
     def patch_size(self, episode: PreparedEpisode) -> int | None:
         """The side of the square whose patches a query has to bring, if it has to."""
@@ -186,7 +212,12 @@ class Model:
             return self._aligned_size(episode.scorer)
         return PATCH_SIZE if episode.fixed_view else None
 
-    @torch.inference_mode()
+    def steps(self, episode: PreparedEpisode) -> list[Step]:
+        """Those that a query goes through. A glance is left out where it could settle nothing."""
+        can_glance = not episode.fixed_view and all(x.trusts_gates for x in episode.stages[:1])
+        return [x for x in self.scorer(episode.scorer).steps if can_glance or not x.is_glance]
+
+    @_inference()
     def shortlist(self, episode: PreparedEpisode, query: Encoding) -> list[int]:
         """The rows of the supports whose patches `answer` needs for this query."""
         if not episode.labels:
@@ -202,43 +233,47 @@ class Model:
         top_k: int = DEFAULT_TOP_K,
         support_patches: Mapping[int, Floats] | None = None,
     ) -> list[Answer]:
-        """Of queries that every encoder has seen. The gates decide as if they had not."""
+        """Of queries that every encoder has seen. The gates decide as if they had not.
+
+        Stored pictures have had no glance, and begin with the step after it.
+        """
         answers: dict[int, Answer] = {}
-        for number in range(len(self.scorer(episode.scorer).stages)):
-            if rows := [row for row in range(len(queries)) if row not in answers]:
+        for step in self.steps(episode):
+            rows = [row for row in range(len(queries)) if row not in answers]
+            if rows := [row for row in rows if _features(queries[row], step) is not None]:
                 left = [queries[row] for row in rows]
-                given = self.answer_in_stage(episode, number, left, top_k, support_patches)
+                given = self.answer_in_step(episode, step, left, top_k, support_patches)
                 answers |= {row: answer for row, answer in zip(rows, given, strict=True) if answer}
         return [answers[row] for row in range(len(queries))]
 
-    @torch.inference_mode()
-    def answer_in_stage(
+    @_inference()
+    def answer_in_step(
         self,
         episode: PreparedEpisode,
-        number: int,
+        step: Step,
         queries: Sequence[Encoding],
         top_k: int = DEFAULT_TOP_K,
         support_patches: Mapping[int, Floats] | None = None,
     ) -> list[Answer | None]:
-        """None for a query that is passed on. Only that stage's encoders' columns are read."""
-        stages = self.scorer(episode.scorer).stages[: number + 1]
-        encoders = tuple(dict.fromkeys(name for stage in stages for name in stage.encoders))
+        """None for a query that is passed on. Only that step's encoders' columns are read."""
+        scorer = self.scorer(episode.scorer)
+        encoders = tuple(scorer.stages[step.stage].encoders)
         if not episode.labels:
-            return [Answer((), None, 1.0, REASONS[0], encoders)] * len(queries)
+            return [Answer((), None, 1.0, REASONS[0], encoders, (), step.is_glance)] * len(queries)
         batch = Queries(
-            self._tensor(np.stack([query.features for query in queries])),
-            self._tensor(np.stack([query.patches for query in queries])),
+            self._tensor(np.array([_features(query, step) for query in queries])),
+            self._tensor(np.array([query.patches for query in queries])),
             {row: self._tensor(patches) for row, patches in (support_patches or {}).items()},
         )
-        stage, prepared = stages[-1], episode.stages[number]
+        prepared = episode.stages[step.stage]
         if episode.fixed_view and batch.patches.numel():
-            scores = stage.score(prepared, batch, len(episode.labels))
+            scores = scorer.score(step, prepared, batch, len(episode.labels))
             scores = episode.fixed_view.revise(scores, batch.patches, top_k)
         else:
-            scores = stage.score(prepared, batch, top_k)
-        return _named(scores, episode, encoders)
+            scores = scorer.score(step, prepared, batch, top_k)
+        return _named(scores, episode, encoders, step.is_glance)
 
-    @torch.inference_mode()
+    @_inference()
     def embed(self, scorer: str, features: Floats) -> Floats:
         """As the scorer's last stage sees pictures. result: (pictures, embed_dim), of length 1"""
         embeddings = self.scorer(scorer).stages[-1].embedding(self._tensor(features))
@@ -250,15 +285,15 @@ class Model:
         for name, scorer in self.scorers.items():
             if not scorer.aligns:
                 prepared = self.prepare(name, Examples(list("abcd"), list("aabb"), features))
-                self.answer_in_stage(prepared, len(scorer.stages) - 1, [Encoding(features[0, 0])])
+                self.answer_in_step(prepared, scorer.steps[-1], [Encoding(features[0, 0])])
 
     def _aligned_size(self, scorer: str) -> int:
         return self.scorer(scorer).stages[0].method.patch_size or self.manifest.encoders[0].size
 
-    def _tensor(self, values: Floats) -> Tensor:
-        # A new thread takes up torch's thread count only when asked for it, and until then its
-        # products would use every core, and differ in their last digits.
-        torch.get_num_threads()
+    def _patches(self, examples: Examples, rows: Sequence[int], size: int) -> list[Tensor]:
+        return [self._tensor(patches) for patches in examples.patches(rows, size)]
+
+    def _tensor(self, values: Floats | NDArray[np.int64]) -> Tensor:
         return torch.from_numpy(values).to(self.device)
 
 
@@ -269,11 +304,11 @@ def build_scorer(manifest: Manifest, name: str) -> Scorer:
     def build_stage(encoders: Sequence[str], least_gain: float | None) -> Stage:
         embedding = Embedding([parts[each] for each in encoders], spec.conditions)
         method = METHODS[spec.kind](sum(embedding.dims), **spec.options)
-        sources = {source: SOURCES[source]() for source in spec.evidence}
         return Stage(embedding, method, sources, least_gain)
 
     *gated, last = manifest.stages_of(name)
     try:
+        sources = {source: SOURCES[source]() for source in spec.evidence}
         stages = [*(build_stage(each, spec.gate) for each in gated), build_stage(last, None)]
     except (KeyError, TypeError) as error:
         raise SetupError(
@@ -281,12 +316,13 @@ def build_scorer(manifest: Manifest, name: str) -> Scorer:
             f"The scorer {name!r} of {manifest.name} could not be made: {error!r}. The kinds of "
             f"scorer are {', '.join(METHODS)}, and of evidence, {', '.join(SOURCES)}.",
         ) from error
-    scorer = Scorer(stages)
-    if scorer.aligns and (gated or not manifest.encoders[0].has_patches):
+    glance = None if spec.glance_gate is None else GlanceExit(sources, spec.glance_gate)
+    scorer = Scorer(stages, glance)
+    if scorer.aligns and (len(scorer.steps) > 1 or not manifest.encoders[0].has_patches):
         raise SetupError(
             "invalid_manifest",
             f"The scorer {name!r} of {manifest.name} compares patches, so it can have only one "
-            "stage, and its first encoder cannot be pruned or an ONNX file.",
+            "stage and no glance, and its first encoder cannot be pruned or an ONNX file.",
         )
     return scorer
 
@@ -302,16 +338,20 @@ def _read_weights(path: Path) -> dict[str, Tensor]:
     """Also as 0.1.0's `kenshot train` wrote them, with no names for the stage and the method."""
 
     def renamed(name: str) -> str:
-        if name.startswith("stage."):
+        if name.startswith(("stage.", "glance.")):
             return name
-        owner = "" if name.startswith("calibrator.") else "method."
+        owner = "exit." if name.startswith("calibrator.") else "method."
         return f"stage.0.{owner}{name.removesuffix('.features')}"
 
     return {renamed(name): each for name, each in safetensors.torch.load_file(path).items()}
 
 
+def _features(query: Encoding, step: Step) -> Floats | None:
+    return query.glance if step.is_glance else query.features
+
+
 def _named(
-    scores: Scores, episode: PreparedEpisode, encoders: tuple[str, ...]
+    scores: Scores, episode: PreparedEpisode, encoders: tuple[str, ...], is_glance: bool
 ) -> list[Answer | None]:
     def answer(
         labels: list[int],
@@ -329,6 +369,8 @@ def _named(
             Candidate(label=episode.labels[n], probability=p, support_id=episode.support_ids[row])
             for n, p, row in zip(labels, probabilities, rows, strict=True)
         )
-        return Answer(candidates, distance, unknown_score, REASONS[reason], encoders, tuple(heat))
+        return Answer(
+            candidates, distance, unknown_score, REASONS[reason], encoders, tuple(heat), is_glance
+        )
 
     return list(map(answer, *(field.tolist() for field in scores)))

@@ -1,6 +1,6 @@
 """New subjects and flaws, made from a task's features without encoding anything."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,15 +9,20 @@ from torch import Tensor
 from torch.nn import functional
 
 from kenshot.evaluation.episodes import Task
-from kenshot.scorers.embedding import Embedding
+from kenshot.scorers.embedding import Part
+from kenshot.scorers.method import Supports
 
 
 class Augmenter:
     """Each encoder's embedding is turned by itself, around its mean."""
 
-    def __init__(self, random: np.random.Generator, embedding: Embedding) -> None:
-        self._random, self._parts = random, embedding.parts
-        self._means = embedding.mean.split_with_sizes(embedding.dims)
+    def __init__(
+        self, random: np.random.Generator, parts: Sequence[Part], usual: Sequence[Tensor]
+    ) -> None:
+        """usual: for each of many subjects, (pictures, features)"""
+        self._random, self._parts = random, parts
+        centre = torch.stack([self._unit(each).mean(0) for each in usual]).mean(0)
+        self._means = [centre[part.embedding] for part in parts]
 
     def narrowed(self, task: Task) -> Task:
         """A subject whose pictures have more in common, as the models of one make of car have."""
@@ -54,7 +59,9 @@ class Augmenter:
         patches = task.queries.support_patches
         by_row = {new: patches[old] for new, old in enumerate(rows.tolist()) if patches}
         supports = replace(task.supports, features=frames, labels=labels[rows])
-        return Task(supports, replace(task.queries, support_patches=by_row), task.truth)
+        return task._replace(
+            supports=supports, queries=replace(task.queries, support_patches=by_row)
+        )
 
     def before_one_camera(self, task: Task) -> Task:
         """Each label as one thing, seen again and again before the same backdrop."""
@@ -76,11 +83,8 @@ class Augmenter:
             return self._shifted(frames[:, None].expand_as(features), self._noise(features, blur))
 
         queries = filmed(task.queries.features[:, None], task.truth)[:, 0]
-        return Task(
-            replace(task.supports, features=filmed(supports, labels), samples=None),
-            replace(task.queries, features=queries),
-            task.truth,
-        )
+        filmed_supports = replace(task.supports, features=filmed(supports, labels), samples=None)
+        return _with(task, filmed_supports, queries)
 
     def _noise(self, like: Tensor, length: float) -> Tensor:
         """Rows in random directions, of about that length."""
@@ -127,8 +131,13 @@ def _changed(
     """Samples come from where the queries do."""
     supports, queries = task.supports, task.queries
     samples = None if supports.samples is None else of_queries(supports.samples)
-    return Task(
-        replace(supports, features=of_supports(supports.features), samples=samples),
-        replace(queries, features=of_queries(queries.features)),
-        task.truth,
-    )
+    changed = replace(supports, features=of_supports(supports.features), samples=samples)
+    return _with(task, changed, of_queries(queries.features))
+
+
+def _with(task: Task, supports: Supports, queries: Tensor) -> Task:
+    """A glance at each query is as far off as it was."""
+    glances = task.glances
+    if glances is not None:
+        glances = glances + (queries - task.queries.features)[:, : glances.shape[1]]
+    return Task(supports, replace(task.queries, features=queries), task.truth, glances)

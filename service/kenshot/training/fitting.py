@@ -18,8 +18,9 @@ from kenshot.evaluation.episodes import COUNTERED, STRANGER, Task
 from kenshot.evaluation.synthetic import blank_frames
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.scorers.calibrator import Calibrator
-from kenshot.scorers.embedding import Embedding
-from kenshot.scorers.scorer import Findings, Outcome, Scorer, Stage
+from kenshot.scorers.exits import Exit, Outcome
+from kenshot.scorers.method import Queries
+from kenshot.scorers.scorer import Findings, Scorer, Stage
 from kenshot.scorers.snatcher import BLANK_COUNT, Snatcher
 from kenshot.tagging.manifest import Manifest
 from kenshot.tagging.model import Model, build_scorer, parts_of
@@ -37,6 +38,8 @@ RANKED = 6
 """The last stage's candidates among which an earlier one's first is looked for."""
 # The thresholds at which a gate's loss is judged, and the worth of the first candidate at any.
 GATE_THRESHOLDS, RANKING_WORTH = (0.4, 0.5, 0.6), 0.3
+# A mistake weighs more where there are few. One shot makes many, and a single label half as many.
+ONE_SHOT_DISCOUNT, ONE_LABEL_WORTH = 0.7, 2.0
 # A scale has far to go, and only one number to get there with. Attention that learns at the full
 # rate moves the whole set for any query, so that known ones look strange.
 METHOD_RATES = {"log_": 10.0, "transform.qkv": 0.1, "transform.projection": 0.1}
@@ -83,14 +86,11 @@ class Fitter:
                 "invalid_set", f"No set is left to fit on without {', '.join(without)}. Add one."
             )
         scorer = build_scorer(self._manifest, self._name)
-        whole = Embedding(list(parts_of(self._manifest)), scorer.stages[-1].embedding.is_learned)
         random, features = np.random.default_rng(seed), torch.from_numpy(self._pictures.queries)
         rows, marks = zip(*(each.nuisances(random, NUISANCES) for each in sets), strict=True)
         nuisances = features[np.concatenate(rows)], torch.from_numpy(np.concatenate(marks))
-        whole.fit(*nuisances)
-        tasks = sample_tasks(
-            sets, self._pictures, whole.to(self._device), seed, self._has_samples, self._device
-        )
+        parts = list(parts_of(self._manifest))
+        tasks = sample_tasks(sets, self._pictures, parts, seed, self._has_samples, self._device)
         for stage in scorer.stages:
             stage.embedding.fit(*nuisances)
             if isinstance(stage.method, Snatcher):
@@ -101,7 +101,7 @@ class Fitter:
             elif list(stage.method.parameters()):
                 self._fit_method(stage, tasks)
         scorer.eval()
-        self._fit_calibrators(scorer, tasks)
+        self._fit_exits(scorer, tasks)
         return scorer
 
     def held_out_models(self, evaluated: Sequence[str], folds: int) -> dict[str, Model]:
@@ -120,31 +120,32 @@ class Fitter:
         """Trains the method's own parameters by its `loss`, an episode a step."""
 
         def loss(_: np.random.Generator) -> Tensor:
-            supports, queries, truth = next(tasks)
-            embedded = stage.embedding.of_supports(supports), stage.embedding.of_queries(queries)
-            return stage.method.loss(*embedded, truth)
+            task, embedding = next(tasks), stage.embedding
+            embedded = embedding.of_supports(task.supports), embedding.of_queries(task.queries)
+            return stage.method.loss(*embedded, task.truth)
 
         steps, seed = self._effort.method_steps, self._effort.seed
         schedule = Schedule(steps, 1e-3, rate_factors=METHOD_RATES, seed=seed)
         train(stage.method, loss, schedule, title="Fitting the method")
 
-    def _fit_calibrators(self, scorer: Scorer, tasks: Iterator[Task]) -> None:
-        """To what became of each stage's answers; and each gate, to what the last stage adds."""
-        seen = _observe(scorer, tasks, self._effort.episodes)
-        for stage, answers in zip(scorer.stages, seen, strict=True):
-            self._fit_network(
-                stage.calibrator, answers.evidence, answers.outcomes, CALIBRATOR_DECAY
-            )
-        with torch.no_grad():
-            chances = [
-                stage.chances(x.evidence, x.ruled_out)
-                for stage, x in zip(scorer.stages, seen, strict=True)
-            ]
-        for stage, answers, own in zip(scorer.stages, seen, chances, strict=True):
-            if stage.gate:
-                regret = _regret(answers, own, seen[-1], chances[-1])
-                told = stage.told_to_gate(answers.evidence, own)
-                self._fit_network(stage.gate, told, regret[:, None], GATE_DECAY)
+    def _fit_exits(self, scorer: Scorer, tasks: Iterator[Task]) -> None:
+        """Each calibrator to what became of its answers; each gate, to what the last step adds."""
+        seen, library = _observe(scorer, tasks, self._effort.episodes)
+        exits = [each for step in scorer.steps if (each := scorer.exit_of(step))]
+        for each, answers in zip(exits, seen, strict=True):
+            self._fit_network(each.calibrator, answers.evidence, answers.outcomes, CALIBRATOR_DECAY)
+        final = seen[-1].chances(exits[-1])
+        for each, answers in zip(exits, seen, strict=True):
+            if each.gate:
+                own = answers.chances(each)
+                told = each.told_to_gate(answers.evidence, own)
+                regret = _regret(answers, own, seen[-1], final)
+                if each is scorer.glance and library:  # Nothing is lost by turning these away.
+                    told = torch.cat(
+                        [told, each.told_to_gate(library.evidence, library.chances(each))]
+                    )
+                    regret = functional.pad(regret, (0, len(library.evidence)))
+                self._fit_network(each.gate, told, regret[:, None], GATE_DECAY)
 
     def _fit_network(
         self, network: Calibrator, evidence: Tensor, targets: Tensor, decay: float
@@ -168,7 +169,7 @@ def check_has_weights(manifest: Manifest, name: str) -> None:
 
 
 class _Answers(NamedTuple):
-    """What one stage made of many queries."""
+    """What one step made of many queries."""
 
     evidence: Tensor
     ruled_out: Tensor
@@ -177,29 +178,52 @@ class _Answers(NamedTuple):
     """(queries, RANKED), the best first."""
     probabilities: Tensor
     worth: Tensor
-    """Of a right answer. It is less with few shots, where more go wrong whatever is done."""
+    """Of a right answer."""
 
     @classmethod
     def of(cls, findings: Findings, truth: Tensor) -> "_Answers":
         outcomes = torch.where(findings.labels[:, 0] == truth, Outcome.RIGHT, Outcome.OTHER_LABEL)
         outcomes[truth == STRANGER] = Outcome.STRANGER
         outcomes[truth == COUNTERED] = Outcome.COUNTER_EXAMPLE
-        rarity = findings.case.near.statistics.shots.reciprocal().mean()
-        worth = (1 / (1 + 0.7 * rarity)).expand(len(truth))
+        shots = findings.case.near.statistics.shots
+        worth = ONE_LABEL_WORTH if len(shots) == 1 else 1.0
+        worths = (worth / (1 + ONE_SHOT_DISCOUNT * shots.reciprocal().mean())).expand(len(outcomes))
         ranked = findings.labels, findings.case.probabilities
         labels, probabilities = (functional.pad(x, (0, RANKED))[:, :RANKED] for x in ranked)
-        return cls(findings.evidence, findings.ruled_out, outcomes, labels, probabilities, worth)
+        return cls(findings.evidence, findings.ruled_out, outcomes, labels, probabilities, worths)
+
+    @classmethod
+    def joined(cls, pieces: Sequence["_Answers"]) -> "_Answers":
+        return cls(*map(torch.cat, zip(*pieces, strict=True)))
+
+    @torch.no_grad()
+    def chances(self, way_out: Exit) -> Tensor:
+        return way_out.chances(self.evidence, self.ruled_out)
 
 
 @torch.no_grad()
-def _observe(scorer: Scorer, tasks: Iterator[Task], count: int) -> list[_Answers]:
-    """Each stage answers every query of so many tasks, whatever its gate would say."""
-    seen: list[list[_Answers]] = [[] for _ in scorer.stages]
+def _observe(
+    scorer: Scorer, tasks: Iterator[Task], count: int
+) -> tuple[list[_Answers], _Answers | None]:
+    """What each step makes of so many tasks' queries, and a glance of their libraries."""
+    seen: list[list[_Answers]] = [[] for _ in scorer.steps]
+    library: list[_Answers] = []
     for task in tqdm(itertools.islice(tasks, count), "Episodes", count, disable=None, leave=False):
-        for stage, own in zip(scorer.stages, seen, strict=True):
-            findings = stage.examine(stage.prepare(task.supports), task.queries)
+        prepared = [stage.prepare(task.supports) for stage in scorer.stages]
+        for step, own in zip(scorer.steps, seen, strict=True):
+            queries = _glanced(task.glances) if step.is_glance else task.queries
+            findings = scorer.stages[step.stage].examine(prepared[step.stage], queries)
             own.append(_Answers.of(findings, task.truth))
-    return [_Answers(*map(torch.cat, zip(*own, strict=True))) for own in seen]
+        if scorer.glance and task.library is not None:
+            findings = scorer.stages[0].examine(prepared[0], _glanced(task.library))
+            library.append(_Answers.of(findings, torch.full_like(findings.labels[:, 0], STRANGER)))
+    return list(map(_Answers.joined, seen)), _Answers.joined(library) if library else None
+
+
+def _glanced(features: Tensor | None) -> Queries:
+    if features is None:
+        raise TypeError("a scorer with a glance is fitted to pictures that have had one")
+    return Queries(features, features[:, :0])
 
 
 def _regret(early: _Answers, own: Tensor, last: _Answers, final: Tensor) -> Tensor:
@@ -212,4 +236,4 @@ def _regret(early: _Answers, own: Tensor, last: _Answers, final: Tensor) -> Tens
     kept = best * share / last.probabilities[:, 0]
     bars = 1 - best.new_tensor(GATE_THRESHOLDS)[:, None]
     lost = (best - bars).clamp_min(0) - (kept - bars) * (own[:, Outcome.RIGHT] >= bars)
-    return (lost.mean(0) + RANKING_WORTH * (best - kept)).clamp(0, 1) * early.worth
+    return ((lost.mean(0) + RANKING_WORTH * (best - kept)) * early.worth).clamp(0, 1)

@@ -6,6 +6,8 @@ from typing import Self
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn import functional
 
 from kenshot.evaluation import conditions
 from kenshot.evaluation.datasets import Class, Encoded, Pool, Rows
@@ -25,7 +27,7 @@ from kenshot.evaluation.episodes import (
     with_wrong_labels,
 )
 from kenshot.runtime.encoding import Floats
-from kenshot.scorers.embedding import CONDITIONS, Embedding
+from kenshot.scorers.embedding import CONDITIONS, Part
 from kenshot.training.feature_augmentation import Augmenter
 
 WAYS = (1, 1, 1, 2, 2, 3, 4, 5, 5, 7, 10, 15, 25)
@@ -33,6 +35,8 @@ POOLED_WAYS = (2, 3, 5, 10, 30, 100, 200)
 SHOTS = (1, 1, 1, 2, 3, 4, 5, 5, 7, 10, 15, 50)
 QUERIES = 12
 """Known ones, in each episode; there are as many strangers."""
+LIBRARY, LIBRARY_ASKED = 288, 36
+"""The unrelated pictures that a glance meets beside those, and how many of them it is asked."""
 
 # The share of episodes that have each trait.
 POOLED = 0.08
@@ -115,21 +119,23 @@ class TrainingSet:
 def sample_tasks(
     sets: Sequence[TrainingSet],
     pictures: Encoded,
-    embedding: Embedding,
+    parts: Sequence[Part],
     seed: int,
     has_samples: bool = False,
     device: str = "cpu",
 ) -> Iterator[Task]:
     """Without end. Each set is drawn from equally often."""
-    random = np.random.default_rng(seed)
-    augmenter, pooled = Augmenter(random, embedding), [x for each in sets for x in each.classes]
+    random, browsing = np.random.default_rng(seed), np.random.default_rng(seed + 1)
+    pooled = [x for each in sets for x in each.classes]
     rows = [np.concatenate([x.supports for x in each.classes]) for each in sets]
+    usual = [torch.from_numpy(pictures.queries[each]).to(device) for each in rows]
+    augmenter = Augmenter(random, parts, usual)
     while True:
         own, *others = random.permutation(len(sets))
         unrelated = np.concatenate([rows[other] for other in others[:3]] or [rows[own][:0]])
         mix = random.choice([*MIXES, "own"]) if has_samples and random.random() < SAMPLES else None
         chance, is_elsewhere = random.random(), sets[own].shifted and random.random() < ELSEWHERE
-        if random.random() < POOLED:
+        if is_pooled := random.random() < POOLED:
             episode = _varied(random, pooled, random.choice(POOLED_WAYS), mix, unrelated[:0])
         elif sets[own].shifted and random.random() < SHIFTED:
             episode, chance = _shifted(random, sets[own].shifted, mix, unrelated), 1
@@ -153,7 +159,17 @@ def sample_tasks(
             task = augmenter.in_bursts(task)
         elif chance < ONE_CAMERA:
             task = augmenter.before_one_camera(task)
+        if pictures.glances is not None and others and not is_pooled:
+            library = browsing.choice(np.concatenate([rows[other] for other in others]), LIBRARY)
+            nearest = _nearest(pictures.glances[library], pictures.glances[episode.supports])
+            task = task._replace(library=nearest.to(device))
         yield task
+
+
+def _nearest(library: Floats, supports: Floats) -> Tensor:
+    """The pictures that are most like a support, since any gate turns the rest away."""
+    own, others = (functional.normalize(torch.from_numpy(each)) for each in (supports, library))
+    return torch.from_numpy(library)[(others @ own.T).amax(1).topk(LIBRARY_ASKED).indices]
 
 
 def _varied(

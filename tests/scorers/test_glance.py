@@ -1,0 +1,73 @@
+"""The default model's first, quick look at a query."""
+
+import functools
+
+import numpy as np
+import pytest
+
+from examples.draw import LABELS
+from kenshot.evaluation.datasets import Pool, encode_all, read_sets
+from kenshot.runtime.encoder import EncoderOptions
+from kenshot.scorers.exits import MOST_RIGHT_AT_A_GLANCE
+from kenshot.settings import DEFAULT_MODEL
+from kenshot.tagging.manifest import Manifest
+from kenshot.tagging.model import Examples, Model
+from tests.encoded import THINGS, drawing
+
+MODEL = Model.load(Manifest.find(DEFAULT_MODEL))
+
+
+def encode(pictures):
+    return encode_all(MODEL.manifest.encoders, pictures, EncoderOptions(workers=1))
+
+
+def as_queries(pictures):
+    return list(map(encode(pictures).as_query, range(len(pictures))))
+
+
+@functools.cache
+def episode(scorer="snatcher"):
+    supports = [drawing(thing, n) for thing in LABELS for n in range(5)]
+    ids, labels = [each.name for each in supports], [each.label for each in supports]
+    return MODEL.prepare(scorer, Examples(ids, labels, encode(supports).supports))
+
+
+@pytest.fixture
+def photos(shared_data):
+    return as_queries(Pool(read_sets([shared_data / "webcams.zip"], 2)).pictures)
+
+
+@pytest.mark.parametrize("scorer", ["snatcher", "cosine"])
+def test_it_turns_unrelated_pictures_away_before_any_encoder_has_seen_them(photos, scorer):
+    answers = MODEL.answer(episode(scorer), photos)
+    settled = [x for x, answer in zip(photos, answers, strict=True) if answer.is_from_glance]
+    assert len(settled) >= 0.9 * len(photos)
+    blind = [each._replace(features=0 * each.features) for each in settled]
+    answers = MODEL.answer(episode(scorer), blind)
+    assert answers == MODEL.answer(episode(scorer), settled)
+    assert {(x.label_at(0.5), x.reason, x.encoders) for x in answers} == {
+        ("unknown", "unfamiliar", ("dinov2-small",))
+    }
+
+
+def test_it_gives_no_label_however_lax_its_gate(monkeypatch):
+    monkeypatch.setattr(MODEL.scorer("snatcher").glance, "least_gain", 2)
+    answers = MODEL.answer(episode(), as_queries([drawing(thing, 5) for thing in THINGS]))
+    assert not any(answer.is_from_glance for answer in answers[: len(LABELS)])
+    scores = [answer.unknown_score for answer in answers if answer.is_from_glance]
+    assert scores and min(scores) >= 1 - MOST_RIGHT_AT_A_GLANCE
+
+
+def test_a_query_that_it_passes_on_is_answered_as_if_there_had_been_none():
+    queries = as_queries([drawing(thing, n) for thing in LABELS for n in (5, 6)])
+    stored = [each._replace(glance=None) for each in queries]
+    assert MODEL.answer(episode(), queries) == MODEL.answer(episode(), stored)
+
+
+def test_queries_with_and_without_one_can_share_a_batch(photos):
+    mixed = [each._replace(glance=None) if n % 2 else each for n, each in enumerate(photos)]
+    together = MODEL.answer(episode(), mixed)
+    alone = [MODEL.answer(episode(), [each])[0] for each in mixed]
+    assert not any(answer.is_from_glance for answer in together[1::2])
+    scores = ([answer.unknown_score for answer in each] for each in (together, alone))
+    np.testing.assert_allclose(*scores, atol=1e-4)
