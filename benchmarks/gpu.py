@@ -82,7 +82,7 @@ def transformers_rate(manifest, device, supports, photos, load):
     def stock(spec):
         name, kind = (
             spec.weights.repository,
-            SiglipVisionModel if spec.network.startswith("siglip") else AutoModel,
+            SiglipVisionModel if spec.network == "siglip" else AutoModel,
         )
         return AutoImageProcessor.from_pretrained(name), kind.from_pretrained(name).to(
             device, dtype

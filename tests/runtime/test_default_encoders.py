@@ -22,7 +22,6 @@ from kenshot.tagging.manifest import Manifest
 from tests.pictures import saved
 
 SPECS = DINOV2, SIGLIP = Manifest.find("dinov2-siglip2").encoders
-WHOLE = Manifest.find("dinov2-base-siglip2").encoders[-1]
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +45,7 @@ def disc(colour):
     return image
 
 
-def test_the_whole_tower_is_that_of_transformers():
+def test_the_tower_is_that_of_transformers(references):
     """Their defaults are this model's settings, so the whole checkpoint need not be fetched."""
     weights = transformers.modeling_utils.load_state_dict(str(SIGLIP.weights_file()))
     config = transformers.SiglipVisionConfig()
@@ -54,7 +53,7 @@ def test_the_whole_tower_is_that_of_transformers():
     pictures = [SIGLIP.query_view.of(draw(thing, 0)) for thing in LABELS[:2]]
     with torch.inference_mode():
         expected = theirs(torch.tensor(np.stack(pictures)).permute(0, 3, 1, 2) / 127.5 - 1)
-    ours = TorchRuntime(load_backbone(WHOLE)).encode(pictures, WHOLE.patch_count(WHOLE.query_view))
+    ours = references[SIGLIP.name].encode(pictures, SIGLIP.patch_count(SIGLIP.query_view))
     np.testing.assert_allclose([x.features for x in ours], expected.pooler_output, atol=2e-3)
     np.testing.assert_allclose([x.patches for x in ours], expected.last_hidden_state, atol=2e-2)
 
@@ -66,16 +65,6 @@ def test_integers_and_half_precision_agree_with_full_on_photos(references, share
     half = TorchRuntime(load_backbone(spec), "cpu", torch.float16)
     assert agreement(features(on_cpu(spec), spec, photos), full) > 0.97
     assert agreement(features(half, spec, photos[:1]), full[:1]) > 0.999
-
-
-def test_pruning_keeps_a_pictures_features_whatever_shares_its_batch(references):
-    pictures = [SIGLIP.query_view.of(draw(thing, 0)) for thing in LABELS]
-    pruned, whole = references[SIGLIP.name], TorchRuntime(load_backbone(WHOLE))
-    together, exact = (
-        np.stack([x.features for x in y.encode(pictures, 0)]) for y in (pruned, whole)
-    )
-    assert 0.98 < agreement(together, exact) < 0.9999
-    np.testing.assert_allclose(pruned.encode(pictures[-1:], 0)[0].features, together[-1], atol=1e-3)
 
 
 def test_smoothing_changes_no_feature_and_quietens_the_neurons_that_int8_cannot_bear():

@@ -23,7 +23,6 @@ BACKBONES: dict[str, Backbone] = {
     "dinov2": Dinov2,
     "dinov2-palette": functools.partial(Dinov2, palette=True),
     "siglip": Siglip,
-    "siglip-pruned": functools.partial(Siglip, prunes=True),
     "hypercolumns": Hypercolumns.from_weights,
     "resnet12": ResNet12.from_weights,
 }

@@ -9,7 +9,6 @@ from torch.nn import functional
 from kenshot.backbones.vit import (
     HEAD_DIM,
     Block,
-    Blocks,
     Weights,
     layer_norm,
     linear,
@@ -18,36 +17,29 @@ from kenshot.backbones.vit import (
 )
 
 PATCH = 16
-_PRUNING_BLOCK, _KEPT_PATCHES = 3, 128  # Any earlier, attention does not yet tell what matters.
 _HALF = 0.5, 0.5, 0.5  # As mean and as std, it scales the pixels to −1…1.
 
 
 class Siglip(nn.Module):
-    """From a transformers checkpoint. It takes only the size that it was trained on.
-
-    If it `prunes`, only the patches that draw the most attention go through the later blocks, and
-    so it has none to give.
-    """
+    """From a transformers checkpoint. It takes only the size that it was trained on."""
 
     positions: Tensor
 
-    def __init__(self, weights: Weights, sizes: Sequence[int], prunes: bool = False) -> None:
+    def __init__(self, weights: Weights, sizes: Sequence[int]) -> None:
         super().__init__()
-        self._prunes = prunes
         weights = {name.removeprefix("vision_model."): each for name, each in weights.items()}
         depth = sum(name.startswith("encoder") and "norm1.weight" in name for name in weights)
         self.register_buffer("positions", weights["embeddings.position_embedding.weight"])
         self.embedding = patch_embedding(weights, "embeddings.patch_embedding", _HALF, _HALF)
-        self.blocks = Blocks(_block(weights, f"encoder.layers.{n}") for n in range(depth))
+        self.blocks = nn.ModuleList(_block(weights, f"encoder.layers.{n}") for n in range(depth))
         self.norm = layer_norm(weights, "post_layernorm")
         self.head = AttentionPool(weights)
 
     def forward(self, pixels: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
         patches = patchify(pixels, PATCH).to(self.positions.dtype) / 255
         tokens = self.embedding(patches) + self.positions
-        for number, block in enumerate(self.blocks):
-            is_pruning = self._prunes and number == _PRUNING_BLOCK
-            tokens = block.pruned(tokens, _KEPT_PATCHES) if is_pruning else block(tokens)
+        for block in self.blocks:
+            tokens = block(tokens)
         tokens = self.norm(tokens)
         return self.head(tokens), tokens.index_select(1, points)
 

@@ -43,18 +43,8 @@ class Block(nn.Module):
         normed = self.attention_norm(tokens)
         queries, keys = self.query(normed.index_select(1, places)), self.key(normed)
         updated = self._updated(tokens.index_select(1, places), queries, keys, self.value(normed))
-        return updated, _attention_of(queries[:, :1], keys[:, 1:]).mean(2)
-
-    def pruned(self, tokens: Tensor, count: int) -> Tensor:
-        """Only the tokens that draw the most attention. result: (pictures, count, embed_dim)"""
-        normed = self.attention_norm(tokens)
-        queries, keys = self.query(normed), self.key(normed)
-        # Squared, so that a token which one head needs outranks one at which all of them glance.
-        interest = _attention_of(queries.mean(1, keepdim=True), keys).square().sum(2)
-        firsts = torch.arange(tokens.shape[0], device=tokens.device)[:, None] * tokens.shape[1]
-        rows = interest.topk(count).indices + firsts
-        tokens, queries = (functional.embedding(rows, x.flatten(0, 1)) for x in (tokens, queries))
-        return self._updated(tokens, queries, keys, self.value(normed))
+        products = torch.unflatten(keys[:, 1:] * queries[:, :1], -1, (-1, HEAD_DIM))
+        return updated, (products.sum(-1) / HEAD_DIM**0.5).softmax(1).mean(2)
 
     def _updated(self, tokens: Tensor, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         attended: Tensor = tokens + self.projection(_attend(queries, keys, values))
@@ -102,15 +92,6 @@ def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:
     layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
     layer.load_state_dict({"weight": weight, "bias": bias}, assign=True)
     return layer
-
-
-def _attention_of(query: Tensor, keys: Tensor) -> Tensor:
-    """query: (pictures, 1, embed_dim); keys: (pictures, tokens, embed_dim)
-
-    result: (pictures, tokens, heads)
-    """
-    logits: Tensor = torch.unflatten(keys * query, -1, (-1, HEAD_DIM)).sum(-1) / HEAD_DIM**0.5
-    return logits.softmax(1)
 
 
 def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:

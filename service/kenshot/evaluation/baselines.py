@@ -15,13 +15,13 @@ from kenshot.tagging.manifest import Manifest
 _THRESHOLDS = np.linspace(0, 1, 1001)
 
 
-BASELINES = {"yardstick": ("dinov2-small", 0), "siglip2": ("dinov2-base-siglip2", -1)}
-"""By name: the shipped model that has its encoder whole, and that encoder's place in it."""
+BASELINES = {"yardstick": ("dinov2-small", 0), "siglip2": ("dinov2-siglip2", -1)}
+"""By name: the shipped model that has its encoder, and that encoder's place in it."""
 
 
 def baselines_for(manifest: Manifest) -> list[str]:
     """SigLIP 2 is five times as slow, so it stands only beside a model that runs it anyway."""
-    has_siglip = any(spec.network.startswith("siglip") for spec in manifest.encoders)
+    has_siglip = any(spec.network == "siglip" for spec in manifest.encoders)
     return list(BASELINES)[: 1 + has_siglip]
 
 

@@ -64,7 +64,7 @@ class EncoderSpec(Entry):
     def _check(self) -> Self:
         if not all(self.std):
             raise ValueError("it needs no deviation of 0")
-        if self.has_patches and not self.stride:
+        if not (self.stride or self.is_own_onnx):
             raise ValueError("it needs a stride")
         if self.glance and not (self.scans and self.glance < self.size):
             raise ValueError("only DINOv2 can have a glance, which must be less than its size")
@@ -80,10 +80,6 @@ class EncoderSpec(Entry):
     def scans(self) -> bool:
         """Whether it takes a picture in the shapes of `SCAN_GRIDS`, to be searched."""
         return self.network.startswith("dinov2")
-
-    @property
-    def has_patches(self) -> bool:
-        return not (self.is_own_onnx or self.network.endswith("-pruned"))
 
     @property
     def has_palette(self) -> bool:
@@ -112,7 +108,7 @@ class EncoderSpec(Entry):
         return sorted({view.size for view in views if view})
 
     def patch_count(self, view: View) -> int:
-        return (view.size // self.stride) ** 2 if self.stride and self.has_patches else 0
+        return (view.size // self.stride) ** 2 if self.stride and not self.is_own_onnx else 0
 
     def weights_file(self) -> Path:
         if isinstance(self.weights, HubWeights):

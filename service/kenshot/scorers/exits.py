@@ -11,7 +11,7 @@ from kenshot.scorers.evidence.source import Source
 
 REASONS = "unfamiliar", "ambiguous", "counter_example"
 # A glance only turns pictures away, so that a threshold which was tuned without it still holds.
-MOST_RIGHT_AT_A_GLANCE = 0.1
+MOST_RIGHT_AT_A_GLANCE = 0.2
 
 
 class Outcome(enum.IntEnum):
@@ -28,6 +28,7 @@ class Exit(nn.Module):
         """least_gain: for which it passes a query on; None if it is the last"""
         super().__init__()
         self.least_gain = least_gain
+        self.columns = [f"{name}.{each}" for name in sources for each in sources[name].columns]
         informs = [x not in own.hidden_from_gate for own in sources.values() for x in own.columns]
         self._for_gate = [number for number, does in enumerate(informs) if does]
         self.calibrator = Calibrator(len(informs), len(Outcome))

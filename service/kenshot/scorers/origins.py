@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from kenshot.scorers.rows import even_sample, sum_by_label
+
 AXES = 2
 # The root mean square of the cosines between the residuals of different labels' supports is below
 # 0.1 if they have one origin.
@@ -23,11 +25,9 @@ def origin_axes(points: Tensor, groups: Tensor, count: int) -> Tensor:
     sizes[count] = 0  # Counter-examples are of no one kind.
     if count < 3 or (sizes > 1).sum() < 2:
         return points[:0]
-    rows = (sizes[groups] > 1).nonzero()[:, 0]
-    # An even sample, which the supports' order does not change.
-    rows = rows[points.sum(1)[rows].argsort()[:: len(rows) // _ROWS + 1]]
-    labels, sums = groups[rows], points.new_zeros(count + 1, points.shape[1])
-    residuals = points[rows] - sums.index_add_(0, groups, points)[labels] / sizes[labels, None]
+    rows = even_sample(points, (sizes[groups] > 1).nonzero()[:, 0], _ROWS)
+    labels = groups[rows]
+    residuals = points[rows] - sum_by_label(points, groups, count + 1)[labels] / sizes[labels, None]
     products, is_across = residuals @ residuals.T, labels[:, None] != labels
     most = torch.outer(products.diagonal(), products.diagonal())
     if (products.square() * is_across).sum() <= _LEAST_AGREEMENT**2 * (most * is_across).sum():

@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from kenshot.scorers.origins import origin_axes, without_origins
+from kenshot.scorers.rows import sum_by_label
 
 COUNTER_EXAMPLE = -1
 
@@ -85,9 +86,10 @@ def view_centres(views: Tensor) -> tuple[Tensor, Tensor]:
 
     views: (supports, views, embed_dim); results: (supports, embed_dim), of length 1; (supports,)
     """
-    # A weighted sum, because normalising thousands of views first would copy them all.
-    lengths = torch.linalg.vector_norm(views, dim=-1).clamp_min(1e-12)
-    centres = ((1 / (lengths * views.shape[1]))[:, None] @ views)[:, 0]
+    centres = views.new_zeros(len(views), views.shape[2])
+    for view in views.unbind(1):  # In turn, because normalising them all would copy them all.
+        length = torch.linalg.vector_norm(view, dim=1, keepdim=True).clamp_min(1e-12)
+        centres = centres.addcdiv(view, length, value=1 / views.shape[1])
     steadiness = torch.linalg.vector_norm(centres, dim=-1)
     return centres / steadiness.clamp_min(1e-12)[:, None], steadiness
 
@@ -141,10 +143,6 @@ def fit_whitener(residuals: Tensor, floor: float = 1.0) -> Tensor:
 def whiten(whitener: Tensor, features: Tensor) -> Tensor:
     """features, result: (..., embed_dim), the result of length 1"""
     return functional.normalize(features - features @ whitener.T @ whitener, dim=-1)
-
-
-def sum_by_label(values: Tensor, labels: Tensor, count: int) -> Tensor:
-    return values.new_zeros(count, *values.shape[1:]).index_add_(0, labels, values)
 
 
 def mean_by_label(values: Tensor, statistics: SupportStatistics) -> Tensor:

@@ -318,11 +318,11 @@ def build_scorer(manifest: Manifest, name: str) -> Scorer:
         ) from error
     glance = None if spec.glance_gate is None else GlanceExit(sources, spec.glance_gate)
     scorer = Scorer(stages, glance)
-    if scorer.aligns and (len(scorer.steps) > 1 or not manifest.encoders[0].has_patches):
+    if scorer.aligns and (len(scorer.steps) > 1 or manifest.encoders[0].is_own_onnx):
         raise SetupError(
             "invalid_manifest",
             f"The scorer {name!r} of {manifest.name} compares patches, so it can have only one "
-            "stage and no glance, and its first encoder cannot be pruned or an ONNX file.",
+            "stage and no glance, and its first encoder cannot be an ONNX file.",
         )
     return scorer
 

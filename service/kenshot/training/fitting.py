@@ -40,6 +40,8 @@ RANKED = 6
 GATE_THRESHOLDS, RANKING_WORTH = (0.4, 0.5, 0.6), 0.3
 # A mistake weighs more where there are few. One shot makes many, and a single label half as many.
 ONE_SHOT_DISCOUNT, ONE_LABEL_WORTH = 0.7, 2.0
+# Real packshots gain far more from the last step than those that are made up for fitting.
+PACKSHOT_WORTH, _PACKSHOT_COLUMN, _LEAST_PACKSHOT = 3.0, "conditions.label.packshot", 0.15
 # A scale has far to go, and only one number to get there with. Attention that learns at the full
 # rate moves the whole set for any query, so that known ones look strange.
 METHOD_RATES = {"log_": 10.0, "transform.qkv": 0.1, "transform.projection": 0.1}
@@ -139,7 +141,7 @@ class Fitter:
             if each.gate:
                 own = answers.chances(each)
                 told = each.told_to_gate(answers.evidence, own)
-                regret = _regret(answers, own, seen[-1], final)
+                regret = (_regret(answers, own, seen[-1], final) * answers.worths(each)).clamp(0, 1)
                 if each is scorer.glance and library:  # Nothing is lost by turning these away.
                     told = torch.cat(
                         [told, each.told_to_gate(library.evidence, library.chances(each))]
@@ -178,7 +180,7 @@ class _Answers(NamedTuple):
     """(queries, RANKED), the best first."""
     probabilities: Tensor
     worth: Tensor
-    """Of a right answer."""
+    """Of a right answer, by the episode's size."""
 
     @classmethod
     def of(cls, findings: Findings, truth: Tensor) -> "_Answers":
@@ -195,6 +197,12 @@ class _Answers(NamedTuple):
     @classmethod
     def joined(cls, pieces: Sequence["_Answers"]) -> "_Answers":
         return cls(*map(torch.cat, zip(*pieces, strict=True)))
+
+    def worths(self, way_out: Exit) -> Tensor:
+        if _PACKSHOT_COLUMN not in way_out.columns:
+            return self.worth
+        is_packshot = self.evidence[:, way_out.columns.index(_PACKSHOT_COLUMN)] > _LEAST_PACKSHOT
+        return torch.where(is_packshot, PACKSHOT_WORTH * self.worth, self.worth)
 
     @torch.no_grad()
     def chances(self, way_out: Exit) -> Tensor:
@@ -236,4 +244,4 @@ def _regret(early: _Answers, own: Tensor, last: _Answers, final: Tensor) -> Tens
     kept = best * share / last.probabilities[:, 0]
     bars = 1 - best.new_tensor(GATE_THRESHOLDS)[:, None]
     lost = (best - bars).clamp_min(0) - (kept - bars) * (own[:, Outcome.RIGHT] >= bars)
-    return ((lost.mean(0) + RANKING_WORTH * (best - kept)) * early.worth).clamp(0, 1)
+    return lost.mean(0) + RANKING_WORTH * (best - kept)

@@ -5,6 +5,7 @@ Embeddings would tell it the subject, and it would learn a threshold for each th
 
 from kenshot.scorers.evidence.colour import Colour
 from kenshot.scorers.evidence.conditions import Conditions
+from kenshot.scorers.evidence.rivals import Rivals
 from kenshot.scorers.evidence.samples import Samples
 from kenshot.scorers.evidence.similarities import Episode, Neighbours, Opinion, Similarities
 from kenshot.scorers.evidence.source import Source
@@ -14,6 +15,7 @@ SOURCES: dict[str, type[Source]] = {
     "neighbours": Neighbours,
     "similarities": Similarities,
     "episode": Episode,
+    "rivals": Rivals,
     "colour": Colour,
     "conditions": Conditions,
     "samples": Samples,

@@ -40,7 +40,8 @@ class Samples(Source):
             return ()
         prototypes, points = statistics.prototypes, functional.normalize(supports.samples, dim=1)
         points = without_origins(statistics.origins, points)
-        closeness = torch.cat([(rows @ prototypes.T).amax(1) for rows in torch.split(points, KEPT)])
+        # So few samples cannot lie near all of thousands of labels, so some labels choose them.
+        closeness = (points @ prototypes[:: len(prototypes) // (2 * KEPT) + 1].T).amax(1)
         points = points[closeness.topk(min(KEPT, len(points))).indices]
         cosines = prototypes @ points.T
         # Each label counts as one more picture, so that a handful of samples decide little.
