@@ -68,7 +68,9 @@ class Tables:
         """Both encoders on every query."""
         models = copy.deepcopy(self.models)
         for model in models.values():
-            model.scorer(SCORER).stages[0].least_gain = 0
+            scorer = model.scorer(SCORER)
+            for step in scorer.steps[:-1]:
+                scorer.exit_of(step).least_gain = 0
         self.show(HEADLINE, models=models, baselines=["yardstick"])
 
     def sizes(self) -> None:

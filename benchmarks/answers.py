@@ -39,10 +39,17 @@ def judge(
         "AUROC, %": overall["auroc"].value,
     }
     if not is_peer:
-        for traffic, exchanges in ("Look-alikes", look_alikes), ("Library", library):
-            is_passed_on = [len(exchange.result["encoders"]) > 1 for exchange in exchanges]
-            shares[f"{traffic} passed on to a second encoder, %"] = np.mean(is_passed_on)
+        shares["Look-alikes passed on to a second encoder, %"] = _passed_on(look_alikes)
+        shares["Library passed on to a second encoder, %"] = _passed_on(library)
+        subjects = {episode.id: episode.subject for episode in episodes}
+        for subject in by_subject:
+            own = [each for each in library if subjects[each.request.episode] == subject]
+            shares[f"… with episodes of {subject}"] = _passed_on(own)
     return {row: 100 * share for row, share in shares.items()}
+
+
+def _passed_on(exchanges: Sequence[Exchange]) -> float:
+    return np.mean([len(exchange.result["encoders"]) > 1 for exchange in exchanges])
 
 
 def _least_error(episodes: Sequence[Predictions]) -> float:

@@ -49,9 +49,9 @@ async def ours(manifest, encoder, supports, photos, load):
         return np.hstack([await encoder.encode_support(support[1], spec) for spec in encoder.specs])
 
     async def answer(photo):
-        encodings = encoder.encode_in_turn(Picture.of_bytes("", photo), [x.encoders for x in steps])
+        query = encoder.query(Picture.of_bytes("", photo))
         for step in steps:
-            if found := await scoring.submit(step, await anext(encodings)):
+            if found := await scoring.submit(step, await query.seen_by(step.encoders)):
                 return found
         raise AssertionError("The last step passes nothing on.")
 

@@ -22,6 +22,7 @@ from tests.pictures import as_files, encoded, zipped
 from tests.processes import Redis, Server, kenshot
 
 LARGE, SOME, MANY = (f"/v1/episodes/{name}" for name in ("large", "some", "many"))
+GLANCED = "kenshot_queries_glanced_total"
 SETTLED_SECONDS = 1.5  # By then an episode that changed has been prepared and shared.
 ENOUGH_SECONDS = 1  # A call is not repeated once it has taken so long in all.
 
@@ -78,10 +79,11 @@ def queries_by_size(bench):
     asked = [photo for each in flowers for photo in (*each[5:8], bench.photo(), bench.photo())]
     taken = defaultdict(list)
     for photo, episode in itertools.product(asked, (bench.small, LARGE)):
-        start = time.perf_counter()
+        glanced, start = bench.api.metric(GLANCED), time.perf_counter()
         encoders = len(bench.api.ask(episode, photo)["encoders"])
-        taken[episode, encoders].append(1000 * (time.perf_counter() - start))
-    for encoders, way in (1, "one encoder"), (2, "both encoders"):
+        time_taken = 1000 * (time.perf_counter() - start)
+        taken[episode, 0 if bench.api.metric(GLANCED) > glanced else encoders].append(time_taken)
+    for encoders, way in enumerate(("a glance", "one encoder", "both encoders")):
         small, large = (
             statistics.median(taken[x, encoders] or [math.nan]) for x in (bench.small, LARGE)
         )

@@ -1,7 +1,6 @@
 """Answering queries."""
 
 import asyncio
-import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -34,7 +33,7 @@ class _Kind(NamedTuple):
     top_k: int
 
 
-class _Query(NamedTuple):
+class _Waiting(NamedTuple):
     encoding: Encoding
     support_patches: dict[int, Floats]
 
@@ -102,28 +101,26 @@ class Classification:
         with_copy: bool = False,
     ) -> tuple[Answer, Encoding]:
         """Each step has the picture encoded as far as it needs, until one keeps it."""
-        steps, size, patches = self._model.steps(prepared), self._model.patch_size(prepared), None
+        size, patches = self._model.patch_size(prepared), None
         has_own_patches = size == self._encoder.specs[0].size
         if size and not has_own_patches:
             with _ENCODE.time():
                 patches = await self._features.patches_of(picture, size)
-        counts = [step.encoders for step in steps]
-        encodings = self._encoder.encode_in_turn(picture, counts, has_own_patches, True, with_copy)
-        async with contextlib.aclosing(encodings):
-            for step in steps:
-                with _ENCODE.time():
-                    encoding = await anext(encodings)
-                encoding = encoding if patches is None else encoding._replace(patches=patches)
-                with _SCORE.time():
-                    if answer := await self._score(key, _Kind(prepared, step, top_k), encoding):
-                        _count(answer)
-                        return answer, encoding
+        query = self._encoder.query(picture, has_own_patches, with_copy)
+        for step in self._model.steps(prepared):
+            with _ENCODE.time():
+                encoding = await query.seen_by(step.encoders)
+            encoding = encoding if patches is None else encoding._replace(patches=patches)
+            with _SCORE.time():
+                if answer := await self._score(key, _Kind(prepared, step, top_k), encoding):
+                    _count(answer)
+                    return answer, encoding
         raise AssertionError("The last step passes nothing on.")
 
     async def _score(self, key: Key, kind: _Kind, encoding: Encoding) -> Answer | None:
         scorer, size = kind.episode.scorer, self._model.patch_size(kind.episode)
         if not (size and self._model.scorer(scorer).aligns):
-            return await self._scoring.submit(kind, _Query(encoding, {}))
+            return await self._scoring.submit(kind, _Waiting(encoding, {}))
 
         async def align(snapshot: Snapshot) -> Answer | None:
             current = await self._prepared.get(key, snapshot.episode, scorer)
@@ -135,12 +132,12 @@ class Classification:
             patches = await self._encoder.map(
                 lambda support: self._features.patches(key, support, size), supports
             )
-            query = _Query(encoding, dict(zip(rows, patches, strict=True)))
-            return await self._scoring.submit(kind._replace(episode=current), query)
+            waiting = _Waiting(encoding, dict(zip(rows, patches, strict=True)))
+            return await self._scoring.submit(kind._replace(episode=current), waiting)
 
         return await self._repository.with_snapshot(key, align)
 
-    def _score_batch(self, kind: _Kind, batch: list[_Query]) -> list[Answer | None]:
+    def _score_batch(self, kind: _Kind, batch: list[_Waiting]) -> list[Answer | None]:
         patches = {row: found for query in batch for row, found in query.support_patches.items()}
         queries = [query.encoding for query in batch]
         return self._model.answer_in_step(kind.episode, kind.step, queries, kind.top_k, patches)

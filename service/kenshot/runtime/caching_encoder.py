@@ -35,12 +35,12 @@ class CachingEncoder(Encoder):
     async def _run(
         self,
         picture: Picture,
+        urgent: bool,
         spec: EncoderSpec,
         job: Job,
-        urgent: bool,
         decoded: bytes | None = None,
     ) -> Encoding:
-        encode, fresh = functools.partial(super()._run, picture, spec, job, urgent, decoded), []
+        encode, fresh = functools.partial(super()._run, picture, urgent, spec, job, decoded), []
         if job.with_copy:
             return await encode()
 

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import functools
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self, TypeVar
@@ -20,6 +20,7 @@ from kenshot.runtime.encoding import Copy, Encoding, Floats, Job, Scan
 from kenshot.runtime.feature_cache import FEATURE_CACHE_BYTES
 from kenshot.runtime.gpu import GPU_BATCH, Gpu
 from kenshot.runtime.pool import WorkerPool, usable_cores
+from kenshot.runtime.query import Query
 from kenshot.runtime.spec import EncoderSpec
 
 Item = TypeVar("Item")
@@ -85,47 +86,18 @@ class Encoder:
         spec = spec or self.specs[0]
         view = view or spec.query_view
         job = Job(view, spec.patch_count(view) if patches else 0)
-        return await self._run(picture, spec, job, urgent)
+        return await self._run(picture, urgent, spec, job)
 
-    async def encode_in_turn(
-        self,
-        picture: Picture,
-        counts: Sequence[int],
-        patches: bool = False,
-        urgent: bool = True,
-        with_copy: bool = False,
-    ) -> AsyncGenerator[Encoding, None]:
-        """A query by ever more encoders, for as long as the caller goes on asking.
-
-        counts: how many have seen it for each encoding, where 0 is for the first one's glance
-        Each has all that is known so far, and zeros for the features of the other encoders.
-        """
-        first, glances = self.specs[0], not counts[0]
-        looks = [(spec, spec.query_view) for spec in self.specs[: counts[-1]]]
-        looks[:0] = [(first, first.glance_view)] if glances and first.glance_view else []
-        features, start = np.zeros(sum(spec.feature_dim for spec in self.specs), np.float32), 0
-        known, decoded = Encoding(features), None
-        for number, (spec, view) in enumerate(looks):
-            later_size = max((view.size for _, view in looks[number + 1 :]), default=0)
-            job = Job(view) if number else Job(view, 0, with_copy, later_size)
-            if (count := number + 1 - glances) == 1 and patches:
-                job = job._replace(patch_count=spec.patch_count(view))
-            encoding = await self._run(picture, spec, job, urgent, decoded)
-            if not number:
-                known, decoded = known._replace(copy=encoding.copy), encoding.decoded
-            if not count:
-                known = known._replace(glance=encoding.features)
-            else:
-                features[start : (start := start + spec.feature_dim)] = encoding.features
-            if job.patch_count:
-                known = known._replace(patches=encoding.patches)
-            if count in counts:
-                yield known
+    def query(
+        self, picture: Picture, patches: bool = False, with_copy: bool = False, urgent: bool = True
+    ) -> Query:
+        return Query(functools.partial(self._run, picture, urgent), self.specs, patches, with_copy)
 
     async def encode_query(self, picture: Picture, urgent: bool = True) -> Encoding:
         """In every way that a scorer may ask for."""
-        counts = range(0 if self.specs[0].glance else 1, len(self.specs) + 1)
-        return [each async for each in self.encode_in_turn(picture, counts, urgent=urgent)][-1]
+        query = self.query(picture, urgent=urgent)
+        await query.seen_by(0)
+        return await query.seen_by(len(self.specs))
 
     async def encode_support(self, copy: bytes, spec: EncoderSpec) -> Floats:
         """result: (views, embed_dim)"""
@@ -191,9 +163,9 @@ class Encoder:
     async def _run(
         self,
         picture: Picture,
+        urgent: bool,
         spec: EncoderSpec,
         job: Job,
-        urgent: bool,
         decoded: bytes | None = None,
     ) -> Encoding:
         """decoded: what an earlier job has given in the picture's place"""

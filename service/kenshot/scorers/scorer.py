@@ -121,9 +121,12 @@ class Stage(nn.Module):
         return Findings(case, columns, _ruled_out(near, is_blank), heat)
 
     def score(
-        self, prepared: Prepared, queries: Queries, top_k: int, way_out: Exit | None
+        self, prepared: Prepared, queries: Queries, top_k: int, way_out: Exit | None = None
     ) -> Scores:
-        """With `top_k` candidates for each query, or as many as there are labels."""
+        """With `top_k` candidates for each query, or as many as there are labels.
+
+        way_out: in place of its own exit
+        """
         findings = self.examine(prepared, queries)
         _, near, order, probabilities, distance = findings.case
         labels, supports = findings.labels, near.supports.gather(1, order)
@@ -132,7 +135,7 @@ class Stage(nn.Module):
             labels = torch.cat([labels, more_labels], dim=1)
             supports = torch.cat([supports, more_supports], dim=1)
             probabilities = functional.pad(probabilities, (0, missing))
-        if way_out:
+        if way_out := way_out or self.exit:
             chances = way_out.chances(findings.evidence, findings.ruled_out)
             passes_on = way_out.passes_on(findings.evidence, chances, prepared.trusts_gates)
         else:
