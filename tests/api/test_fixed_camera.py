@@ -57,7 +57,7 @@ def test_an_answer_depends_on_neither_the_order_of_supports_nor_other_queries(ap
 
 
 def test_the_report_and_a_sample_get_the_answers_that_queries_do(api):
-    porch, picture = api.create(zipped(frames())), frame(50, (0.35, 0.4))
+    porch, picture = api.create(zipped(frames())), frame(51, (0.35, 0.4))
     assert api.get(f"{porch}/report").json()["accuracy"] == 1
     api.post(f"{porch}/samples", content=picture)
     (sample,) = api.get(f"{porch}/samples").json()["items"]
