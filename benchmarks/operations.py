@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import contextlib
 import functools
+import io
 import itertools
 import math
 import statistics
@@ -14,11 +15,13 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from PIL import Image, ImageFilter
+
 from benchmarks import photos
 from benchmarks.filling import fill
 from kenshot import Tagger
 from kenshot.settings import Settings
-from tests.pictures import as_files, encoded, zipped
+from tests.pictures import as_files, encoded, saved, zipped
 from tests.processes import Redis, Server, kenshot
 
 LARGE, SOME, MANY = (f"/v1/episodes/{name}" for name in ("large", "some", "many"))
@@ -38,6 +41,10 @@ def milliseconds(*calls, times=5):
             own.append(time.perf_counter() - start)
     medians = [1000 * statistics.median(own) for own in taken]
     return medians if len(calls) > 1 else medians[0]
+
+
+def blurred(photo: bytes) -> bytes:
+    return saved(Image.open(io.BytesIO(photo)).convert("L").filter(ImageFilter.GaussianBlur(5)))
 
 
 def command(*arguments, **settings):
@@ -75,8 +82,10 @@ class Bench:
 
 def queries_by_size(bench):
     """The large episode holds the small one's labels too, so that photos take the same ways."""
-    flowers = itertools.islice(photos.by_label(bench.data / "flowers.zip").values(), 10)
-    asked = [photo for each in flowers for photo in (*each[5:8], bench.photo(), bench.photo())]
+    flowers = list(photos.by_label(bench.data / "flowers.zip").values())
+    asked = [photo for each in flowers[:10] for photo in (*each[5:8], bench.photo(), bench.photo())]
+    # Few flowers need the second encoder, unless they are hard to see.
+    asked += [blurred(photo) for each in flowers[:5] for photo in each[8:14]]
     taken = defaultdict(list)
     for photo, episode in itertools.product(asked, (bench.small, LARGE)):
         glanced, start = bench.api.metric(GLANCED), time.perf_counter()

@@ -99,8 +99,11 @@ class Searcher:
         return places
 
     async def judge(self, place: Place) -> list[Row]:
-        picture = finder.cut_out(place.pixels, place.region.box)
-        (answer,) = self.model.answer(place.prepared, [await self.encoder.encode_query(picture)])
+        query = self.encoder.query(finder.cut_out(place.pixels, place.region.box))
+        for step in self.model.steps(place.prepared):
+            encoding = await query.seen_by(step.encoders)
+            if answer := self.model.answer_in_step(place.prepared, step, [encoding])[0]:
+                break
         evidence = finder.label_evidence(place.region, answer, place.detectors)
         return [(row, label in place.shown) for label, row in evidence.items()]
 
@@ -113,7 +116,7 @@ class Searcher:
             subjects[row] = self.space.subject(patches, support.crop is not None)
         examples = Examples(list(map(str, subjects)), labels, np.stack(features)[:, None])
         detectors = Plan.of(labels, np.stack(features)).detectors(subjects)
-        return self.model.prepare(self.model.default_scorer, examples), detectors
+        return self.model.prepare(self.model.default_scorer, examples).for_regions(), detectors
 
 
 def _shows(box: Crop, truth: Crop) -> bool:

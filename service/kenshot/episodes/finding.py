@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from kenshot.episodes.classification import Classification, result_id
 from kenshot.episodes.detectors import DetectorCache
@@ -41,8 +41,7 @@ class Finding:
         episode, finder = await self._repository.episode(key), self._detectors.finder
         scorer = scorer_of(episode, self._model)
         eta = episode.threshold if threshold is None else threshold
-        # A region that is cut out no longer shows a fixed camera's view.
-        prepared = replace(await self._prepared.get(key, episode, scorer), fixed_view=None)
+        prepared = (await self._prepared.get(key, episode, scorer)).for_regions()
         detectors = await self._detectors.get(key, episode)
         turns = asyncio.Semaphore(_SEARCHED_AT_ONCE)
 

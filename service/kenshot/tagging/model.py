@@ -54,6 +54,11 @@ class PreparedEpisode:
     stages: tuple[Prepared, ...]
     """Empty if it has no labels."""
     fixed_view: FixedView | None = None
+    may_glance: bool = True
+
+    def for_regions(self) -> Self:
+        """One that is cut out shows no fixed view, and has passed a look at its heat already."""
+        return replace(self, fixed_view=None, may_glance=False)
 
     @property
     def byte_count(self) -> int:
@@ -214,7 +219,8 @@ class Model:
 
     def steps(self, episode: PreparedEpisode) -> list[Step]:
         """Those that a query goes through. A glance is left out where it could settle nothing."""
-        can_glance = not episode.fixed_view and all(x.trusts_gates for x in episode.stages[:1])
+        is_trusted = all(each.trusts_gates for each in episode.stages[:1])
+        can_glance = episode.may_glance and is_trusted and not episode.fixed_view
         return [x for x in self.scorer(episode.scorer).steps if can_glance or not x.is_glance]
 
     @_inference()
