@@ -10,6 +10,7 @@ from kenshot.evaluation.datasets import encode_all, read_sets
 from kenshot.images.labelled import read_collection
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.scorers.exits import MOST_RIGHT_AT_A_GLANCE
+from kenshot.scorers.scorer import GLANCE
 from kenshot.settings import DEFAULT_MODEL
 from kenshot.tagging.manifest import Manifest
 from kenshot.tagging.model import Examples, Model
@@ -62,10 +63,17 @@ def test_it_turns_unrelated_pictures_away_before_any_encoder_has_seen_them(frame
 
 def test_it_gives_no_label_however_lax_its_gate(monkeypatch):
     monkeypatch.setattr(MODEL.scorer("snatcher").glance, "least_gain", 2)
+    monkeypatch.setattr("kenshot.scorers.scorer._PLAINLY_NEAR", 2)
     answers = MODEL.answer(drawn(), as_queries([drawing(thing, 5) for thing in THINGS]))
     assert not any(answer.is_from_glance for answer in answers[: len(LABELS)])
     scores = [answer.unknown_score for answer in answers if answer.is_from_glance]
     assert scores and min(scores) >= 1 - MOST_RIGHT_AT_A_GLANCE
+
+
+def test_it_is_not_scored_for_a_query_that_is_plainly_near_a_label(monkeypatch):
+    monkeypatch.delattr(type(MODEL.scorer("snatcher")), "score")
+    queries = as_queries([drawing(thing, 5) for thing in LABELS])
+    assert MODEL.answer_in_step(drawn(), GLANCE, queries) == [None] * len(LABELS)
 
 
 def test_a_query_that_it_passes_on_is_answered_as_if_there_had_been_none():
@@ -76,7 +84,8 @@ def test_a_query_that_it_passes_on_is_answered_as_if_there_had_been_none():
 
 def test_queries_with_and_without_one_can_share_a_batch(frames, photos):
     episode = prepared(frames)
-    mixed = [each._replace(glance=None) if n % 2 else each for n, each in enumerate(photos)]
+    queries = [*as_queries(frames[:4]), *photos]
+    mixed = [each._replace(glance=None) if n % 2 else each for n, each in enumerate(queries)]
     together = MODEL.answer(episode, mixed)
     alone = [MODEL.answer(episode, [each])[0] for each in mixed]
     assert {n % 2 for n, answer in enumerate(together) if answer.is_from_glance} == {0}

@@ -32,6 +32,8 @@ class Step(NamedTuple):
 
 
 GLANCE = Step(0, 0)
+# With this cosine to a prototype, a glance would settle one query in a thousand.
+_PLAINLY_NEAR = 0.4
 
 
 class Prepared(NamedTuple):
@@ -166,6 +168,11 @@ class Scorer(nn.Module):
     def exit_of(self, step: Step) -> Exit | None:
         """None if the method `is_calibrated`."""
         return self.glance if step.is_glance else self.stages[step.stage].exit
+
+    def may_be_unrelated(self, prepared: Prepared, glances: Tensor) -> Tensor:
+        """Whether scoring each glance is worth its time. result: (queries,)"""
+        points = functional.normalize(self.stages[0].embedding(glances), dim=1)
+        return (points @ prepared.statistics.prototypes.T).amax(1) < _PLAINLY_NEAR
 
     def score(self, step: Step, prepared: Prepared, queries: Queries, top_k: int) -> Scores:
         return self.stages[step.stage].score(prepared, queries, top_k, self.exit_of(step))

@@ -266,18 +266,24 @@ class Model:
         encoders = tuple(scorer.stages[step.stage].encoders)
         if not episode.labels:
             return [Answer((), None, 1.0, REASONS[0], encoders, (), step.is_glance)] * len(queries)
+        prepared, rows = episode.stages[step.stage], list(range(len(queries)))
+        features = self._tensor(np.array([_features(query, step) for query in queries]))
+        if step.is_glance:
+            rows = scorer.may_be_unrelated(prepared, features).nonzero()[:, 0].tolist()
+            if not rows:
+                return [None] * len(queries)
         batch = Queries(
-            self._tensor(np.array([_features(query, step) for query in queries])),
-            self._tensor(np.array([query.patches for query in queries])),
+            features[rows] if len(rows) < len(queries) else features,
+            self._tensor(np.array([queries[row].patches for row in rows])),
             {row: self._tensor(patches) for row, patches in (support_patches or {}).items()},
         )
-        prepared = episode.stages[step.stage]
         if episode.fixed_view and batch.patches.numel():
             scores = scorer.score(step, prepared, batch, len(episode.labels))
             scores = episode.fixed_view.revise(scores, batch.patches, top_k)
         else:
             scores = scorer.score(step, prepared, batch, top_k)
-        return _named(scores, episode, encoders, step.is_glance)
+        answers = dict(zip(rows, _named(scores, episode, encoders, step.is_glance), strict=True))
+        return [answers.get(row) for row in range(len(queries))]
 
     @_inference()
     def embed(self, scorer: str, features: Floats) -> Floats:
