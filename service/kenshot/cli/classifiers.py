@@ -36,10 +36,12 @@ def on_server(client: Client, episode_id: str, options: Json, find: bool) -> Ite
     path = episode_path(episode_id)
     episode = client.call("GET", path)
     route = f"{path}/{'detections' if find else 'queries'}"
+    # A library would push everything else out of the history, and stay on the server.
+    params = options if find else options | {"keep": False}
 
     def send(batch: Sequence[Picture]) -> list[Json]:
         files = [("images", ("picture", picture.read())) for picture in batch]
-        answers = client.call_with_retries("POST", route, params=options, files=files)
+        answers = client.call_with_retries("POST", route, params=params, files=files)
         return list(answers["results"])
 
     def describe() -> Json:
