@@ -1,5 +1,6 @@
 import hashlib
 import io
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from PIL import Image
@@ -69,6 +70,19 @@ def test_it_is_listed_by_time_label_and_doubt(either_api, asked):
     assert (len(margins), margins) == (4, pytest.approx(sorted(margins), abs=1e-6))
 
 
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%dT%H:%M:%S+01:00", "%Y-%m-%dT%H:%M:%S.%f+0100", "%Y-%m-%d%%20%H:%M+01:00"]
+)
+def test_the_plus_of_a_time_zone_needs_no_escape(api, form):
+    path = api.create_empty(keep_queries=1)
+    api.ask(path, jpeg("boat"))
+    # Read as UTC, this would be a time to come.
+    earlier = (datetime.now(UTC) + timedelta(minutes=30)).strftime(form)
+    for written, counts in (earlier, [1, 0]), (earlier.partition("+")[0], [0, 1]):
+        pages = (api.get(f"{path}/history?{name}={written}") for name in ("since", "until"))
+        assert [len(page.json()["items"]) for page in pages] == counts
+
+
 def test_only_the_last_are_kept_and_lowering_the_number_drops_the_rest(either_api, asked):
     api = either_api
     api.patch(asked, json={"keep_queries": 2})
@@ -108,6 +122,44 @@ def test_a_query_that_was_cropped_is_not_cropped_again(api):
     support = api.patch(entry, json={"label": "boat"}).json()
     assert support["crop"] == "0,0,1,0.5"
     assert api.get(f"{path}/supports/{support['id']}/image").content == copy
+
+
+def promoted(api, path, kind):
+    """The only entry as a support or a sample: its crop, and the size of its copy."""
+    if kind == "supports":
+        api.patch(f"{path}/history/{history(api, path)[0]['id']}", json={"label": "boat"})
+    else:
+        api.post(f"{path}/samples", json={"from_history": True})
+    (stored,) = api.get(f"{path}/{kind}").json()["items"]
+    copy = api.get(f"{path}/{kind}/{stored['id']}/image").content
+    return stored["crop"], Image.open(io.BytesIO(copy)).size
+
+
+@pytest.mark.parametrize("kind", ["supports", "samples"])
+@pytest.mark.parametrize(
+    ("own", "expected"),
+    [
+        ({}, ("0,0,1,0.5", (256, 128))),
+        ({"crop": "0,0,0.5,1"}, ("0,0,0.5,1", (128, 256))),
+        ({"crop": "0,0,1,1"}, (None, (256, 256))),
+    ],
+)
+def test_a_query_without_a_crop_takes_one_that_is_set_later(api, kind, own, expected):
+    path = api.create_empty(keep_queries=1)
+    api.ask(path, jpeg("boat"), **own)
+    api.patch(path, json={"crop": "0,0,1,0.5"})
+    assert promoted(api, path, kind) == expected
+
+
+@pytest.mark.parametrize("other", ["0,0,0.5,1", None])
+def test_a_crop_does_not_change_under_queries_that_were_cut_to_it(api, other):
+    path = api.create_empty(crop="0,0,1,0.5", keep_queries=1)
+    api.ask(path, jpeg("boat"))
+    kept = history(api, path)
+    assert "keep_queries" in refusal(api.patch(path, json={"crop": other}), 409, "crop_fixed")
+    assert api.patch(path, json={"crop": "0,0,1,0.5"}).status_code == 200
+    assert history(api, path) == kept
+    assert api.patch(path, json={"crop": other, "keep_queries": 0}).json()["crop"] == other
 
 
 def test_the_whole_of_it_becomes_samples(either_api, asked):

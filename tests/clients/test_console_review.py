@@ -1,5 +1,8 @@
 """The console's Review tab: samples and the history."""
 
+import io
+
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests.clients.files import two_labels
@@ -93,3 +96,19 @@ def test_the_history_is_turned_on_and_reviewed_and_tagging_stays_out_of_it(
     ]
     console.click("Keep it as samples")
     console.expect_facts("2 labels · 5 examples · 1 sample")
+
+
+def test_a_query_from_before_the_crop_is_cropped_once_when_undone(quick_console, quick_api):
+    console, api, episode = quick_console, quick_api, quick_api.create_empty(keep_queries=1)
+    api.ask(episode, jpeg("fish"))
+    api.patch(episode, json={"crop": "0,0,0.5,1"})
+    api.post(f"{episode}/supports", content=zipped(two_labels()))
+    console.open(episode, "review")
+    for _ in range(2):
+        press(console, "1")
+        console.expect_facts("2 labels · 5 examples · cropped to 50% × 100%")
+        console.click("Undo")
+        console.expect_facts("2 labels · 4 examples · 1 sample · cropped to 50% × 100%")
+        (sample,) = api.get(f"{episode}/samples").json()["items"]
+        copy = api.get(f"{episode}/samples/{sample['id']}/image").content
+        assert Image.open(io.BytesIO(copy)).size == (128, 256)

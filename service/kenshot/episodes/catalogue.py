@@ -1,5 +1,6 @@
 """Looking at episodes and their supports, and every change that needs no new picture."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -8,7 +9,8 @@ from kenshot.episodes.options import EpisodeOptions, settings_for
 from kenshot.episodes.planning import Plan
 from kenshot.episodes.repository import Repository
 from kenshot.episodes.results import EpisodeInfo, EpisodePage, Support, SupportPage, page
-from kenshot.stores.store import Change, Episode, Key, Snapshot
+from kenshot.errors import ConflictError
+from kenshot.stores.store import Change, Episode, Key, PastQuery, Snapshot
 from kenshot.tagging.answers import clean_label
 from kenshot.tagging.model import Model
 
@@ -32,8 +34,12 @@ class Catalogue:
         return EpisodePage(items=items, next_cursor=after)
 
     async def update(self, key: Key, options: EpisodeOptions) -> EpisodeInfo:
+        past = await self._repository.history(key, None) if "crop" in options else []
+
         def plan(snapshot: Snapshot) -> Change:
-            return snapshot.change(**settings_for(snapshot.episode, options, self._model))
+            change = snapshot.change(**settings_for(snapshot.episode, options, self._model))
+            _require_usable(past, snapshot.episode, change.episode)
+            return change
 
         return EpisodeInfo.of((await self._repository.edit(key, plan)).episode, self._model)
 
@@ -84,3 +90,15 @@ class Catalogue:
             return snapshot.change(removed=[s.id for s in snapshot.with_label(clean_label(label))])
 
         await self._repository.edit(key, plan)
+
+
+def _require_usable(history: Sequence[PastQuery], old: Episode, new: Episode) -> None:
+    """Queries that were cut to a former crop would become supports unlike any later query."""
+    is_left_behind = old.crop not in (None, new.crop) and new.keep_queries
+    if is_left_behind and any(query.crop == old.crop for query in history):
+        raise ConflictError(
+            "crop_fixed",
+            f"The history holds queries of which only the crop {old.crop} is stored, so they "
+            "cannot take another. To drop them and change the crop, also set `keep_queries` to 0. "
+            "Then turn the history on again.",
+        )

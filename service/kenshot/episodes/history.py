@@ -13,11 +13,11 @@ from typing import Literal
 from kenshot.episodes import results
 from kenshot.episodes.enrolment import Enrolment
 from kenshot.episodes.exports import CopiedPicture, Origin
-from kenshot.episodes.options import stored_crop
+from kenshot.episodes.options import parse_crop, stored_crop
 from kenshot.episodes.repository import Repository
 from kenshot.errors import KenshotError
-from kenshot.images.picture import WHOLE, Picture
-from kenshot.images.spool import Spool
+from kenshot.images.picture import Picture
+from kenshot.images.spool import Span, Spool
 from kenshot.runtime.encoding import Copy
 from kenshot.stores.store import COPIES_AT_ONCE, Episode, Key, PastQuery, not_found, pieces
 from kenshot.tagging.answers import DEFAULT_TOP_K, Result, clean_label
@@ -59,7 +59,9 @@ class Recorder:
     ) -> None:
         now, shown = time.time_ns() // 1000, result.model_dump(exclude_unset=True)
         shown["candidates"] = shown["candidates"][:DEFAULT_TOP_K]
-        origin = picture.file_name, copy.original_sha256, stored_crop(picture.crop)
+        # A crop to the whole picture is noted too, since it overrides the episode's.
+        crop = str(picture.crop) if picture.crop else None
+        origin = picture.file_name, copy.original_sha256, crop
         query = PastQuery(f"{now:014x}{secrets.token_hex(3)}", now / 1e6, *origin, eta, shown)
         await self._queue.put(unwritten := _Unwritten(key, episode, query, copy.data))
         self._last_handled = unwritten.handled
@@ -167,10 +169,15 @@ class History:
                 for query, copy in zip(piece, copies, strict=True):
                     if copy:  # Unless newer queries have just pushed it out.
                         span = await asyncio.to_thread(spool.append, copy)
-                        origin = Origin.model_validate(query, from_attributes=True)
-                        fields = query.id, span.size, span.read, label
-                        pictures.append(CopiedPicture(*fields, crop=WHOLE, origin=origin))
+                        pictures.append(_as_picture(query, span, label))
             yield pictures
+
+
+def _as_picture(query: PastQuery, copy: Span, label: str | None) -> Picture:
+    """One that had no crop takes the episode's, which may have been set since."""
+    crop = parse_crop(query.crop)
+    origin = Origin(file=query.file, sha256=query.sha256, crop=stored_crop(crop))
+    return CopiedPicture(query.id, copy.size, copy.read, label, crop=crop, origin=origin)
 
 
 def _timestamp(moment: datetime | None, default: float) -> float:

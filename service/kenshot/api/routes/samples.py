@@ -1,9 +1,11 @@
 """The unlabelled pictures of an episode: its samples, and the history of its queries."""
 
+import re
 from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Response
+from pydantic import BeforeValidator
 
 from kenshot.api.dependencies import Addressed, Cursor, EpisodeKey, Limit, OwnEpisodeKey, Service
 from kenshot.api.openapi import errors, file_response
@@ -22,6 +24,15 @@ router = APIRouter(prefix="/v1/episodes/{episode_id}", tags=["samples"], respons
 
 PictureId = Annotated[str, Path(pattern=ID_PATTERN)]
 _COPY = file_response("The stored copy.", "image/jpeg", "image/png")
+_SPACE_BEFORE_OFFSET = re.compile(r"(:[\d.,]+) (?=\d\d:?\d\d$)")
+
+
+def _with_plus(time: str) -> str:
+    """In an address, the plus of `22:00+01:00` arrives as a space unless it was escaped."""
+    return _SPACE_BEFORE_OFFSET.sub(r"\1+", time)
+
+
+Time = Annotated[datetime, BeforeValidator(_with_plus)]
 
 
 class NewSamples(ZipOptions):
@@ -93,8 +104,8 @@ async def list_history(
         HistoryOrder, Query(description="`doubtful` starts with those nearest to their threshold.")
     ] = "newest",
     label: Annotated[str | None, Query(description="Only those that got this label.")] = None,
-    since: Annotated[datetime | None, Query(description="From then on. UTC unless given.")] = None,
-    until: Annotated[datetime | None, Query(description="Before then. UTC unless given.")] = None,
+    since: Annotated[Time | None, Query(description="From then on. UTC unless given.")] = None,
+    until: Annotated[Time | None, Query(description="Before then. UTC unless given.")] = None,
     limit: Limit = 100,
     cursor: Cursor = "",
 ) -> HistoryPage:

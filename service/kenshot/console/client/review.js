@@ -26,9 +26,14 @@ export class Review {
     const query = { order, limit: Math.min(this.skipped.size + 1, MAX_PAGE) };
     const { items } = await send({ path: `${path}/${route}`, query }, signal);
     const entry = items.find(({ id }) => !this.skipped.has(id));
-    const blob = entry && (await send({ path: `${path}/${route}/${entry.id}/image` }, signal));
-    this.current = entry ? { route, entry, blob, image: await imageOf(blob) } : null;
+    this.current = entry ? await this.#withPicture(route, entry) : null;
     this.isAtEnd = !entry;
+  }
+
+  async #withPicture(route, entry) {
+    const { path, signal } = this.episode;
+    const blob = await send({ path: `${path}/${route}/${entry.id}/image` }, signal);
+    return { route, entry, blob, image: await imageOf(blob) };
   }
 
   /** Makes the picture a support, or discards it if `label` is null. */
@@ -48,15 +53,17 @@ export class Review {
   /** Nothing can be put back into the history, so its picture comes back as a sample. */
   undo() {
     const { episode } = this;
-    const { support, before, entry, blob, image } = this.done.at(-1);
+    const { support, before, route, entry, blob } = this.done.at(-1);
     return episode.change(async () => {
       if (before) await episode.relabelNow(support.id, before.label);
       else {
         if (episode.supports.has(support?.id)) await episode.removeNow(support.id);
         const form = images([{ path: entry.file ?? entry.id, read: () => blob }]);
         const call = { method: "POST", path: `${episode.path}/samples` };
-        const { samples } = await send({ ...call, query: { crop: WHOLE_PICTURE }, form });
-        this.current = { route: "samples", entry: { ...entry, id: samples[0].id }, blob, image };
+        // A query from before the episode had a crop is the only copy that has yet to take it.
+        const query = route === "history" && !entry.crop ? {} : { crop: WHOLE_PICTURE };
+        const { samples } = await send({ ...call, query, form });
+        this.current = await this.#withPicture("samples", { ...entry, id: samples[0].id });
       }
       this.done.pop();
     });
