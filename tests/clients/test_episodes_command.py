@@ -41,6 +41,13 @@ def test_tuning_saves_the_threshold_only_when_told_to(run, api, episode, name):
     run("episodes", "tune", name, status=2)
 
 
+def test_a_threshold_of_unknown_cost_is_refused(run, api, name):
+    episode = api.create(zipped({f"{t}/1.jpg": jpeg(t) for t in ("boat", "tree")}), id=name)
+    told = run("episodes", "tune", name, "--max-unknown-accepted", 0.05, "--apply", status=1)
+    assert "validation" in told.stdout
+    assert api.get(episode).json()["threshold"] == 0.5
+
+
 def test_an_export_overwrites_nothing_and_enrol_restores_it(run, api, episode, name):
     api.patch(episode, json={"threshold": 0.2})
     supports, export = api.supports(episode), Path(f"{name}.zip")

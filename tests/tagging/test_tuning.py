@@ -56,6 +56,19 @@ def test_with_nothing_to_try_no_threshold_is_picked(target):
     assert "validation pictures" in tuning.advice[0]
 
 
+@pytest.mark.parametrize("target", [Target(0.05), Target(min_known_kept=0.9)])
+@pytest.mark.parametrize("shots", [[1, 1, 1, 1, 1], [9, 2, 1, 1, 1]])
+def test_a_catalogue_of_single_pictures_gets_no_threshold_without_known_ones(target, shots):
+    episode = {label: EPISODE[label][:count] for label, count in zip(EPISODE, shots, strict=True)}
+    strangers = Validation(["unknown"] * 60, as_queries([x[0] for x in PICTURES[5:65]]))
+    for validation in None, strangers:
+        tuning = tuned(target, validation, episode)
+        assert (tuning.threshold, tuning.enough_data) == (None, False)
+        assert "validation pictures of the labels" in tuning.advice[0]
+    known = Validation(list(EPISODE), as_queries([x[-1] for x in PICTURES[:5]]))
+    assert tuned(target, known, episode).expectation.known_kept.pictures == 5
+
+
 @pytest.mark.parametrize("shares", [(None, None), (0.1, 0.9), (5, None), (None, float("nan"))])
 def test_an_unclear_target_is_refused(shares):
     with pytest.raises(InvalidError, match="either"):

@@ -148,7 +148,7 @@ def tune(
         for text in found["advice"]:
             _print_advice(text)
     if found["threshold"] is None:
-        raise click.ClickException("No threshold could be chosen.")
+        raise click.ClickException("No threshold could be chosen. The episode keeps its own.")
 
 
 @episodes.command()

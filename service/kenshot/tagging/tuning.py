@@ -76,7 +76,7 @@ class Tuning(Output):
     advice: list[str]
     """In plain words."""
     threshold: Threshold | None
-    """Null if nothing could be tried for this target."""
+    """Null if the target, or its cost on pictures of the labels, could not be measured."""
     applied: bool
     enough_data: bool
     """False when there are too few pictures to promise the target, or none of one kind."""
@@ -96,23 +96,25 @@ def tune(
     """From the validation pictures, and from the supports for a kind that those lack."""
     leave_one_out = LeaveOneOut(model, scorer, examples)
     sent = _validate(model, scorer, examples, validation or Validation((), ()))
-    known = sent.known or leave_one_out.known()
+    # A label's only support cannot be tried, and a few labels do not speak for the rest.
+    can_try = [count > 1 for label, count in leave_one_out.counts.items() if label != UNKNOWN]
+    known = sent.known or (leave_one_out.known() if 2 * sum(can_try) >= len(can_try) else [])
     strangers = sent.strangers or leave_one_out.strangers()
     attempts = strangers if target.limits_strangers else known
     was_sent = sent.strangers if target.limits_strangers else sent.known
     correlation = STRANGER_CORRELATION if target.limits_strangers else KNOWN_CORRELATION
     worth, needed = effective_sample_size(attempts, correlation), _pictures_needed(target.misses)
     has_both = bool(known and strangers)
-    if attempts:
-        # Supports that cannot show what a known query is like may be nothing like the queries.
+    if attempts and known:
+        # The supports of a single label may be nothing like the queries.
         trusted = worth if has_both or was_sent else 0
         trust = min(1.0, trusted / needed) if needed else 1.0
         expectation = expect(known, strangers, _threshold(attempts, target, trust))
         advice = [] if worth >= needed else [_too_little(target, len(attempts), worth, needed)]
-        advice += [] if has_both else [_nothing_to_try(is_strangers=not strangers)]
+        advice += [] if has_both else [_nothing_to_try(is_strangers=True)]
         advice += _costs(expectation)
     else:
-        expectation, advice = None, [_nothing_to_try(target.limits_strangers)]
+        expectation, advice = None, [_nothing_to_try(is_strangers=bool(known))]
     return Tuning(
         scorer=scorer,
         model=model.manifest.name,
@@ -174,8 +176,9 @@ def _nothing_to_try(is_strangers: bool) -> str:
             "validation pictures labelled unknown."
         )
     return (
-        "There are no known pictures to try. Give a label a second support, or send validation "
-        "pictures of the labels."
+        "A threshold could turn every picture of the labels away, and there are too few to try. "
+        "Send validation pictures of the labels, taken as queries will be, or give at least half "
+        "of the labels a second support."
     )
 
 
