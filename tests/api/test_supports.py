@@ -134,3 +134,11 @@ def test_a_preview_is_the_copy_that_would_be_stored(api):
     api.post(f"{path}/supports?label=boat&id=a&crop=0,0,1,0.5", content=tiff)
     preview = api.post("/v1/previews?crop=0,0,1,0.5", content=tiff)
     assert preview.content == api.get(f"{path}/supports/a/image").content
+
+
+def test_a_support_keeps_the_first_sender_that_names_itself(either_api):
+    path = either_api.create_empty()
+    for sender, expected in (None, None), ("sync", "sync"), ("other", "sync"), (None, "sync"):
+        options = {"label": "boat"} | ({"sent_by": sender} if sender else {})
+        either_api.post(f"{path}/supports", params=options, content=jpeg("boat"))
+        assert [support["sent_by"] for support in either_api.supports(path)] == [expected]

@@ -3,7 +3,7 @@ from pathlib import Path
 from PIL import Image
 
 from tests.clients.files import two_labels, written
-from tests.pictures import jpeg, saved, zipped
+from tests.pictures import as_files, jpeg, saved, zipped
 
 UPLOADS = 'kenshot_requests_total{operation="add_supports",status="201"}'
 
@@ -34,6 +34,32 @@ def test_pruning_lists_what_has_left_and_removes_it_only_once_confirmed(run, api
     assert len(files(api, name)) == 5
     run("enrol", name, "set", "--prune", typed="y\n")
     assert [file for _, file in files(api, name)] == ["boat/2.jpg", "boat/moved.jpg", "tree/2.jpg"]
+
+
+def test_pruning_keeps_what_came_another_way_even_after_an_export(run, api, name):
+    episode = f"/v1/episodes/{name}"
+    run("enrol", name, written("set", two_labels()))
+    correction = as_files({"boat/3.jpg": jpeg("boat", 3)})
+    api.post(f"{episode}/supports?label=boat&relabel=true", files=correction)
+    run("episodes", "export", name, "saved.zip")
+    api.delete(episode)
+    run("enrol", name, "saved.zip")
+    Path("set/boat/1.jpg").unlink()
+    assert "Kept 1 support that came" in run("enrol", name, "set", "--prune", "--yes").stderr
+    assert [file for label, file in files(api, name) if label == "boat"] == [
+        "boat/2.jpg",
+        "boat/3.jpg",
+    ]
+
+
+def test_supports_that_were_found_in_the_folder_are_pruned_once_they_leave_it(run, api, name):
+    episode = api.create(zipped(two_labels()), id=name)
+    ids = [support["id"] for support in api.supports(episode)]
+    assert "added 0 supports; 4 there" in run("enrol", name, written("set", two_labels())).stderr
+    assert [support["id"] for support in api.supports(episode)] == ids
+    Path("set/boat/1.jpg").unlink()
+    run("enrol", name, "set", "--prune", "--yes")
+    assert [file for _, file in files(api, name)] == ["boat/2.jpg", "tree/1.jpg", "tree/2.jpg"]
 
 
 def test_pruning_one_label_leaves_the_others(run, api, name):

@@ -35,6 +35,8 @@ from kenshot.images.picture import Picture
 from kenshot.images.zips import open_zip
 from kenshot.tagging.answers import clean_label
 
+_SENT_BY = "kenshot-enrol"
+
 
 @click.command()
 @click.argument("episode")
@@ -42,7 +44,7 @@ from kenshot.tagging.answers import clean_label
 @click.option("--label", help="For every picture, in place of its folder's name.")
 @label_options
 @click.option("--samples", is_flag=True, help="Add the pictures as unlabelled samples.")
-@click.option("--prune", is_flag=True, help="Remove the supports that FOLDER_OR_ZIP lacks.")
+@click.option("--prune", is_flag=True, help="Remove what enrol sent and FOLDER_OR_ZIP now lacks.")
 @click.option("-y", "--yes", is_flag=True, help="Prune without asking.")
 @click.option("--threshold", type=SHARE, metavar="ETA", help="Set the episode's threshold.")
 @click.option("--scorer", metavar="NAME", help="Set the episode's scorer.")
@@ -89,7 +91,10 @@ def enrol(
             remark(f"  {support['file'] or support['id']} stays {support['label']}")
     compares = not samples and (prune or label is None)
     listed = client.list_all(upload.supports, label=label) if compares else []
-    others = [support for support in listed if support["id"] not in upload.ids]
+    lacking = [support for support in listed if support["id"] not in upload.ids]
+    others = [support for support in lacking if support["sent_by"] == _SENT_BY]
+    if prune and (foreign := len(lacking) - len(others)):
+        remark(f"Kept {counted(foreign, 'support')} that came another way, such as by the API.")
     if others and not prune:
         remark(f"It also has {len(others):,} that {source} lacks. --prune removes those.")
     elif others and upload.failures:
@@ -195,7 +200,9 @@ class _Upload:
                 self.failures.append((picture.name, error.detail))
             else:
                 self.ids.update(support["id"] for support in same)
-                new += [] if same else [picture]
+                # A support that nobody has claimed is sent again, so that it can be pruned later.
+                is_there = any(self._are_samples or each["sent_by"] for each in same)
+                new += [] if is_there else [picture]
         return new
 
     def _label_of(self, picture: Picture) -> str | None:
@@ -209,7 +216,8 @@ class _Upload:
         """The service refuses a request with a bad picture, so the rest are sent again."""
         names = [as_unicode(picture.name) for picture in batch]
         files = [("images", (name, each.read())) for name, each in zip(names, batch, strict=True)]
-        data = None if self._are_samples else {"labels": [picture.label for picture in batch]}
+        labels = [picture.label for picture in batch]
+        data = None if self._are_samples else {"labels": labels, "sent_by": _SENT_BY}
         try:
             answer = self._client.call_with_retries("POST", self._target, data=data, files=files)
             return list(answer[self._kind])

@@ -101,9 +101,10 @@ class Enrolment:
         pictures: Sequence[Picture],
         relabel: bool = False,
         episode: Episode | None = None,
+        sent_by: str | None = None,
     ) -> results.AddedSupports:
         """An export's samples come along. `episode` is the one that the pictures were meant for."""
-        return _supports(await self._add(key, pictures, episode, relabel=relabel))
+        return _supports(await self._add(key, pictures, episode, relabel=relabel, sent_by=sent_by))
 
     async def add_samples(
         self, key: Key, pictures: Sequence[Picture], episode: Episode | None = None
@@ -132,6 +133,7 @@ class Enrolment:
         episode: Episode | None,
         as_samples: bool = False,
         relabel: bool = False,
+        sent_by: str | None = None,
     ) -> list[Placed]:
         async def attempt(snapshot: Snapshot) -> list[Placed]:
             change, placed = planned
@@ -142,14 +144,19 @@ class Enrolment:
             return placed
 
         episode = episode or await self._repository.episode(key)
-        async with self._upload(key, episode, pictures, as_samples) as upload:
+        async with self._upload(key, episode, pictures, as_samples, sent_by) as upload:
             # The slow part comes first, so that the episode's other writers do not wait for it.
             planned = await self._stage(key, await self._repository.snapshot(key), upload, relabel)
             return await self._repository.write(key, attempt)
 
     @contextlib.asynccontextmanager
     async def _upload(
-        self, key: Key, episode: Episode, pictures: Sequence[Picture], as_samples: bool = False
+        self,
+        key: Key,
+        episode: Episode,
+        pictures: Sequence[Picture],
+        as_samples: bool = False,
+        sent_by: str | None = None,
     ) -> AsyncIterator[_Upload]:
         """Checks and copies the pictures, and afterwards drops what was staged in vain."""
 
@@ -161,7 +168,7 @@ class Enrolment:
 
         async def copy(picture: Picture) -> Sent:
             data, sha256 = await self._encoder.copy(picture)
-            member = _member(picture, label_for(picture), sha256)
+            member = _member(picture, label_for(picture), sha256, sent_by)
             copies[member.copy_id] = await asyncio.to_thread(spool.append, data)
             return Sent(member, has_own_id=picture.id is not None)
 
@@ -273,15 +280,16 @@ def _cropped_once(picture: Picture) -> Picture:
     )
 
 
-def _member(picture: Picture, label: str | None, sha256: str) -> Member:
+def _member(picture: Picture, label: str | None, sha256: str, sent_by: str | None) -> Member:
     file, crop, former = picture.file_name, stored_crop(picture.crop), []
     if isinstance(picture, CopiedPicture) and (origin := picture.origin):
         file, sha256, crop = origin.file, origin.sha256, crop or origin.crop
         former = [each for each in origin.former_labels if each != label]
+        sent_by = origin.sent_by or sent_by
     member_id, copy_id = derived_id(label, crop, sha256), secrets.token_hex(12)
     if label is None:
         return Sample(member_id, file or picture.id, sha256, crop, copy_id, time.time())
-    return Support(picture.id or member_id, label, file, sha256, crop, copy_id, former)
+    return Support(picture.id or member_id, label, file, sha256, crop, copy_id, former, sent_by)
 
 
 def _supports(placed: Sequence[Placed]) -> results.AddedSupports:

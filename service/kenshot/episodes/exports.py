@@ -40,6 +40,7 @@ class Origin(BaseModel):
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
     crop: str | None
     former_labels: Annotated[list[str], FailFast()] = []
+    sent_by: Id | None = None
 
 
 class ExportedPicture(Origin):

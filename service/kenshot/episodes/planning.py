@@ -53,7 +53,7 @@ class Plan:
         return self._snapshot.change(put, [slot for slot in changed if slot not in after])
 
     def add(self, upload: Sequence[Sent], relabel: bool = False) -> list[Placed]:
-        """A repeat changes nothing, even where a correction has given it another label since.
+        """A repeat keeps the label that a correction has given it, and may only gain a `sent_by`.
 
         With `relabel` the upload is itself a correction: its pictures leave their other labels.
         """
@@ -84,20 +84,25 @@ class Plan:
     def _add_support(self, sent: Support, has_own_id: bool) -> Placed:
         present = self._members.get(sent.slot)
         if not has_own_id and (twin := self._twin(sent.label, sent)):
-            return Placed(twin, corrected=twin.label != sent.label)
+            return self._repeat(twin, sent)
         if (
             isinstance(present, Support)
             and _picture(present) == _picture(sent)
             # Format 1 kept no former labels, but a derived id tells of the first.
             and (not has_own_id or sent.label in (present.label, *present.former_labels))
         ):
-            return Placed(present, corrected=present.label != sent.label)
+            return self._repeat(present, sent)
         if present and not has_own_id:
             sent = replace(sent, id=sent.copy_id)
         if sample := self._samples.pop(_picture(sent), None):
             self._remove(sample.slot)
         self._put(sent)
         return Placed(sent, created=True)
+
+    def _repeat(self, present: Support, sent: Support) -> Placed:
+        if sent.sent_by and not present.sent_by:
+            self._put(present := replace(present, sent_by=sent.sent_by))
+        return Placed(present, corrected=present.label != sent.label)
 
     def _add_sample(self, sent: Sample) -> Placed:
         if present := self._twin(None, sent) or self._samples.get(_picture(sent)):

@@ -59,6 +59,8 @@ class Support(_StoredPicture):
     """A labelled example."""
 
     label: Label
+    sent_by: str | None
+    """The first `sent_by` that it was sent with."""
 
 
 class EnrolledSupport(Support):

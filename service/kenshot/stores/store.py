@@ -90,6 +90,8 @@ class Support(_Record):
     """Names its copy and that copy's features. No other picture ever has the same."""
     former_labels: list[str] = field(default_factory=list)
     """Those that a correction has moved it from."""
+    sent_by: str | None = None
+    """The program that looks after it, by its own name."""
 
     @property
     def slot(self) -> str:

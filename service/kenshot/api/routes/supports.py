@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
+from pydantic import Field
 
 from kenshot.api.bodies import JsonBody
 from kenshot.api.dependencies import (
@@ -33,6 +34,8 @@ class NewSupports(LabelOptions):
     """In place of the episode's."""
     relabel: bool = False
     """Makes this a correction: the pictures leave any other label that they have."""
+    sent_by: Id | None = Field(None, examples=["nightly-sync"])
+    """A name for your program, by which it can tell its own supports in the list."""
     supports: LabelledPictures = []
 
 
@@ -56,7 +59,7 @@ async def add_supports(
     """Add labelled pictures: all of them, or none if any is bad. Repeating this is harmless."""
     options = upload.options
     pictures = upload.pictures(options.crop, options.id, options.label)
-    added = await service.enrolment.add(key, pictures, options.relabel, episode)
+    added = await service.enrolment.add(key, pictures, options.relabel, episode, options.sent_by)
     added.skipped = upload.skipped
     return added
 
