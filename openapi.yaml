@@ -162,6 +162,9 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/Queries'
+            example:
+              images:
+              - image: data:image/jpeg;base64,/9j/4AAQSkZJRg…
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/QueriesForm'
@@ -319,6 +322,9 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/Question'
+            example:
+              images:
+              - image: data:image/jpeg;base64,/9j/4AAQSkZJRg…
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/QuestionForm'
@@ -490,6 +496,9 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/DrawingQuestion'
+            example:
+              images:
+              - image: data:image/jpeg;base64,/9j/4AAQSkZJRg…
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/DrawingQuestionForm'
@@ -634,6 +643,9 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/Search'
+            example:
+              images:
+              - image: data:image/jpeg;base64,/9j/4AAQSkZJRg…
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/SearchForm'
@@ -806,6 +818,10 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/NewEpisode'
+            example:
+              supports:
+              - image: data:image/jpeg;base64,/9j/4AAQSkZJRg…
+                label: cat
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/NewEpisodeForm'
@@ -1061,6 +1077,7 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/EpisodeSettings'
+            example: {}
     delete:
       tags:
       - episodes
@@ -1276,6 +1293,14 @@ paths:
           false.'
         schema:
           type: boolean
+      - name: sent_by
+        in: query
+        description: A name for your program, by which it can tell its own supports in the list.
+        schema:
+          examples:
+          - nightly-sync
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          type: string
       responses:
         '201':
           description: Successful Response
@@ -1361,6 +1386,10 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/NewSupports'
+            example:
+              supports:
+              - image: data:image/jpeg;base64,/9j/4AAQSkZJRg…
+                label: cat
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/NewSupportsForm'
@@ -1575,6 +1604,8 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/NewLabel'
+            example:
+              label: cat
     delete:
       tags:
       - supports
@@ -1843,6 +1874,8 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/NewLabel'
+            example:
+              label: cat
     delete:
       tags:
       - supports
@@ -2047,6 +2080,9 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/NewSamples'
+            example:
+              images:
+              - image: data:image/jpeg;base64,/9j/4AAQSkZJRg…
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/NewSamplesForm'
@@ -2261,6 +2297,8 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/NewLabel'
+            example:
+              label: cat
     delete:
       tags:
       - samples
@@ -2666,6 +2704,8 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/NewLabel'
+            example:
+              label: cat
     delete:
       tags:
       - samples
@@ -3091,6 +3131,10 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/TuningTarget'
+            example:
+              images:
+              - image: data:image/jpeg;base64,/9j/4AAQSkZJRg…
+                label: cat
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/TuningTargetForm'
@@ -3201,6 +3245,9 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/Preview'
+            example:
+              images:
+              - image: data:image/jpeg;base64,/9j/4AAQSkZJRg…
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/PreviewForm'
@@ -3969,6 +4016,8 @@ components:
       properties:
         images:
           description: Pictures, or zips of them.
+          examples:
+          - []
           items:
             format: binary
             type: string
@@ -3984,6 +4033,8 @@ components:
             minimum: 0
             type: number
           - type: 'null'
+          examples:
+          - ''
           title: Threshold
         scorer:
           anyOf:
@@ -3992,6 +4043,8 @@ components:
             - snatcher
             type: string
           - type: 'null'
+          examples:
+          - ''
           title: Scorer
         crop:
           anyOf:
@@ -4000,6 +4053,8 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
+          examples:
+          - ''
           title: Crop
         id:
           anyOf:
@@ -4007,6 +4062,8 @@ components:
             type: string
           - type: 'null'
           description: For a single picture. It comes back in the result.
+          examples:
+          - ''
           title: Id
         support_id:
           anyOf:
@@ -4017,9 +4074,13 @@ components:
             type: string
           - type: 'null'
           description: The support to align with. By default, the one that is behind the answer.
+          examples:
+          - ''
           title: Support Id
         matches:
           description: The most matched points to give. By default 10.
+          examples:
+          - ''
           maximum: 50
           minimum: 1
           title: Matches
@@ -4031,7 +4092,7 @@ components:
           - type: 'null'
           description: '`x,y` in fractions of the query: draws where that one point may lie in the support.'
           examples:
-          - 0.5,0.4
+          - ''
           title: Point
       title: DrawingQuestionForm
       type: object
@@ -4064,6 +4125,12 @@ components:
           description: Up to 200 characters of any text. `unknown` is a counter-example.
           examples:
           - cat
+        sent_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sent By
+          description: The first `sent_by` that it was sent with.
         created:
           type: boolean
           title: Created
@@ -4086,6 +4153,7 @@ components:
       - sha256
       - crop
       - label
+      - sent_by
       - created
       - corrected
       - moved_from
@@ -4776,6 +4844,8 @@ components:
       properties:
         images:
           description: Pictures, or zips of them.
+          examples:
+          - []
           items:
             format: binary
             type: string
@@ -4783,6 +4853,8 @@ components:
           type: array
         labels:
           description: One for each of `images`. In a zip, the label is the picture's folder.
+          examples:
+          - []
           items:
             description: Up to 200 characters of any text. `unknown` is a counter-example.
             examples:
@@ -4800,6 +4872,8 @@ components:
             minimum: 0
             type: number
           - type: 'null'
+          examples:
+          - ''
           title: Threshold
         scorer:
           anyOf:
@@ -4808,6 +4882,8 @@ components:
             - snatcher
             type: string
           - type: 'null'
+          examples:
+          - ''
           title: Scorer
         crop:
           anyOf:
@@ -4816,6 +4892,8 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
+          examples:
+          - ''
           title: Crop
         ttl_seconds:
           anyOf:
@@ -4824,6 +4902,8 @@ components:
             type: integer
           - type: 'null'
           description: The episode is deleted this long from now. 0, the default, keeps it for ever.
+          examples:
+          - ''
           title: Ttl Seconds
         keep_queries:
           anyOf:
@@ -4833,6 +4913,8 @@ components:
             minimum: 0
             type: integer
           - type: 'null'
+          examples:
+          - ''
           title: Keep Queries
         zip_encoding:
           anyOf:
@@ -4841,7 +4923,7 @@ components:
           - type: 'null'
           description: The code page of a zip's names, where the zip does not declare them as Unicode.
           examples:
-          - cp850
+          - ''
           title: Zip Encoding
         label:
           anyOf:
@@ -4851,6 +4933,8 @@ components:
             type: string
           - type: 'null'
           description: For every picture sent.
+          examples:
+          - ''
           title: Label
         label_from:
           anyOf:
@@ -4864,6 +4948,8 @@ components:
             holds it,
 
             the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+          examples:
+          - ''
           title: Label From
         id:
           anyOf:
@@ -4875,6 +4961,8 @@ components:
           - type: 'null'
           description: By default an export keeps its own id if that is free, and otherwise one is made
             up.
+          examples:
+          - ''
           title: Id
       title: NewEpisodeForm
       type: object
@@ -4932,6 +5020,8 @@ components:
       properties:
         images:
           description: Pictures, or zips of them.
+          examples:
+          - []
           items:
             format: binary
             type: string
@@ -4944,7 +5034,7 @@ components:
           - type: 'null'
           description: The code page of a zip's names, where the zip does not declare them as Unicode.
           examples:
-          - cp850
+          - ''
           title: Zip Encoding
         crop:
           anyOf:
@@ -4954,10 +5044,14 @@ components:
             type: string
           - type: 'null'
           description: In place of the episode's.
+          examples:
+          - ''
           title: Crop
         from_history:
           description: Adds every query of the episode's history, in place of pictures sent. By default
             false.
+          examples:
+          - ''
           title: From History
           type: boolean
       title: NewSamplesForm
@@ -5021,6 +5115,18 @@ components:
             default false.'
           title: Relabel
           type: boolean
+        sent_by:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          description: A name for your program, by which it can tell its own supports in the list.
+          examples:
+          - nightly-sync
+          title: Sent By
         supports:
           items:
             $ref: '#/components/schemas/LabelledPicture'
@@ -5034,6 +5140,8 @@ components:
       properties:
         images:
           description: Pictures, or zips of them.
+          examples:
+          - []
           items:
             format: binary
             type: string
@@ -5041,6 +5149,8 @@ components:
           type: array
         labels:
           description: One for each of `images`. In a zip, the label is the picture's folder.
+          examples:
+          - []
           items:
             description: Up to 200 characters of any text. `unknown` is a counter-example.
             examples:
@@ -5055,7 +5165,7 @@ components:
           - type: 'null'
           description: The code page of a zip's names, where the zip does not declare them as Unicode.
           examples:
-          - cp850
+          - ''
           title: Zip Encoding
         label:
           anyOf:
@@ -5065,6 +5175,8 @@ components:
             type: string
           - type: 'null'
           description: For every picture sent.
+          examples:
+          - ''
           title: Label
         label_from:
           anyOf:
@@ -5078,6 +5190,8 @@ components:
             holds it,
 
             the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+          examples:
+          - ''
           title: Label From
         id:
           anyOf:
@@ -5088,6 +5202,8 @@ components:
             type: string
           - type: 'null'
           description: For a single picture. It replaces any support of this id.
+          examples:
+          - ''
           title: Id
         crop:
           anyOf:
@@ -5097,12 +5213,28 @@ components:
             type: string
           - type: 'null'
           description: In place of the episode's.
+          examples:
+          - ''
           title: Crop
         relabel:
           description: 'Makes this a correction: the pictures leave any other label that they have. By
             default false.'
+          examples:
+          - ''
           title: Relabel
           type: boolean
+        sent_by:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          description: A name for your program, by which it can tell its own supports in the list.
+          examples:
+          - ''
+          title: Sent By
       title: NewSupportsForm
       type: object
     PastQuery:
@@ -5209,6 +5341,8 @@ components:
       properties:
         images:
           description: Pictures, or zips of them.
+          examples:
+          - []
           items:
             format: binary
             type: string
@@ -5221,6 +5355,8 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
+          examples:
+          - ''
           title: Crop
       title: PreviewForm
       type: object
@@ -5332,6 +5468,8 @@ components:
       properties:
         images:
           description: Pictures, or zips of them.
+          examples:
+          - []
           items:
             format: binary
             type: string
@@ -5347,6 +5485,8 @@ components:
             minimum: 0
             type: number
           - type: 'null'
+          examples:
+          - ''
           title: Threshold
         scorer:
           anyOf:
@@ -5355,6 +5495,8 @@ components:
             - snatcher
             type: string
           - type: 'null'
+          examples:
+          - ''
           title: Scorer
         crop:
           anyOf:
@@ -5363,6 +5505,8 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
+          examples:
+          - ''
           title: Crop
         id:
           anyOf:
@@ -5370,9 +5514,13 @@ components:
             type: string
           - type: 'null'
           description: For a single picture. It comes back in the result.
+          examples:
+          - ''
           title: Id
         top_k:
           description: The most candidates to give for each picture. By default 3.
+          examples:
+          - ''
           maximum: 100
           minimum: 1
           title: Top K
@@ -5384,10 +5532,12 @@ components:
           - type: 'null'
           description: The code page of a zip's names, where the zip does not declare them as Unicode.
           examples:
-          - cp850
+          - ''
           title: Zip Encoding
         keep:
           description: False keeps these out of the history, if the episode has one. By default true.
+          examples:
+          - ''
           title: Keep
           type: boolean
       title: QueriesForm
@@ -5489,6 +5639,8 @@ components:
       properties:
         images:
           description: Pictures, or zips of them.
+          examples:
+          - []
           items:
             format: binary
             type: string
@@ -5504,6 +5656,8 @@ components:
             minimum: 0
             type: number
           - type: 'null'
+          examples:
+          - ''
           title: Threshold
         scorer:
           anyOf:
@@ -5512,6 +5666,8 @@ components:
             - snatcher
             type: string
           - type: 'null'
+          examples:
+          - ''
           title: Scorer
         crop:
           anyOf:
@@ -5520,6 +5676,8 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
+          examples:
+          - ''
           title: Crop
         id:
           anyOf:
@@ -5527,6 +5685,8 @@ components:
             type: string
           - type: 'null'
           description: For a single picture. It comes back in the result.
+          examples:
+          - ''
           title: Id
         support_id:
           anyOf:
@@ -5537,9 +5697,13 @@ components:
             type: string
           - type: 'null'
           description: The support to align with. By default, the one that is behind the answer.
+          examples:
+          - ''
           title: Support Id
         matches:
           description: The most matched points to give. By default 10.
+          examples:
+          - ''
           maximum: 50
           minimum: 1
           title: Matches
@@ -5900,6 +6064,8 @@ components:
       properties:
         images:
           description: Pictures, or zips of them.
+          examples:
+          - []
           items:
             format: binary
             type: string
@@ -5915,9 +6081,13 @@ components:
             minimum: 0
             type: number
           - type: 'null'
+          examples:
+          - ''
           title: Threshold
         max_objects:
           description: The most objects to give for each picture. By default 20.
+          examples:
+          - ''
           maximum: 100
           minimum: 1
           title: Max Objects
@@ -5929,7 +6099,7 @@ components:
           - type: 'null'
           description: The code page of a zip's names, where the zip does not declare them as Unicode.
           examples:
-          - cp850
+          - ''
           title: Zip Encoding
         crop:
           anyOf:
@@ -5938,6 +6108,8 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
+          examples:
+          - ''
           title: Crop
         id:
           anyOf:
@@ -5945,6 +6117,8 @@ components:
             type: string
           - type: 'null'
           description: For a single picture. It comes back in the result.
+          examples:
+          - ''
           title: Id
       title: SearchForm
       type: object
@@ -5995,6 +6169,12 @@ components:
           description: Up to 200 characters of any text. `unknown` is a counter-example.
           examples:
           - cat
+        sent_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sent By
+          description: The first `sent_by` that it was sent with.
       type: object
       required:
       - id
@@ -6002,6 +6182,7 @@ components:
       - sha256
       - crop
       - label
+      - sent_by
       title: Support
       description: A labelled example.
     SupportPage:
@@ -6075,7 +6256,7 @@ components:
             - 0.5
           - type: 'null'
           title: Threshold
-          description: Null if nothing could be tried for this target.
+          description: Null if the target, or its cost on pictures of the labels, could not be measured.
         applied:
           type: boolean
           title: Applied
@@ -6202,6 +6383,8 @@ components:
       properties:
         images:
           description: Pictures, or zips of them.
+          examples:
+          - []
           items:
             format: binary
             type: string
@@ -6209,6 +6392,8 @@ components:
           type: array
         labels:
           description: One for each of `images`. In a zip, the label is the picture's folder.
+          examples:
+          - []
           items:
             description: Up to 200 characters of any text. `unknown` is a counter-example.
             examples:
@@ -6223,7 +6408,7 @@ components:
           - type: 'null'
           description: The code page of a zip's names, where the zip does not declare them as Unicode.
           examples:
-          - cp850
+          - ''
           title: Zip Encoding
         label:
           anyOf:
@@ -6233,6 +6418,8 @@ components:
             type: string
           - type: 'null'
           description: For every picture sent.
+          examples:
+          - ''
           title: Label
         label_from:
           anyOf:
@@ -6246,6 +6433,8 @@ components:
             holds it,
 
             the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+          examples:
+          - ''
           title: Label From
         max_unknown_accepted:
           anyOf:
@@ -6255,7 +6444,7 @@ components:
           - type: 'null'
           description: The share of strangers that may get a label. Give this or `min_known_kept`.
           examples:
-          - 0.05
+          - ''
           title: Max Unknown Accepted
         min_known_kept:
           anyOf:
@@ -6264,10 +6453,14 @@ components:
             type: number
           - type: 'null'
           description: The share of pictures of the labels that must get a label.
+          examples:
+          - ''
           title: Min Known Kept
         apply:
           description: Whether to save the threshold in the episode, with the scorer that it is for. By
             default false.
+          examples:
+          - ''
           title: Apply
           type: boolean
         scorer:
@@ -6277,6 +6470,8 @@ components:
             - snatcher
             type: string
           - type: 'null'
+          examples:
+          - ''
           title: Scorer
         crop:
           anyOf:
@@ -6285,6 +6480,8 @@ components:
             - 0.25,0.25,0.5,0.5
             type: string
           - type: 'null'
+          examples:
+          - ''
           title: Crop
       title: TuningTargetForm
       type: object

@@ -9,7 +9,7 @@ from typing import Any
 from fastapi import Request
 from pydantic import BaseModel
 
-from kenshot.api.openapi import body_errors, reference
+from kenshot.api.openapi import body_errors, least_example, reference
 from kenshot.api.problems import validating
 from kenshot.errors import KenshotError, TooLargeError, TooSlowError, UnsupportedError
 
@@ -75,7 +75,9 @@ class JsonBody:
 
     def __init__(self, schema: type[BaseModel]) -> None:
         self._schema = schema
-        content = {"application/json": {"schema": reference(schema)}}
+        content = {
+            "application/json": {"schema": reference(schema), "example": least_example(schema)}
+        }
         self.openapi: dict[str, Any] = {
             "requestBody": {"required": True, "content": content},
             "responses": body_errors(),

@@ -41,6 +41,18 @@ def reference(schema: type[BaseModel]) -> Schema:
     return {"$ref": _REFERENCE.format(model=schema.__name__)}
 
 
+def least_example(body: type[BaseModel]) -> Schema:
+    """Only what is required. Without an example, Swagger UI offers to set every option."""
+    schema = body.model_json_schema()
+    return {name: schema["properties"][name]["examples"][0] for name in schema.get("required", ())}
+
+
+def start_blank(form: Schema) -> None:
+    """Swagger UI fills in each field of a form with its example, or else makes a value up."""
+    for field in form["properties"].values():
+        field["examples"] = [[] if field.get("type") == "array" else ""]
+
+
 def errors(*statuses: int) -> dict[int | str, Schema]:
     content = {MEDIA_TYPE: {"schema": reference(Problem)}}
     return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}

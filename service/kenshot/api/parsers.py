@@ -166,6 +166,11 @@ class FormParser(Parser):
             raise _malformed(str(error)) from None
         if not self._is_complete:
             raise _malformed("it ends before its closing boundary")
+        # A browser sends a list that was left unfilled as one empty field.
+        if self.fields.get("labels") == [""]:
+            del self.fields["labels"]
+        if [(picture.is_named, picture.size) for picture, _ in self.files] == [(False, 0)]:
+            self.files.clear()
 
     def _has_few_parts(self, chunk: bytes) -> bool:
         return chunk.count(self._boundary) <= _INLINE_PARTS

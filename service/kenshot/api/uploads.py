@@ -11,7 +11,14 @@ from pydantic import BaseModel, Field, WithJsonSchema, create_model
 
 from kenshot import metrics
 from kenshot.api.bodies import while_connected
-from kenshot.api.openapi import BINARY, body_errors, query_parameters, reference
+from kenshot.api.openapi import (
+    BINARY,
+    body_errors,
+    least_example,
+    query_parameters,
+    reference,
+    start_blank,
+)
 from kenshot.api.parsers import BareParser, FormParser, JsonParser, LabelledPicture, Parser
 from kenshot.api.problems import invalid_parameter, unknown_parameter, validating
 from kenshot.api.slots import Slot
@@ -100,9 +107,13 @@ class _Reader(Generic[Options]):
         listed = schema.model_fields[self._list_name].annotation
         self._takes_labels = get_args(listed) == (LabelledPicture,)
         encoding = {"labels": {"style": "form", "explode": True}} if self._takes_labels else {}
+        picture = least_example(LabelledPicture) | ({"label": "cat"} if self._takes_labels else {})
         content = {
             # JSON comes first because some generators read no further.
-            "application/json": {"schema": reference(schema)},
+            "application/json": {
+                "schema": reference(schema),
+                "example": {self._list_name: [picture]},
+            },
             "multipart/form-data": {"schema": reference(self._form()), "encoding": encoding},
             "application/octet-stream": {"schema": BINARY},
         }
@@ -136,7 +147,8 @@ class _Reader(Generic[Options]):
             fields["labels"] = list[Label], _LABELS
         fields |= {option: (own[option].annotation, own[option]) for option in self._names}
         doc = f"{name}, with its pictures as files."
-        return create_model(f"{name}Form", __base__=Input, __doc__=doc, **fields)
+        config = Input.model_config | {"json_schema_extra": start_blank}
+        return create_model(f"{name}Form", __config__=config, __doc__=doc, **fields)
 
     def _parser(self, request: Request, slot: Slot) -> Parser:
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
