@@ -40,6 +40,15 @@ def test_a_damaged_cache_starts_anew(tmp_path, intact):
     assert cache.get("view", "picture") == ENTRY
 
 
+def test_other_accounts_cannot_read_the_cache_even_if_they_could_before(tmp_path):
+    folder = tmp_path / "features"
+    for _ in "new", "left open":
+        FeatureCache(tmp_path).close()
+        for path in folder, folder / "features.db":
+            assert path.stat().st_mode & 0o077 == 0
+            path.chmod(0o755)
+
+
 def test_a_cache_that_cannot_be_made_only_misses(tmp_path, caplog):
     (tmp_path / "features").touch()
     cache = FeatureCache(tmp_path)

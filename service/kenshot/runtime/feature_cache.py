@@ -59,7 +59,11 @@ class FeatureCache:
         self._database.close()
 
     def _open(self) -> None:
+        # It holds copies of users' photos, and an older release left it open to other accounts.
         self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._path.parent.chmod(0o700)
+        self._path.touch()
+        self._path.chmod(0o600)
         self._database.close()
         self._database = sqlite3.connect(self._path, timeout=60, isolation_level=None)
         self._database.executescript(
