@@ -21,6 +21,10 @@ class SetupError(KenshotError):
     """Kenshot cannot run with these settings on this machine."""
 
 
+class DamagedError(KenshotError):
+    """The store has lost part of an episode. The others may be fine."""
+
+
 class UnauthorisedError(KenshotError):
     status = 401
 

@@ -1,14 +1,14 @@
-"""What the store only caches is made again when it is damaged."""
+"""What the store only caches is made again when it is damaged. Other damage is named."""
 
 import pytest
 
 from kenshot.episodes.features import Features
 from kenshot.episodes.prepared import PreparedCache
 from kenshot.episodes.repository import Cache, Repository
-from kenshot.errors import KenshotError
+from kenshot.errors import DamagedError, KenshotError
 from kenshot.stores.store import Staged, Support
 from tests.faults.inside import create
-from tests.stores.records import read
+from tests.stores.records import blank, cut_short, new_key, read, write
 
 pytestmark = pytest.mark.anyio
 
@@ -62,3 +62,14 @@ async def test_a_damaged_copy_is_not_blamed_on_the_query(service):
     await store.commit(key, (await read(store, key)).change([support]))
     with pytest.raises(KenshotError, match="missing or damaged in the store"):
         await service.classification.classify(key, [])
+
+
+async def test_an_episode_whose_record_is_damaged_is_named_and_can_be_deleted(service):
+    store, key = service._store, new_key()
+    await write(store, key, blank(key))
+    await cut_short(store, key, "episodes")
+    for read_it in service.catalogue.episode(key), service.catalogue.episodes(key.namespace, "", 9):
+        with pytest.raises(DamagedError, match="'pets' is missing or damaged"):
+            await read_it
+    await service.catalogue.delete(key)
+    assert key not in await store.keys()

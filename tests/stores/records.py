@@ -37,5 +37,18 @@ def past(number):
     return query, b"\xff\0%d" % number
 
 
+async def cut_short(store, key, part):
+    """Damages the record of the episode, or of its support or past query 0001."""
+    if store.name == "sqlite":
+        where = "key = ?" if part == "episodes" else "episode = ? AND id = '0001'"
+        await store._change(
+            f"UPDATE {part} SET record = substr(record, 1, 20) WHERE {where}", str(key)
+        )
+    else:
+        suffix = {"episodes": "", "supports": ":supports", "history": ":history:records"}[part]
+        place = f"kenshot:{{{key}}}{suffix}", "0001" if suffix else "record"
+        await store._client.hset(*place, (await store._client.hget(*place))[:20])
+
+
 async def history_ids(store, key):
     return sorted(query.id for query in await store.history(key))

@@ -1,16 +1,35 @@
 """Backups, of either store and into either."""
 
+import asyncio
+import contextlib
+import itertools
 import shutil
+import signal
+import subprocess
+import sys
+import time
 from dataclasses import replace
 
 import pytest
 
-from kenshot.errors import ConflictError, SetupError
+from kenshot.errors import ConflictError, SetupError, UnavailableError
 from kenshot.stores.backup import back_up, restore_backup
+from kenshot.stores.redis import RedisStore
 from kenshot.stores.sqlite import FILE_NAME, SqliteStore
+from kenshot.stores.store import ABANDONED_AFTER_SECONDS
 from tests.pictures import jpeg
-from tests.processes import Server, kenshot
-from tests.stores.records import FEATURES, blank, history_ids, new_key, past, read, staged, write
+from tests.processes import Server, environment, kenshot, wait_for
+from tests.stores.records import (
+    FEATURES,
+    blank,
+    cut_short,
+    history_ids,
+    new_key,
+    past,
+    read,
+    staged,
+    write,
+)
 
 pytestmark = pytest.mark.anyio
 
@@ -21,7 +40,7 @@ async def key(store):
     for old in await store.keys():
         await store.delete(old, await store.version(old))
     key = new_key()
-    members = [await staged(store, key, f"{n}", "猫" if n % 2 else None) for n in range(70)]
+    members = [await staged(store, key, f"{n:04}", "猫" if n % 2 else None) for n in range(70)]
     members[1] = replace(members[1], former_labels=["dog"])
     snapshot = await write(store, key, blank(key), members, keep_queries=5, expires_at=4e9)
     await store.add_history(key, snapshot.episode, [past(1), past(2)])
@@ -56,7 +75,7 @@ async def test_an_episode_in_the_way_is_replaced_only_on_request(store, key, tmp
     before, other = await everything(store, key), new_key()
     await back_up(store, tmp_path / "backup")
     added = await staged(store, key, "later")
-    changed = await write(store, key, await read(store, key), [added], ["1"], threshold=0.1)
+    changed = await write(store, key, await read(store, key), [added], ["0001"], threshold=0.1)
     await store.add_history(key, changed.episode, [past(3)])
     await write(store, other, blank(other))
     with pytest.raises(ConflictError, match="--replace"):
@@ -75,8 +94,8 @@ async def test_an_episode_that_changes_during_a_backup_arrives_whole(
     copies = store.copies
 
     async def copies_after_a_change(*arguments):
-        if "69" in (snapshot := await read(store, key)).supports:
-            await write(store, key, snapshot, [await staged(store, key, "new")], ["69"])
+        if "0069" in (snapshot := await read(store, key)).supports:
+            await write(store, key, snapshot, [await staged(store, key, "new")], ["0069"])
         return await copies(*arguments)
 
     monkeypatch.setattr(store, "copies", copies_after_a_change)
@@ -91,7 +110,128 @@ async def test_a_damaged_episode_is_named_and_the_others_are_kept(store, key, tm
     snapshot = await write(store, harmed, blank(harmed), [support])
     await store.commit(harmed, replace(snapshot.change(), released_copies=[support.copy_id]))
     copied = await back_up(store, tmp_path / "backup")
-    assert (copied.episodes, [name for name, _ in copied.damaged]) == (1, [str(harmed)])
+    assert (copied.episodes, [name for name, _ in copied.left_out]) == (1, [str(harmed)])
+
+
+@pytest.mark.parametrize("part", ["episodes", "supports"])
+async def test_a_record_that_is_cut_short_costs_one_episode_and_a_restore_mends_it(
+    store, key, tmp_path, part
+):
+    before, other = await everything(store, key), new_key()
+    copy_ids = [member.copy_id for member in (await read(store, key)).members.values()]
+    await back_up(store, tmp_path / "monday")
+    await write(store, other, blank(other))
+    await cut_short(store, key, part)
+    copied = await back_up(store, tmp_path / "tuesday")
+    assert (copied.episodes, [name for name, _ in copied.left_out]) == (1, [str(key)])
+    await restore_backup(tmp_path / "monday", store, overwrite=True)
+    assert await everything(store, key) == before
+    assert not any(await store.copies(key, copy_ids))
+
+
+async def test_a_past_query_that_is_cut_short_costs_only_itself(store, key, tmp_path, caplog):
+    await cut_short(store, key, "history")
+    assert (await back_up(store, tmp_path / "backup")).supports == 35
+    assert f"past query of the episode {key} is damaged" in caplog.text
+    async with SqliteStore.open(tmp_path / "backup", read_only=True) as backup:
+        assert await history_ids(backup, key) == ["0002"]
+
+
+@pytest.mark.parametrize("damage", ["a record's text", "a copy's pages"])
+async def test_bytes_that_rot_in_a_sqlite_file_cost_one_episode(tmp_path, damage):
+    path, sound, harmed = tmp_path / FILE_NAME, new_key(), new_key()
+    async with SqliteStore.open(path) as store:
+        await write(store, sound, blank(sound), [await staged(store, sound, "sound")])
+        await write(store, harmed, blank(harmed), [await staged(store, harmed, "harmed")])
+        await store._change(
+            "UPDATE copies SET data = ? WHERE episode = ?", b"x" * 20_000, str(harmed)
+        )
+    data = bytearray(path.read_bytes())
+    if damage == "a record's text":
+        data[data.index(b'{"id":"harmed"')] = 0xFF
+    else:
+        page = data.index(b"x" * 4000) // 4096 * 4096 + 4096
+        data[page : page + 4096] = bytes(4096)
+    path.write_bytes(data)
+    made = kenshot("backup", tmp_path / "backup", data_dir=tmp_path)
+    assert (made.returncode, made.stdout[:20]) == (3, "Backed up 1 episode,")
+    assert made.stderr.startswith(f"Left out {harmed}: The SQLite file is damaged")
+
+
+async def test_an_episode_that_redis_has_lost_is_named(new_redis, tmp_path):
+    with new_redis() as redis:
+        async with RedisStore.open(redis.url) as store:
+            await write(store, key := new_key(), blank(key))
+            redis.client.delete(f"kenshot:{{{key}}}")
+            assert (await back_up(store, tmp_path / "backup")).left_out[0][0] == str(key)
+
+
+async def test_an_episode_that_is_made_during_a_restore_is_kept(store, key, tmp_path, monkeypatch):
+    await back_up(store, tmp_path / "backup")
+    await store.delete(key, await store.version(key))
+    commit, made = store.commit, blank(key).change(threshold=0.1)
+
+    async def commit_too_late(target, change):
+        if target == key:
+            await commit(key, made)
+        return await commit(target, change)
+
+    monkeypatch.setattr(store, "commit", commit_too_late)
+    copied = await restore_backup(tmp_path / "backup", store, overwrite=False)
+    assert (copied.episodes, [name for name, _ in copied.left_out]) == (0, [str(key)])
+    assert (await store.episode(key), await store.keys()) == (made.episode, [key])
+
+
+class Mortal:
+    """A store whose caller is killed after so many calls: no later one arrives."""
+
+    def __init__(self, store, calls):
+        self._store, self._calls = store, calls
+
+    def __getattr__(self, name):
+        self._calls -= 1
+        if self._calls < 0:
+            raise UnavailableError("killed", "Killed.")
+        return getattr(self._store, name)
+
+
+async def test_a_restore_that_is_killed_at_any_step_leaves_the_old_episode_or_the_new(
+    store, key, tmp_path
+):
+    new = await everything(store, key)
+    await back_up(store, tmp_path / "backup")
+    changed = await write(store, key, await read(store, key), removed=["0001"])
+    await store.add_history(key, changed.episode, [past(3)])
+    old, outcomes = await everything(store, key), []
+    for calls in itertools.count():
+        with contextlib.suppress(UnavailableError):
+            await restore_backup(tmp_path / "backup", Mortal(store, calls), overwrite=True)
+            break
+        outcomes.append([old, new].index(await everything(store, key)))
+    assert set(outcomes) == {0, 1}
+    assert (await back_up(store, tmp_path / "later")).episodes == 1
+    left_behind = set(await store.keys()) - {key}
+    assert left_behind == set(await store.keys(expired_by=time.time() + ABANDONED_AFTER_SECONDS))
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
+async def test_a_backup_that_is_stopped_leaves_nothing(new_redis, tmp_path, stop):
+    with new_redis() as redis:
+        async with RedisStore.open(redis.url) as store:
+            await write(store, key := new_key(), blank(key))
+        redis.client.client_pause(60_000, all=False)  # It holds up scripts, but not plain reads.
+        command = [sys.executable, "-m", "kenshot", "backup", tmp_path / "backup"]
+        process = await asyncio.create_subprocess_exec(
+            *command,
+            env=environment(redis_url=redis.url),
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
+        )
+        wait_for(lambda: redis.client.info("clients")["blocked_clients"])
+        assert len(list(tmp_path.iterdir())) == 1
+        process.send_signal(stop)
+        assert (await process.communicate())[1].strip() == b"Aborted!"
+    assert (process.returncode, list(tmp_path.iterdir())) == (1, [])
 
 
 @pytest.mark.parametrize("length", [0, 50, -4096])

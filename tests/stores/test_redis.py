@@ -33,11 +33,20 @@ async def test_one_that_does_not_save_each_write_needs_consent(new_redis, option
         assert "appendfsync always" in (await risks(redis.url, accept_data_loss=True))[0]
 
 
-@pytest.mark.parametrize("forbidden", ["-info", "-config"])
-async def test_either_info_or_config_is_enough_to_judge_it(new_redis, forbidden):
+async def test_one_that_cannot_be_configured_gets_advice_that_can_be_followed(new_redis):
+    with new_redis(("--rename-command", "CONFIG", "")) as redis:  # As ElastiCache.
+        with pytest.raises(
+            SetupError, match=r"ElastiCache.*replica.*KENSHOT_ACCEPT_DATA_LOSS=true"
+        ):
+            await risks(redis.url)
+        assert "kenshot backup" in (await risks(redis.url, accept_data_loss=True))[0]
+
+
+@pytest.mark.parametrize(("forbidden", "warnings"), [("-info", []), ("-config", [True])])
+async def test_either_info_or_config_tells_all_but_appendfsync(new_redis, forbidden, warnings):
     with new_redis() as redis:
         url = as_user_without(redis, forbidden)
-        assert await risks(url) == []
+        assert ["appendfsync" in risk for risk in await risks(url)] == warnings
         redis.client.config_set("appendonly", "no")
         with pytest.raises(SetupError, match="does not save each write"):
             await risks(url)

@@ -1,7 +1,9 @@
 """The commands that look after the store. The service can keep running during each."""
 
 import asyncio
+import signal
 import sys
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +33,7 @@ def backup(file: Path, **overrides: Any) -> None:
         async with open_store(Settings.load(**overrides), read_only=True) as store:
             return await back_up(store, file)
 
-    _tell("Backed up", asyncio.run(run()))
+    _tell("Backed up", _run_to_a_tidy_end(run))
 
 
 @click.command()
@@ -43,14 +45,14 @@ def restore(file: Path, replace: bool, **overrides: Any) -> None:
     """Put the episodes of a backup into a store of either kind.
 
     The service can keep running. Each episode arrives whole or not at all, and those that the
-    backup lacks are left alone.
+    backup lacks are left alone. It names an episode that it had to leave out, and exits with 3.
     """
 
     async def run() -> Copied:
         async with open_store(Settings.load(**overrides)) as store:
             return await restore_backup(file, store, replace)
 
-    _tell("Restored", asyncio.run(run()))
+    _tell("Restored", _run_to_a_tidy_end(run))
 
 
 @click.command()
@@ -70,9 +72,28 @@ def prune(**overrides: Any) -> None:
 
     async def prune_all() -> int:
         async with open_store(settings) as store:
+            await store.upgrade()
             return sum([await store.prune_features(key, keep) for key in await store.keys()])
 
     click.echo(f"Freed {asyncio.run(prune_all()):,} features; kept those of {settings.model}.")
+
+
+def _run_to_a_tidy_end(work: Callable[[], Awaitable[Copied]]) -> Copied:
+    """Being told to end cancels the work as Ctrl-C does, so that it removes what is half done."""
+
+    async def run() -> Copied:
+        task = asyncio.ensure_future(work())
+        for number in signal.SIGTERM, signal.SIGHUP:
+            if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+                asyncio.get_running_loop().add_signal_handler(
+                    number, lambda: task.cancelling() or task.cancel()
+                )
+        return await task
+
+    try:
+        return asyncio.run(run())
+    except asyncio.CancelledError:
+        raise click.Abort from None
 
 
 def _tell(verb: str, copied: Copied) -> None:
@@ -80,7 +101,7 @@ def _tell(verb: str, copied: Copied) -> None:
         f"{verb} {counted(copied.episodes, 'episode')}, with {counted(copied.supports, 'support')} "
         f"and {counted(copied.samples, 'sample')}."
     )
-    for key, cause in copied.damaged:
+    for key, cause in copied.left_out:
         remark(f"Left out {key}: {cause}")
-    if copied.damaged:
+    if copied.left_out:
         sys.exit(SOME_FILES_FAILED)

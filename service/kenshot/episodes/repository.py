@@ -5,6 +5,7 @@ from an episode: `features`, `prepared` and `detectors`. No use case sees either
 """
 
 import asyncio
+import contextlib
 import random
 import time
 from collections import OrderedDict
@@ -13,9 +14,10 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from kenshot.errors import ConflictError, NotFoundError, UnavailableError
+from kenshot.errors import ConflictError, DamagedError, NotFoundError, UnavailableError
 from kenshot.runtime.encoding import Floats
 from kenshot.stores.store import (
+    ABANDONED_AFTER_SECONDS,
     Change,
     Episode,
     Key,
@@ -34,8 +36,6 @@ T = TypeVar("T")
 
 _ATTEMPTS = 50
 _BACK_OFF_SECONDS = 0.002
-# Far longer than the largest enrolment takes.
-_ABANDONED_AFTER_SECONDS = 24 * 3600
 # Python's own objects, roughly.
 _ENTRY_BYTES, _LABEL_BYTES, _SUPPORT_BYTES = 2000, 120, 900
 
@@ -211,9 +211,13 @@ class Repository:
             raise _deleted_meanwhile(key.id)
 
     async def delete(self, key: Key) -> None:
-        while not await self._store.delete(key, (await self.episode(key)).version):
-            pass
-        self._cache.forget(key)
+        with contextlib.suppress(DamagedError):  # Deleting is a way out of that.
+            await self.episode(key)
+        while version := await self._store.version(key):
+            if await self._store.delete(key, version):
+                self._cache.forget(key)
+                return
+        raise self._not_found(key)
 
     async def is_vacant(self, key: Key) -> bool:
         """Whether there is no such episode, now that one that has expired is deleted."""
@@ -240,8 +244,9 @@ class Repository:
     async def sweep(self) -> None:
         """Drops expired episodes, and what uploads that died have left."""
         for key in await self._store.keys(expired_by=time.time()):
-            await self.is_vacant(key)
-        await self._store.unstage_older(time.time() - _ABANDONED_AFTER_SECONDS)
+            with contextlib.suppress(DamagedError):  # It must not keep the others alive.
+                await self.is_vacant(key)
+        await self._store.unstage_older(time.time() - ABANDONED_AFTER_SECONDS)
 
     def _not_found(self, key: Key) -> NotFoundError:
         self._cache.forget(key)

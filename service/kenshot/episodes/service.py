@@ -64,11 +64,15 @@ class Service:
     async def open(
         cls, settings: Settings, encoder_class: type[Encoder] = Encoder
     ) -> AsyncIterator[Self]:
-        """The store comes first, so that a wrong address is told before a model is fetched."""
+        """The store is opened first, so that a wrong address is told before a model is fetched.
+
+        It is upgraded last, so that a start that fails leaves it to the older release.
+        """
         async with open_store(settings) as store:
             encoder, model = load_model(settings, encoder_class)
             async with encoder.running():
                 service = cls(settings, store, encoder, model)
+                await store.upgrade()
                 async with service._maintenance():
                     yield service
 
@@ -115,6 +119,7 @@ class Service:
             try:
                 with contextlib.suppress(KenshotError):  # The check says why.
                     await self._repository.sweep()
+                    await self._store.scrub()
                 risks = await self._store.check()
             except KenshotError as error:
                 risks = [error.detail]

@@ -5,25 +5,29 @@ import secrets
 import sqlite3
 import tempfile
 import time
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from kenshot.errors import ConflictError, KenshotError, SetupError, UnavailableError
+from kenshot.errors import ConflictError, DamagedError, KenshotError, SetupError, UnavailableError
 from kenshot.stores.sqlite import FILE_NAME, SqliteStore
+from kenshot.stores.sqlite_file import move_durably
 from kenshot.stores.store import (
+    ABANDONED_AFTER_SECONDS,
     COPIES_AT_ONCE,
+    Change,
     Episode,
     Key,
     Member,
     Snapshot,
     Staged,
     Store,
-    add_to_history,
     damaged,
     pieces,
 )
 
 _ATTEMPTS = 50
+_DRAFTS = "~drafts"  # A namespace that no API key can have.
 
 
 @dataclass
@@ -31,20 +35,21 @@ class Copied:
     episodes: int = 0
     supports: int = 0
     samples: int = 0
-    damaged: list[tuple[str, str]] = field(default_factory=list)
+    left_out: list[tuple[str, str]] = field(default_factory=list)
     """The episodes that could not be copied, each with the cause."""
 
 
 async def back_up(store: Store, path: Path) -> Copied:
     """The store may be in use. `path` appears only once the backup is complete."""
     _check_is_new(path)
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
+    with tempfile.TemporaryDirectory(prefix="partial-kenshot-backup-", dir=path.parent) as folder:
         partial = Path(folder) / FILE_NAME
         async with SqliteStore.open(partial) as backup:
-            copied = await _copy(store, backup)
+            copied = await _copy(store, backup, overwrite=False)
         with contextlib.closing(sqlite3.connect(partial)) as db:
             db.execute("PRAGMA journal_mode = DELETE")  # So that it opens on a read-only disk.
-        partial.replace(path)
+        _check_is_new(path)
+        move_durably(partial, path)
     return copied
 
 
@@ -52,13 +57,14 @@ async def restore_backup(path: Path, store: Store, overwrite: bool) -> Copied:
     """The store may be in use. Episodes that the backup lacks are left alone."""
     _check_backup(path)
     async with SqliteStore.open(path, read_only=True) as backup:
-        if not overwrite and (taken := sorted(set(await backup.keys()) & set(await store.keys()))):
+        if not overwrite and (taken := sorted(set(await _keys(backup)) & set(await _keys(store)))):
             raise ConflictError(
                 "episode_exists",
                 f"The store already has {len(taken):,} of the backup's episodes, such as "
                 f"{taken[0]}. Nothing was changed. --replace puts the backup's in their place.",
             )
-        return await _copy(backup, store)
+        await store.upgrade()
+        return await _copy(backup, store, overwrite)
 
 
 def _check_is_new(path: Path) -> None:
@@ -82,28 +88,34 @@ def _check_backup(path: Path) -> None:
         )
 
 
-async def _copy(source: Store, target: Store) -> Copied:
+async def _keys(store: Store) -> list[Key]:
+    return sorted(key for key in await store.keys() if key.namespace != _DRAFTS)
+
+
+async def _copy(source: Store, target: Store, overwrite: bool) -> Copied:
     copied = Copied()
-    for key in sorted(await source.keys()):
+    for key in await _keys(source):
         try:
-            if episode := await _EpisodeCopy(key, source, target).run():
+            if episode := await _EpisodeCopy(key, source, target, overwrite).run():
                 copied.episodes += 1
                 copied.supports += sum(episode.labels.values())
                 copied.samples += episode.sample_count
+        except (DamagedError, ConflictError) as error:
+            copied.left_out.append((str(key), error.detail))
         except KenshotError as error:
-            if error.code != "episode_damaged":
-                raise
-            copied.damaged.append((str(key), error.detail))
+            detail = f"Stopped at {key}, with {copied.episodes:,} copied before it. {error}"
+            raise type(error)(error.code, detail) from error
     return copied
 
 
 @dataclass
 class _EpisodeCopy:
-    """Commits one whole version of an episode, in place of any that the target has."""
+    """Stages one whole version of an episode and its history, for a single commit to adopt."""
 
     key: Key
     source: Store
     target: Store
+    overwrite: bool
     staged: dict[str, str] = field(default_factory=dict)
     """The copies' ids in the target, by those in the source."""
 
@@ -111,17 +123,19 @@ class _EpisodeCopy:
         try:
             if not (snapshot := await self._stage_a_version()):
                 return None
-            episode = await self._commit(snapshot)
+            async with self._staged_history(snapshot.episode) as draft:
+                return await self._commit(snapshot, draft)
         finally:
             await self.target.unstage(self.key, list(self.staged.values()))
-        if episode.keep_queries:
-            await self._copy_history(episode)
-        return episode
 
     async def _stage_a_version(self) -> Snapshot | None:
         outdated = None
         for _ in range(_ATTEMPTS):
             update = await self.source.update(self.key, None)
+            if update is None and self.key in await self.source.keys():
+                update = await self.source.update(self.key, None)  # It may have been made anew.
+                if update is None:
+                    raise damaged(self.key.id)
             if update is None or update.episode.has_expired(time.time()):
                 return None
             if update.episode.version == outdated:
@@ -146,30 +160,43 @@ class _EpisodeCopy:
             await self.target.stage(key, staged)
         return True
 
-    async def _commit(self, snapshot: Snapshot) -> Episode:
+    @contextlib.asynccontextmanager
+    async def _staged_history(self, episode: Episode) -> AsyncIterator[Key | None]:
+        """In an empty episode of its own, which expires if this process is killed."""
+        if not episode.keep_queries:
+            yield None
+            return
+        draft = Key(_DRAFTS, secrets.token_hex(12))
+        change = _anew(replace(episode, expires_at=time.time() + ABANDONED_AFTER_SECONDS), [])
+        try:
+            await self.target.commit(draft, change)
+            for piece in pieces(await self.source.history(self.key), COPIES_AT_ONCE):
+                copies = await self.source.history_copies(self.key, [query.id for query in piece])
+                queries = [(query, copy) for query, copy in zip(piece, copies, strict=True) if copy]
+                await self.target.add_history(draft, change.episode, queries)
+            yield draft
+        finally:
+            await self.target.delete(draft, change.episode.version)
+
+    async def _commit(self, snapshot: Snapshot, draft: Key | None) -> Episode:
         members: list[Member] = [
             replace(member, copy_id=self.staged[member.copy_id])
             for member in snapshot.members.values()
         ]
-        # Planned as a new episode, since the one in the way may be too damaged to build on.
-        new = Snapshot(replace(snapshot.episode, version="", labels={}), {}).change(members)
+        # The episode in the way is not read, since it may be too damaged for that.
+        change = replace(_anew(snapshot.episode, members), clears=True, history_from=draft)
         for _ in range(_ATTEMPTS):
-            change = new
-            if old := await self.target.update(self.key, None):
-                change = replace(
-                    new,
-                    previous=old.episode.version,
-                    removed=[m.slot for m in old.members if m.slot not in snapshot.members],
-                    released_copies=[member.copy_id for member in old.members],
+            if (previous := await self.target.version(self.key)) and not self.overwrite:
+                raise ConflictError(
+                    "episode_exists",
+                    "It was made in the store meanwhile, and stays as it is. --replace puts the "
+                    "backup's in its place.",
                 )
-            history = [query.id for query in await self.target.history(self.key)]
-            if await self.target.commit(self.key, change):
-                await self.target.remove_history(self.key, history)
+            if await self.target.commit(self.key, replace(change, previous=previous)):
                 return change.episode
         raise UnavailableError("busy", f"The episode {self.key} keeps changing. Try again.")
 
-    async def _copy_history(self, episode: Episode) -> None:
-        for piece in pieces(await self.source.history(self.key), COPIES_AT_ONCE):
-            copies = await self.source.history_copies(self.key, [query.id for query in piece])
-            queries = [(query, copy) for query, copy in zip(piece, copies, strict=True) if copy]
-            await add_to_history(self.target, self.key, episode, queries)
+
+def _anew(episode: Episode, members: list[Member]) -> Change:
+    """The write that makes a new episode with those settings."""
+    return Snapshot(replace(episode, version="", labels={}), {}).change(members)

@@ -20,6 +20,13 @@ local function staging_of(copy_id)
   return key .. " " .. copy_id
 end
 
+-- To be called after a step's first write, which a full Redis must not refuse.
+local function note_deletions(count)
+  if count > 0 then
+    redis.call("INCR", "kenshot:deletions")
+  end
+end
+
 local function drop_copies(copy_ids)
   local all_fingerprints = redis.call("SMEMBERS", fingerprints)
   for _, copy_id in ipairs(copy_ids) do
@@ -31,6 +38,18 @@ local function drop_copies(copy_ids)
   if redis.call("EXISTS", copies) == 0 then
     redis.call("DEL", fingerprints)
   end
+  note_deletions(#copy_ids)
+end
+
+local function drop_members()
+  local adopted = {}
+  for _, copy_id in ipairs(redis.call("HKEYS", copies)) do
+    if not redis.call("ZSCORE", staged, staging_of(copy_id)) then
+      adopted[#adopted + 1] = copy_id
+    end
+  end
+  redis.call("UNLINK", members)
+  drop_copies(adopted)
 end
 
 local function drop_query(id)
@@ -40,8 +59,19 @@ local function drop_query(id)
 end
 
 local function cut_history(length)
-  for _, id in ipairs(redis.call("ZRANGE", history, 0, -1 - length)) do
+  local ids = redis.call("ZRANGE", history, 0, -1 - length)
+  for _, id in ipairs(ids) do
     drop_query(id)
+  end
+  return #ids
+end
+
+local function take_history(other)
+  note_deletions(redis.call("UNLINK", history, history_records, history_copies))
+  for _, part in ipairs({":history", ":history:records", ":history:copies"}) do
+    if redis.call("EXISTS", other .. part) == 1 then
+      redis.call("RENAME", other .. part, episode .. part)
+    end
   end
 end
 
@@ -82,12 +112,13 @@ function steps.update()
 end
 
 function steps.episodes()
-  local records = {}
+  local rows = {}
   local listed = redis.call("ZRANGEBYLEX", index, "(" .. key, "(" .. ARGV[3], "LIMIT", 0, ARGV[4])
   for _, other in ipairs(listed) do
-    records[#records + 1] = redis.call("HGET", "kenshot:{" .. other .. "}", "record") or nil
+    local record = redis.call("HGET", "kenshot:{" .. other .. "}", "record")
+    rows[#rows + 1] = record and {other, record} or nil
   end
-  return records
+  return rows
 end
 
 function steps.commit()
@@ -101,6 +132,9 @@ function steps.commit()
       return 0
     end
   end
+  if change.history_from ~= "" and redis.call("EXISTS", change.history_from) == 0 then
+    return 0
+  end
   -- A full Redis refuses a script only at its first write, and never one that frees memory. So no
   -- change is half applied, and one that adds no picture and no episode goes through.
   local puts, removes = next(change.put) ~= nil, #change.removed > 0
@@ -108,10 +142,16 @@ function steps.commit()
     redis.call("HDEL", episode, "record")
   end
   redis.call("HSET", episode, "version", change.version, "record", change.record)
-  if puts or removes then
+  if puts or removes or change.clears then
     redis.call("UNLINK", prepared)
   end
-  cut_history(change.keep_queries)
+  if change.clears then
+    drop_members()
+  end
+  if change.history_from ~= "" then
+    take_history(change.history_from)
+  end
+  note_deletions(cut_history(change.keep_queries))
   redis.call("ZADD", index, 0, key)
   if change.expires_at == "" then
     redis.call("ZREM", expiry, key)
@@ -144,8 +184,8 @@ function steps.delete()
   for _, fingerprint in ipairs(redis.call("SMEMBERS", fingerprints)) do
     redis.call("UNLINK", features(fingerprint))
   end
-  redis.call("UNLINK", episode, members, log, copies, prepared, fingerprints)
-  redis.call("UNLINK", history, history_records, history_copies)
+  redis.call("UNLINK", episode, members, log, prepared, fingerprints)
+  note_deletions(redis.call("UNLINK", copies, history, history_records, history_copies))
   redis.call("ZREM", index, key)
   redis.call("ZREM", expiry, key)
   return 1
@@ -216,7 +256,7 @@ function steps.add_history()
     redis.call("HSET", history_records, ARGV[at], ARGV[at + 1])
     redis.call("HSET", history_copies, ARGV[at], ARGV[at + 2])
   end
-  cut_history(ARGV[4])
+  cut_history(ARGV[4]) -- Not noted, or a busy history would keep Redis rewriting its file.
   return 1
 end
 
@@ -225,6 +265,7 @@ function steps.remove_history()
   for at = 3, #ARGV do
     count = count + drop_query(ARGV[at])
   end
+  note_deletions(count)
   return count
 end
 

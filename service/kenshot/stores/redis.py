@@ -26,17 +26,28 @@ from kenshot.stores.store import (
     Staged,
     Update,
     check_format,
-    parse_member,
+    parse_episode,
+    parse_history,
+    parse_members,
 )
 
 _SCRIPT = Path(__file__).with_suffix(".lua").read_bytes()
 _INDEX, _EXPIRY, _STAGED = "kenshot:episodes", "kenshot:expiry", "kenshot:staged"
 _FORMAT = "kenshot:format"
+# The count of deletions since the last rewrite, and a key that lives until the next may start.
+_DELETIONS, _SCRUBBED = "kenshot:deletions", "kenshot:scrubbed"
+_SCRUB_SECONDS = 600  # A rewrite writes all that Redis holds.
 _RECONNECTIONS = 2
 
 _NOT_DURABLE = (
     "Redis does not save each write before it answers, so a crash of Redis would lose episodes. "
-    "Set appendonly yes and appendfsync always in its configuration."
+    "Set appendonly yes and appendfsync always in its configuration. Where a host does not offer "
+    "those, as ElastiCache does not, add a replica with automatic failover and run "
+    "`kenshot backup` regularly: a failover can then still lose the latest writes."
+)
+_FSYNC_UNCHECKED = (
+    "Redis does not tell its appendfsync, so Kenshot cannot check that it saves each write before "
+    "it answers. Allow CONFIG GET, or check yourself that appendfsync is always."
 )
 _UNCHECKED = (
     "This Redis user may run neither INFO nor CONFIG GET, so Kenshot cannot check that Redis saves "
@@ -62,7 +73,7 @@ class RedisStore:
     async def open(
         cls, url: str, read_only: bool = False, accept_data_loss: bool = False
     ) -> AsyncIterator[Self]:
-        """Format 1's records read as they are, so upgrading is one write: of the number."""
+        """Unless `read_only`, makes the store if there is none. An older format stays as it is."""
         try:
             # The plain pool raises when it is exhausted, and a retried write may run twice.
             pool = BlockingConnectionPool.from_url(
@@ -87,15 +98,22 @@ class RedisStore:
                         "store_not_durable",
                         f"{_NOT_DURABLE} To run with that risk, set KENSHOT_ACCEPT_DATA_LOSS=true.",
                     )
-                if await store._format() != FORMAT_VERSION:
-                    await store._call(client.set, _FORMAT, FORMAT_VERSION)
+                if await store._format() is None:
+                    await store.upgrade()
             yield store
 
+    async def upgrade(self) -> None:
+        """Format 1's records read as they are, so this is one write: of the number."""
+        if await self._format() != FORMAT_VERSION:
+            await self._call(self._client.set, _FORMAT, FORMAT_VERSION)
+
     async def check(self) -> list[str]:
-        risks, found = await self._configured_risks(), await self._format()
-        self._was_emptied |= found is None
-        try:  # Redis refuses this as it would any write, even where it has nothing to do.
-            await self._call(self._client.set, _FORMAT, FORMAT_VERSION, nx=found == FORMAT_VERSION)
+        risks = await self._configured_risks()
+        self._was_emptied |= await self._format() is None
+        try:
+            await self.upgrade()  # Redis may have come back from an older dump.
+            # Redis refuses this as it would any write, though it has nothing to do.
+            await self._call(self._client.set, _FORMAT, FORMAT_VERSION, nx=True)
         except StoreFullError:  # Still ready, since the deleting that makes room comes through us.
             risks.append(_FULL)
         return risks + [_EMPTIED] * self._was_emptied
@@ -106,18 +124,18 @@ class RedisStore:
 
     async def episode(self, key: Key) -> Episode | None:
         record = await self._call(self._client.hget, _hash(key), "record")
-        return Episode.from_json(record) if record else None
+        return None if record is None else parse_episode(key, record)
 
     async def update(self, key: Key, since: str | None) -> Update | None:
         if not (reply := await self._step("update", key, since or "")):
             return None
         record, members, touched = reply
         slots = None if touched is None else [slot.decode() for slot in touched]
-        return Update(Episode.from_json(record), list(map(parse_member, members)), slots)
+        return Update(parse_episode(key, record), parse_members(key, members), slots)
 
     async def episodes(self, namespace: str, after: str, limit: int) -> list[Episode]:
-        records = await self._step("episodes", Key(namespace, after), f"{namespace}/~", limit)
-        return [Episode.from_json(record) for record in records]
+        rows = await self._step("episodes", Key(namespace, after), f"{namespace}/~", limit)
+        return [parse_episode(Key.parse(key.decode()), record) for key, record in rows]
 
     async def keys(self, expired_by: float | None = None) -> list[Key]:
         index, last = (_INDEX, "+inf") if expired_by is None else (_EXPIRY, expired_by)
@@ -134,6 +152,8 @@ class RedisStore:
             "removed": list(change.removed),
             "adopted": list(change.adopted_copies),
             "released": list(change.released_copies),
+            "clears": change.clears,
+            "history_from": _hash(change.history_from) if change.history_from else "",
             "log_entry": change.log_entry() or "",
             "log_length": LOG_LENGTH,
             "keep_queries": change.episode.keep_queries,
@@ -142,6 +162,16 @@ class RedisStore:
 
     async def delete(self, key: Key, version: str) -> bool:
         return bool(await self._step("delete", key, version))
+
+    async def scrub(self) -> None:
+        """The append-only file holds all that was written until Redis rewrites it."""
+        deletions = int(await self._call(self._client.get, _DELETIONS) or 0)
+        # Where the file is turned off, asking for a rewrite would make one.
+        if deletions <= 0 or (await self._configuration()).get("appendonly") != "yes":
+            return
+        is_due = await self._call(self._client.set, _SCRUBBED, 1, nx=True, ex=_SCRUB_SECONDS)
+        if is_due and await self._if_allowed(self._client.bgrewriteaof):
+            await self._call(self._client.decrby, _DELETIONS, deletions)
 
     async def stage(self, key: Key, pictures: Sequence[Staged]) -> None:
         arguments: list[object] = []
@@ -189,7 +219,7 @@ class RedisStore:
         records = await (
             self._call(self._client.hvals, name) if ids is None else self._fields(name, ids)
         )
-        return await asyncio.to_thread(list, map(PastQuery.from_json, filter(None, records)))
+        return await asyncio.to_thread(parse_history, key, filter(None, records))
 
     async def history_copies(self, key: Key, ids: Sequence[str]) -> list[bytes | None]:
         return await self._fields(f"{_hash(key)}:history:copies", ids)
@@ -210,31 +240,42 @@ class RedisStore:
         check_format(int(found), "The data in Redis")
         return int(found)
 
-    async def _configured_risks(self) -> list[str]:
-        """Hosted Redis often forbids CONFIG, and a user with few rights, INFO as well."""
-
-        async def if_allowed(command: Callable[..., Any], *arguments: str) -> dict[str, Any]:
-            try:
-                return dict(await command(*arguments))
-            except ResponseError:
-                return {}
-
+    async def _configuration(self) -> dict[str, Any]:
+        """Those of the settings that Redis tells. Hosts often forbid CONFIG, or part of it."""
         names = "appendonly", "appendfsync", "maxmemory", "maxmemory-policy"
-        config = await self._call(if_allowed, self._client.config_get, *names)
-        if not config and (info := await self._call(if_allowed, self._client.info)):
-            known = "yes" if info.get("aof_enabled") else "no", "always"
-            values = *known, info.get("maxmemory", 0), info.get("maxmemory_policy", "")
-            config = dict(zip(names, values, strict=True))
-        if not config:
-            return [_UNCHECKED]
-        if int(config.get("maxmemory", 0)) and config["maxmemory-policy"].startswith("allkeys"):
+        config = await self._if_allowed(self._client.config_get, *names) or {}
+        if len(config) < len(names) and (info := await self._if_allowed(self._client.info)):
+            config.setdefault("appendonly", "yes" if info.get("aof_enabled") else "no")
+            config.setdefault("maxmemory", info.get("maxmemory", 0))
+            config.setdefault("maxmemory-policy", info.get("maxmemory_policy", ""))
+        return config
+
+    async def _configured_risks(self) -> list[str]:
+        config = await self._configuration()
+        policy = config.get("maxmemory-policy", "")
+        if int(config.get("maxmemory", 0)) and policy.startswith("allkeys"):
             raise UnavailableError(
                 "store_evicts",
-                f"Redis would delete episodes when full: its maxmemory-policy is "
-                f"{config['maxmemory-policy']}. Set it to noeviction.",
+                f"Redis would delete episodes when full: its maxmemory-policy is {policy}. "
+                "Set it to noeviction.",
             )
-        is_durable = (config.get("appendonly"), config.get("appendfsync")) == ("yes", "always")
-        return [] if is_durable else [_NOT_DURABLE]
+        match config.get("appendonly"), config.get("appendfsync"):
+            case "yes", "always":
+                return []
+            case "yes", None:
+                return [_FSYNC_UNCHECKED]
+            case None, _:
+                return [_UNCHECKED]
+        return [_NOT_DURABLE]
+
+    async def _if_allowed(self, command: Callable[..., Any], *arguments: str) -> Any:
+        """None if Redis refuses the command."""
+
+        async def attempt() -> Any:
+            with contextlib.suppress(ResponseError):
+                return await command(*arguments)
+
+        return await self._call(attempt)
 
     async def _step(self, name: str, key: Key, *arguments: Any) -> Any:
         return await self._call(self._script, [_hash(key)], [name, str(key), *arguments])
@@ -253,7 +294,7 @@ class RedisStore:
                     await self._client.connection_pool.disconnect(inuse_connections=False)
             return await command(*arguments, **options)
         except OutOfMemoryError as error:
-            raise StoreFullError("store_full", f"Nothing was changed. {_FULL}") from error
+            raise StoreFullError("store_full", f"The write was refused. {_FULL}") from error
         except (RedisError, OSError) as error:
             raise UnavailableError("store_unavailable", f"Redis cannot be used: {error}") from error
 

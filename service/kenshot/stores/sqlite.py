@@ -2,13 +2,14 @@
 
 import contextlib
 import json
+import logging
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, Self
 
-from kenshot.errors import SetupError, UnavailableError
+from kenshot.errors import DamagedError, KenshotError, SetupError, UnavailableError
 from kenshot.stores.sqlite_file import WRITE_COUNTER, SqliteFile
 from kenshot.stores.store import (
     FORMAT_VERSION,
@@ -20,8 +21,12 @@ from kenshot.stores.store import (
     Staged,
     Update,
     check_format,
-    parse_member,
+    parse_episode,
+    parse_history,
+    parse_members,
 )
+
+log = logging.getLogger(__name__)
 
 FILE_NAME = "episodes.sqlite3"
 
@@ -63,7 +68,7 @@ class SqliteStore:
     @classmethod
     @contextlib.asynccontextmanager
     async def open(cls, path: Path, read_only: bool = False) -> AsyncIterator[Self]:
-        """Unless `read_only`, makes the file or brings it to the present format."""
+        """Unless `read_only`, makes the store if there is none. An older format stays as it is."""
         with contextlib.ExitStack() as stack:
             try:
                 if not read_only:
@@ -71,11 +76,37 @@ class SqliteStore:
                 database = stack.enter_context(contextlib.closing(SqliteFile(path, read_only)))
                 database.check_log_belongs()
                 check_format(found := database.look_up("PRAGMA user_version"), str(path))
-                if found < FORMAT_VERSION and not read_only:
+                if not found and not read_only:
                     await database.write(_migrate)
-            except (OSError, UnavailableError) as error:
+            except (OSError, DamagedError, UnavailableError) as error:
                 raise SetupError("store_unavailable", f"{path} cannot be used: {error}") from error
             yield cls(database)
+
+    async def upgrade(self) -> None:
+        """Keeps the older format in a file beside the store, for going back to its release."""
+        path = self._database.path
+
+        def copy_and_migrate(db: Connection) -> None:
+            (found,) = _column(db, "PRAGMA user_version")
+            if found < FORMAT_VERSION:  # Unless another process came first.
+                self._database.copy_to(path.with_stem(f"{path.stem}.format-{found}"))
+                _migrate(db)
+
+        if self._database.look_up("PRAGMA user_version") < FORMAT_VERSION:
+            try:
+                await self._database.write(copy_and_migrate)
+            except (OSError, KenshotError) as error:
+                raise SetupError(
+                    "store_unavailable",
+                    f"{path} could not be upgraded, which needs room for a copy of it, and is as "
+                    f"it was: {error}",
+                ) from error
+        for copy in path.parent.glob(path.with_stem(f"{path.stem}.format-*").name):
+            log.info(
+                "%s is the store as it was before an upgrade, with any pictures that have been "
+                "deleted since. Delete it once you will not go back to the older Kenshot.",
+                copy,
+            )
 
     async def check(self) -> list[str]:
         check_format(self._database.look_up("PRAGMA user_version"), "The SQLite database")
@@ -88,27 +119,28 @@ class SqliteStore:
 
     async def episode(self, key: Key) -> Episode | None:
         record = self._database.look_up(_RECORD, str(key))
-        return Episode.from_json(record) if record else None
+        return None if record is None else parse_episode(key, record)
 
     async def update(self, key: Key, since: str | None) -> Update | None:
         def read(db: Connection) -> Update | None:
             if not (records := _column(db, _RECORD, str(key))):
                 return None
-            episode = Episode.from_json(records[0])
+            episode = parse_episode(key, records[0])
             touched = [] if since == episode.version else _touched_since(db, key, since)
             query = "SELECT record FROM supports WHERE episode = ?"
             if touched is None:
                 members = _column(db, query, str(key))
             else:
                 members = _column(db, f"{query} AND id IN {_LISTED}", str(key), _json(touched))
-            return Update(episode, list(map(parse_member, members)), touched)
+            return Update(episode, parse_members(key, members), touched)
 
         return await self._database.read(read)
 
     async def episodes(self, namespace: str, after: str, limit: int) -> list[Episode]:
-        query = "SELECT record FROM episodes WHERE key > ? AND key < ? ORDER BY key LIMIT ?"
-        records = await self._select(query, f"{namespace}/{after}", f"{namespace}/~", limit)
-        return [Episode.from_json(record) for record in records]
+        query = "SELECT key, record FROM episodes WHERE key > ? AND key < ? ORDER BY key LIMIT ?"
+        values = f"{namespace}/{after}", f"{namespace}/~", limit
+        rows = await self._database.read(lambda db: db.execute(query, values).fetchall())
+        return [parse_episode(Key.parse(key), record) for key, record in rows]
 
     async def keys(self, expired_by: float | None = None) -> list[Key]:
         if expired_by is None:
@@ -129,6 +161,9 @@ class SqliteStore:
             return True
 
         return await self._database.write(write)
+
+    async def scrub(self) -> None:
+        await self._database.empty_log()
 
     async def stage(self, key: Key, pictures: Sequence[Staged]) -> None:
         def write(db: Connection) -> None:
@@ -191,9 +226,7 @@ class SqliteStore:
         query, values = "SELECT record FROM history WHERE episode = ?", [str(key)]
         if ids is not None:
             query, values = f"{query} AND id IN {_LISTED}", [*values, _json(ids)]
-        return await self._database.read(
-            lambda db: list(map(PastQuery.from_json, _column(db, query, *values)))
-        )
+        return await self._database.read(lambda db: parse_history(key, _column(db, query, *values)))
 
     async def history_copies(self, key: Key, ids: Sequence[str]) -> list[bytes | None]:
         query = """SELECT (SELECT copy FROM history WHERE episode = ? AND id = listed.value)
@@ -245,11 +278,21 @@ def _commit(db: Connection, key: str, change: Change) -> bool:
     version = next(iter(_column(db, _VERSION, key)), None)
     if version != change.previous or len(staged) != len(change.adopted_copies):
         return False
+    if change.history_from and not _column(db, _VERSION, str(change.history_from)):
+        return False
     db.execute(
         """INSERT INTO episodes VALUES (:key, :version, :expires_at, :record) ON CONFLICT (key)
            DO UPDATE SET version = :version, expires_at = :expires_at, record = :record""",
         {**vars(episode), "key": key, "record": episode.to_json()},
     )
+    if change.clears:
+        db.execute("DELETE FROM supports WHERE episode = ?", (key,))
+        query = "DELETE FROM copies WHERE episode = ? AND id NOT IN (SELECT copy FROM staged)"
+        db.execute(query, (key,))
+    if change.history_from:
+        _cut_history(db, key, 0)
+        query = "UPDATE history SET episode = ? WHERE episode = ?"
+        db.execute(query, (key, str(change.history_from)))
     db.execute(
         f"DELETE FROM supports WHERE episode = ? AND id IN {_LISTED}", (key, _json(change.removed))
     )
@@ -259,7 +302,7 @@ def _commit(db: Connection, key: str, change: Change) -> bool:
     )
     db.execute(f"DELETE FROM staged WHERE copy IN {_LISTED}", (adopted,))
     db.execute(f"DELETE FROM copies WHERE id IN {_LISTED}", (_json(change.released_copies),))
-    if change.put or change.removed:
+    if change.put or change.removed or change.clears:
         db.execute("DELETE FROM prepared WHERE episode = ?", (key,))
     _cut_history(db, key, episode.keep_queries)
     if entry := change.log_entry():

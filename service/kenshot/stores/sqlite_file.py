@@ -9,10 +9,10 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from sqlite3 import Connection
+from sqlite3 import Connection, OperationalError
 from typing import Any, TypeVar
 
-from kenshot.errors import StoreFullError, UnavailableError
+from kenshot.errors import DamagedError, StoreFullError, UnavailableError
 
 T = TypeVar("T")
 Work = Callable[[Connection], T]
@@ -27,14 +27,31 @@ WRITE_COUNTER = (
 )
 
 _PROBE_BYTES = 256 << 10
+_WAIT_FOR_READERS_MS = 50
 _FULL = "The disk that holds the episodes is full or refuses writes"
+
+
+def move_durably(file: Path, target: Path) -> None:
+    """Even after a power cut, `target` is either whole or as it was."""
+
+    def flush(path: Path) -> None:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+    flush(file)
+    file.replace(target)
+    with contextlib.suppress(OSError):  # Not every file system can flush a folder.
+        flush(target.parent)
 
 
 class SqliteFile:
     """In WAL mode a reader never waits for the writer."""
 
     def __init__(self, path: Path, read_only: bool) -> None:
-        self._path = path
+        self.path = path
         self._read_only = read_only
         self._readers = ThreadPoolExecutor(2)
         self._writer = ThreadPoolExecutor(1)
@@ -44,7 +61,7 @@ class SqliteFile:
 
     def check_log_belongs(self) -> None:
         """To be called first: a connection that may write would copy the log into the file."""
-        if not self._path.with_name(f"{self._path.name}-wal").exists():
+        if not self.path.with_name(f"{self.path.name}-wal").exists():
             return
         with self._explained(), contextlib.closing(self._connect(read_only=True)) as db:
             db.execute("BEGIN")
@@ -54,7 +71,7 @@ class SqliteFile:
             if (self._count_in_main_file() - least) % _COUNTS > (latest - least) % _COUNTS:
                 raise UnavailableError(
                     "store_unavailable",
-                    f"{self._path.name}-wal belongs to another file, as when a backup is copied "
+                    f"{self.path.name}-wal belongs to another file, as when a backup is copied "
                     "into place after a crash. Nothing was changed. To use this file, move the "
                     "-wal and -shm files beside it away; `kenshot restore` is the safe way.",
                 )
@@ -63,7 +80,7 @@ class SqliteFile:
         """A write to the database would not tell: it can fit into space that the log reuses."""
 
         def probe() -> None:
-            with tempfile.TemporaryFile(dir=self._path.parent) as file:
+            with tempfile.TemporaryFile(dir=self.path.parent) as file:
                 file.write(bytes(_PROBE_BYTES))
 
         try:
@@ -92,6 +109,28 @@ class SqliteFile:
         done = self._writer.submit(self._transact, "BEGIN IMMEDIATE", counted)
         return await asyncio.wrap_future(done)
 
+    async def empty_log(self) -> None:
+        """The log holds what was written, even once deleted. A long read makes this do nothing."""
+
+        def checkpoint() -> None:
+            with self._explained(), contextlib.closing(self._connect(read_only=False)) as db:
+                db.execute(f"PRAGMA busy_timeout = {_WAIT_FOR_READERS_MS}")  # Writers wait too.
+                db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+        await asyncio.wrap_future(self._writer.submit(checkpoint))
+
+    def copy_to(self, target: Path) -> None:
+        """What has been committed. For use within `write`, so that nothing changes meanwhile."""
+        partial = target.with_name(f"{target.name}.partial")
+        try:
+            partial.unlink(missing_ok=True)  # From a process that was killed.
+            partial.touch(mode=0o600)
+            with contextlib.closing(self._connect(read_only=True)) as db:
+                db.execute("VACUUM INTO ?", [str(partial.absolute())])
+            move_durably(partial, target)
+        finally:
+            partial.unlink(missing_ok=True)
+
     def close(self) -> None:
         self._readers.shutdown()
         self._writer.shutdown()
@@ -114,14 +153,14 @@ class SqliteFile:
         return self._connections[thread]
 
     def _connect(self, read_only: bool) -> Connection:
-        address = f"{self._path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
+        address = f"{self.path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
         connection = sqlite3.connect(
             address, timeout=30, isolation_level=None, check_same_thread=False, uri=True
         )
         if not read_only:
             connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-                f"PRAGMA journal_size_limit = {16 << 20};"
+                f"PRAGMA journal_size_limit = {16 << 20}; PRAGMA secure_delete = ON;"
             )
         return connection
 
@@ -130,8 +169,16 @@ class SqliteFile:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
+            # Only text that is not UTF-8 gives an OperationalError without a code.
+            code = getattr(error, "sqlite_errorcode", None)
+            if code == sqlite3.SQLITE_CORRUPT or (not code and isinstance(error, OperationalError)):
+                cause = error if code else "it holds unreadable text"
+                raise DamagedError(
+                    "episode_damaged", f"The SQLite file is damaged: {cause}. Restore a backup."
+                ) from error
+            if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
                 raise StoreFullError(
-                    "store_full", f"{_FULL}, so nothing was changed. Free some space and try again."
+                    "store_full",
+                    f"{_FULL}, so the write was undone. Free some space and try again.",
                 ) from error
             raise UnavailableError("store_unavailable", f"SQLite failed: {error}.") from error

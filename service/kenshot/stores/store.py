@@ -5,19 +5,24 @@ The records' JSON is part of the stored format. A field that format 1 lacks has 
 
 import functools
 import json
+import logging
 import secrets
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
-from kenshot.errors import KenshotError, NotFoundError, SetupError
+from kenshot.errors import DamagedError, NotFoundError, SetupError
 
 T = TypeVar("T")
+
+log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 2
 # As many as a store can move without stalling anyone.
 COPIES_AT_ONCE = 32
+# Far longer than the largest enrolment or restore takes.
+ABANDONED_AFTER_SECONDS = 24 * 3600
 # Letters of either case, digits, and three signs: safe in a URL, a Redis key and a file name.
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$"
 
@@ -47,9 +52,12 @@ class _Record:
     def to_json(self) -> str:
         return json.dumps(vars(self), separators=(",", ":"))
 
-    @classmethod
-    def from_json(cls, text: str | bytes) -> Self:
-        return cls(**json.loads(text))
+
+def _parse(key: Key, record: str | bytes, make: Callable[..., T]) -> T:
+    try:
+        return make(**json.loads(record))
+    except (ValueError, TypeError) as error:
+        raise damaged(key.id) from error
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,10 @@ class Episode(_Record):
 
     def has_expired(self, now: float) -> bool:
         return self.expires_at is not None and self.expires_at <= now
+
+
+def parse_episode(key: Key, record: str | bytes) -> Episode:
+    return _parse(key, record, Episode)
 
 
 @dataclass(frozen=True)
@@ -119,9 +131,11 @@ Member = Support | Sample
 M = TypeVar("M", Support, Sample)
 
 
-def parse_member(text: str | bytes) -> Member:
-    fields = json.loads(text)
-    return Support(**fields) if "label" in fields else Sample(**fields)
+def parse_members(key: Key, records: Iterable[str | bytes]) -> list[Member]:
+    def member(**fields: Any) -> Member:
+        return Support(**fields) if "label" in fields else Sample(**fields)
+
+    return [_parse(key, record, member) for record in records]
 
 
 @dataclass(frozen=True)
@@ -137,6 +151,17 @@ class PastQuery(_Record):
     """As the caller got it."""
 
 
+def parse_history(key: Key, records: Iterable[str | bytes]) -> list[PastQuery]:
+    """Nothing depends on a past query, so one that is damaged costs only itself."""
+    queries = []
+    for record in records:
+        try:
+            queries.append(_parse(key, record, PastQuery))
+        except DamagedError:
+            log.warning("A past query of the episode %s is damaged, and is left out.", key)
+    return queries
+
+
 @dataclass(frozen=True)
 class Change:
     """One write, which holds only if the episode is still at `previous`."""
@@ -150,11 +175,15 @@ class Change:
     adopted_copies: Sequence[str] = ()
     """Staged so far, and all of them must still be."""
     released_copies: Sequence[str] = ()
+    clears: bool = False
+    """Whether all members and their copies go first, even those that cannot be read."""
+    history_from: Key | None = None
+    """An episode that must exist, and gives up its history to take the place of this one's."""
 
     def log_entry(self) -> str | None:
         """The version before and the slots touched; None if reading all is as quick."""
         touched = [*(member.slot for member in self.put), *self.removed]
-        if self.previous is None or len(touched) > _MAX_LOGGED_SLOTS:
+        if self.previous is None or self.clears or len(touched) > _MAX_LOGGED_SLOTS:
             return None
         return " ".join([self.previous, *touched])
 
@@ -252,8 +281,8 @@ def not_found(episode_id: str, kind: str, name: str) -> NotFoundError:
     return NotFoundError(f"{kind}_not_found", f"The episode {episode_id!r} has no {kind} {name!r}.")
 
 
-def damaged(episode_id: str) -> KenshotError:
-    return KenshotError(
+def damaged(episode_id: str) -> DamagedError:
+    return DamagedError(
         "episode_damaged",
         f"Part of the episode {episode_id!r} is missing or damaged in the store. "
         "Restore a backup, or delete the episode and enrol it again.",
@@ -270,10 +299,17 @@ class Staged(NamedTuple):
 class Store(Protocol):
     """Each call is atomic, and each write is durable when it returns.
 
-    A store that is down raises `UnavailableError`, and one that is full, `StoreFullError`.
+    A store that is down raises `UnavailableError`, and one that is full, `StoreFullError`. What
+    cannot be read raises `DamagedError`.
     """
 
     name: str
+
+    async def upgrade(self) -> None:
+        """Brings an older format to the present one. Until then the store may only be read.
+
+        It shuts out the older release, so it comes after all that could refuse the work.
+        """
 
     async def check(self) -> list[str]:
         """Raises unless the store takes writes, and returns the ways in which it risks data."""
@@ -299,6 +335,9 @@ class Store(Protocol):
 
     async def delete(self, key: Key, version: str) -> bool:
         """With all that belongs to it. False if it is at another version."""
+
+    async def scrub(self) -> None:
+        """Works towards erasing what has been deleted from the store's files. Call it often."""
 
     async def stage(self, key: Key, pictures: Sequence[Staged]) -> None:
         """Keeps copies and their features for a commit to adopt. The episode need not exist."""
