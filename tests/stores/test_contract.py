@@ -52,6 +52,20 @@ async def test_one_of_many_racing_writes_wins(store, key):
     )
 
 
+async def test_a_caller_can_be_cancelled_at_any_moment(store, key):
+    async def read_and_go_on():
+        await store.update(key, None)
+        await asyncio.Event().wait()
+
+    for turns in range(20):
+        task = asyncio.create_task(read_and_go_on())
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        task.cancel()
+        await asyncio.wait([task], timeout=10)
+        assert task.cancelled()
+
+
 async def test_a_reader_that_is_behind_gets_only_what_changed(store, key):
     first = await write(store, key, blank(key), [await staged(store, key, name) for name in "abc"])
     added = await staged(store, key, "d")

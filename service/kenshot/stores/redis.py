@@ -284,6 +284,9 @@ class RedisStore:
         return list(await self._call(self._client.hmget, name, list(fields))) if fields else []
 
     async def _call(self, command: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        task = asyncio.current_task()
+        assert task
+        cancellations = task.cancelling()
         try:
             for _ in range(_RECONNECTIONS):
                 try:
@@ -297,6 +300,10 @@ class RedisStore:
             raise StoreFullError("store_full", f"The write was refused. {_FULL}") from error
         except (RedisError, OSError) as error:
             raise UnavailableError("store_unavailable", f"Redis cannot be used: {error}") from error
+        finally:
+            # Redis's client sends with `wait_for`, which in Python 3.11 can swallow a cancellation.
+            if task.cancelling() > cancellations:
+                raise asyncio.CancelledError
 
 
 def _hash(key: Key) -> str:
