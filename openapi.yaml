@@ -6256,7 +6256,7 @@ components:
             - 0.5
           - type: 'null'
           title: Threshold
-          description: Null if the target, or its cost on pictures of the labels, could not be measured.
+          description: Null if the target or its cost could not be measured, or if it would label nothing.
         applied:
           type: boolean
           title: Applied

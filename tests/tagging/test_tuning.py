@@ -69,6 +69,15 @@ def test_a_catalogue_of_single_pictures_gets_no_threshold_without_known_ones(tar
     assert tuned(target, known, episode).expectation.known_kept.pictures == 5
 
 
+def test_a_threshold_that_would_label_nothing_is_not_chosen():
+    """The strangers are the very supports, and the known pictures are of something else."""
+    strangers, known = [x[0] for x in EPISODE.values()], [x[0] for x in PICTURES[5:10]]
+    validation = Validation(["unknown"] * 5 + list(EPISODE), as_queries(strangers + known))
+    tuning = tuned(Target(0), validation)
+    assert (tuning.threshold, tuning.expectation.known_kept.expected) == (None, 0)
+    assert "ease the target" in tuning.advice[-1]
+
+
 @pytest.mark.parametrize("shares", [(None, None), (0.1, 0.9), (5, None), (None, float("nan"))])
 def test_an_unclear_target_is_refused(shares):
     with pytest.raises(InvalidError, match="either"):

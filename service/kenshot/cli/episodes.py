@@ -144,6 +144,7 @@ def tune(
     else:
         if found["expectation"]:
             _print_expectation(found["expectation"])
+        if found["threshold"] is not None:
             click.echo("Saved.\n" if found["applied"] else "Not saved: add --apply for that.\n")
         for text in found["advice"]:
             _print_advice(text)

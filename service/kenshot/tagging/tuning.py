@@ -76,7 +76,7 @@ class Tuning(Output):
     advice: list[str]
     """In plain words."""
     threshold: Threshold | None
-    """Null if the target, or its cost on pictures of the labels, could not be measured."""
+    """Null if the target or its cost could not be measured, or if it would label nothing."""
     applied: bool
     enough_data: bool
     """False when there are too few pictures to promise the target, or none of one kind."""
@@ -115,11 +115,12 @@ def tune(
         advice += _costs(expectation)
     else:
         expectation, advice = None, [_nothing_to_try(is_strangers=bool(known))]
+    kept = expectation.known_kept if expectation else None
     return Tuning(
         scorer=scorer,
         model=model.manifest.name,
         advice=advice,
-        threshold=expectation.threshold if expectation else None,
+        threshold=expectation.threshold if expectation and kept and kept.expected else None,
         applied=False,
         enough_data=has_both and worth >= needed,
         source="validation" if was_sent else "supports",

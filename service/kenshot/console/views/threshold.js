@@ -86,7 +86,8 @@ function outlook(episode) {
       return show(element, muted("Add a few examples of each label to see what to expect."));
     const readings = rates.map((rate) => reading(rate, expectation[rate]));
     // The curve is from the examples, and would contradict figures from other pictures.
-    const above = tuning?.pictures
+    const isValidated = tuning?.pictures && expectation === tuning.expectation;
+    const above = isValidated
       ? muted(`Measured with your ${count(tuning.pictures, "validation picture")}:`)
       : report && chart(report.curve, expectation);
     show(element, above, h("ul", { class: "rates" }, readings));
