@@ -1,5 +1,6 @@
 """Fetching a part of a weights file, from a hub of our own on loopback."""
 
+import contextlib
 import hashlib
 import logging
 import re
@@ -21,6 +22,7 @@ TENSORS = {
 WANTED = {name: TENSORS[name] for name in ("vision.a", "vision.b")}
 FILE, RUN = save(TENSORS), b"".join(tensor.tobytes() for tensor in WANTED.values())
 HEADER_READ = 1 << 20
+PLACE = {"repository": "some/model", "revision": "abcd" * 10, "file": "model.safetensors"}
 
 
 class Hub(ThreadingHTTPServer):
@@ -30,19 +32,35 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.sent = 0
         self.serves_ranges = True
+        self.refusals = []  # The status that each next request gets, or None for an answer.
         self.breaks_after = []  # The bytes that each next request for tensors gets.
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub = self.server
-        if self.path == "/some/model/resolve/abc/model.safetensors":
+        if self.path == "/{repository}/resolve/{revision}/{file}".format(**PLACE):
             return self.answer(302, b"", Location="/stored")
-        if not hub.serves_ranges:
-            return self.answer(200, FILE[:100])
+        if self.path != "/stored":
+            return self.answer(404, b"")
+        if hub.refusals and (status := hub.refusals.pop(0)):
+            return self.answer(status, b"")
+        # As a CDN does, it gives up ranges for a client that accepts compression.
+        is_ranged = "Range" in self.headers and "gzip" not in self.headers["Accept-Encoding"]
+        if not (hub.serves_ranges and is_ranged):
+            with contextlib.suppress(ConnectionError):  # The client may not want it all.
+                return self.answer(200, FILE)
+            return None
         first, last = map(int, re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"]).groups())
         cut = hub.breaks_after.pop(0) if first and hub.breaks_after else None
         return self.answer(206, FILE[first : last + 1], cut)
+
+    def do_HEAD(self):
+        self.send_response(200)
+        self.send_header("X-Repo-Commit", PLACE["revision"])
+        self.send_header("ETag", hashlib.sha256(FILE).hexdigest())
+        self.send_header("Content-Length", len(FILE))
+        self.end_headers()
 
     def answer(self, status, body, cut=None, **headers):
         self.send_response(status)
@@ -64,6 +82,8 @@ def hub(tmp_path, monkeypatch):
         template = address + "/{repo_id}/resolve/{revision}/{filename}"
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path))
+        monkeypatch.setattr(constants, "ENDPOINT", address)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
         yield server
         server.shutdown()
@@ -71,8 +91,7 @@ def hub(tmp_path, monkeypatch):
 
 def fetch(run=RUN):
     only = Excerpt(prefix="vision.", sha256=hashlib.sha256(run).hexdigest())
-    place = {"repository": "some/model", "revision": "abc", "file": "model.safetensors"}
-    return HubWeights(**place, only=only).fetch()
+    return HubWeights(**PLACE, only=only).fetch()
 
 
 def test_only_the_wanted_tensors_are_fetched_and_only_once(hub):
@@ -113,10 +132,22 @@ def test_a_damaged_file_is_fetched_again(hub, damage):
     np.testing.assert_equal(load_file(fetch()), WANTED)
 
 
-def test_a_mirror_without_ranges_is_told_as_the_cause(hub):
+def test_a_hub_that_is_busy_for_a_moment_is_asked_again(hub):
+    hub.refusals = [429, None, 503]
+    np.testing.assert_equal(load_file(fetch()), WANTED)
+    assert (hub.refusals, hub.sent) == ([], HEADER_READ + len(RUN))
+
+
+def test_a_mirror_without_ranges_is_asked_for_the_whole_file(hub):
     hub.serves_ranges = False
-    with pytest.raises(SetupError, match="does not serve parts"):
-        fetch()
+    np.testing.assert_equal(load_file(fetch()), WANTED)
+
+
+def test_a_whole_file_in_the_hubs_cache_needs_no_network(hub, monkeypatch):
+    HubWeights(**PLACE).fetch()
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    np.testing.assert_equal(load_file(fetch()), WANTED)
+    assert hub.sent == len(FILE)
 
 
 def test_a_log_gets_ten_lines_of_progress_and_no_bar(hub, caplog, capsys):

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 _HEADER_LENGTH = struct.Struct("<Q")  # With which a safetensors file starts.
 _MAX_HEADER_BYTES = 1 << 20
+_CHUNK_BYTES = 1 << 18
 
 
 class Entry(BaseModel):
@@ -54,18 +55,19 @@ class HubWeights(Entry):
     only: Excerpt | None = None
 
     def fetch(self) -> Path:
-        from huggingface_hub import hf_hub_download
-
         try:
-            if self.only:
-                return self._fetch_excerpt(self.only)
-            return Path(hf_hub_download(self.repository, self.file, revision=self.revision))
+            return self._fetch_excerpt(self.only) if self.only else self._fetch_whole()
         except Exception as error:  # The client passes on the errors of whatever is below it.
             raise SetupError(
                 "download_failed",
                 f"{self.repository} could not be fetched from Hugging Face, which the first "
                 f"start needs to reach: {error}",
             ) from error
+
+    def _fetch_whole(self) -> Path:
+        from huggingface_hub import hf_hub_download
+
+        return Path(hf_hub_download(self.repository, self.file, revision=self.revision))
 
     def _fetch_excerpt(self, excerpt: Excerpt) -> Path:
         from filelock import FileLock
@@ -77,35 +79,22 @@ class HubWeights(Entry):
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             if not excerpt.is_in(path):
-                self._download(excerpt.prefix, partial := path.with_suffix(".partial"))
+                self._cut_out(excerpt.prefix, partial := path.with_suffix(".partial"))
                 if not excerpt.is_in(partial):
                     partial.unlink()
                     raise ValueError("what arrived lacks the checksum that the manifest gives.")
                 partial.replace(path)
         return path
 
-    def _download(self, prefix: str, partial: Path) -> None:
+    def _cut_out(self, prefix: str, partial: Path) -> None:
         """As a safetensors file of its own. It goes on from where an earlier try broke off."""
-        header, first, end = self._locate(prefix)
+        header, first, end = _locate(prefix, b"".join(self._range(0, _MAX_HEADER_BYTES)))
         if not partial.exists() or partial.stat().st_size < len(header):
             partial.write_bytes(header)
         with partial.open("ab") as file:
             done, total = file.tell() - len(header), end - first
             chunks = self._resumed_range(first + done, end)
             file.writelines(_with_progress(chunks, self.repository, done, total))
-
-    def _locate(self, prefix: str) -> tuple[bytes, int, int]:
-        """A header for those tensors alone, and where their run starts and ends in the file."""
-        start = b"".join(self._range(0, _MAX_HEADER_BYTES))
-        data_start = _HEADER_LENGTH.size + _HEADER_LENGTH.unpack_from(start)[0]
-        entries: dict[str, Any] = json.loads(start[_HEADER_LENGTH.size : data_start])
-        wanted = {name: entry for name, entry in entries.items() if name.startswith(prefix)}
-        first, *_, end = sorted(x for entry in wanted.values() for x in entry["data_offsets"])
-        for entry in wanted.values():
-            entry["data_offsets"] = [offset - first for offset in entry["data_offsets"]]
-        header = json.dumps(wanted).encode()
-        header += b" " * (-len(header) % 8)  # Tensors are mapped in place, so they must be aligned.
-        return _HEADER_LENGTH.pack(len(header)) + header, data_start + first, data_start + end
 
     def _resumed_range(self, first: int, end: int) -> Iterator[bytes]:
         """A line that breaks is tried again, for as long as each try brings something."""
@@ -122,16 +111,42 @@ class HubWeights(Entry):
                 raise ValueError("the file ends too early.")
 
     def _range(self, first: int, end: int) -> Iterator[bytes]:
-        from huggingface_hub import constants, get_session, hf_hub_url
-        from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+        """From the whole file if the hub's cache has it, or if the server sends nothing less."""
+        from huggingface_hub import constants, hf_hub_url, try_to_load_from_cache
+        from huggingface_hub.utils import (  # type: ignore[attr-defined]
+            build_hf_headers,
+            hf_raise_for_status,
+            http_stream_backoff,
+        )
 
-        url = hf_hub_url(self.repository, self.file, revision=self.revision)
-        headers = build_hf_headers() | {"Range": f"bytes={first}-{end - 1}"}
-        timeout = constants.HF_HUB_DOWNLOAD_TIMEOUT
-        with get_session().stream("GET", url, headers=headers, timeout=timeout) as response:
-            if response.raise_for_status().status_code != HTTPStatus.PARTIAL_CONTENT:
-                raise ValueError("the server does not serve parts of a file.")
-            yield from response.iter_bytes()
+        cached = try_to_load_from_cache(self.repository, self.file, revision=self.revision)
+        if not isinstance(cached, str):
+            url = hf_hub_url(self.repository, self.file, revision=self.revision)
+            # A server that compresses may ignore the range.
+            wanted = {"Range": f"bytes={first}-{end - 1}", "Accept-Encoding": "identity"}
+            headers, timeout = build_hf_headers() | wanted, constants.HF_HUB_DOWNLOAD_TIMEOUT
+            with http_stream_backoff("GET", url, headers=headers, timeout=timeout) as response:
+                hf_raise_for_status(response)
+                if response.status_code == HTTPStatus.PARTIAL_CONTENT:
+                    yield from response.iter_bytes()
+                    return
+        with self._fetch_whole().open("rb") as file:
+            file.seek(first)
+            while chunk := file.read(min(_CHUNK_BYTES, end - file.tell())):
+                yield chunk
+
+
+def _locate(prefix: str, start: bytes) -> tuple[bytes, int, int]:
+    """From a file's start: a header for those tensors alone, and where their run lies in it."""
+    data_start = _HEADER_LENGTH.size + _HEADER_LENGTH.unpack_from(start)[0]
+    entries: dict[str, Any] = json.loads(start[_HEADER_LENGTH.size : data_start])
+    wanted = {name: entry for name, entry in entries.items() if name.startswith(prefix)}
+    first, *_, end = sorted(x for entry in wanted.values() for x in entry["data_offsets"])
+    for entry in wanted.values():
+        entry["data_offsets"] = [offset - first for offset in entry["data_offsets"]]
+    header = json.dumps(wanted).encode()
+    header += b" " * (-len(header) % 8)  # Tensors are mapped in place, so they must be aligned.
+    return _HEADER_LENGTH.pack(len(header)) + header, data_start + first, data_start + end
 
 
 def _with_progress(chunks: Iterator[bytes], name: str, done: int, total: int) -> Iterator[bytes]:
