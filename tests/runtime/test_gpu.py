@@ -1,6 +1,7 @@
 """What becomes of a GPU's faults, with a runtime that has them."""
 
 import asyncio
+import subprocess
 import sys
 from textwrap import dedent
 
@@ -13,6 +14,7 @@ from kenshot.runtime import gpu
 from kenshot.runtime.encoding import Encoding
 from kenshot.runtime.gpu import GPU_BATCH, Gpu
 from kenshot.tagging.manifest import Manifest
+from tests.conftest import give_up, require
 from tests.processes import Server
 
 (SPEC,) = Manifest.find("abm-glyphs").encoders
@@ -70,21 +72,40 @@ async def test_a_fault_is_a_503_and_only_one_that_lasts_ends_the_watch(monkeypat
     assert rooms == [1]
 
 
-def test_the_service_ends_with_an_error_when_its_gpu_is_lost(tmp_path):
-    program = """
+def serving_with(encode):
+    """A command that serves on a GPU whose `encode` is that statement."""
+    program = f"""
+        import time
         from kenshot.cli.main import main
         from kenshot.runtime import devices, encoder, gpu
 
-        class Lost:
+        class Card:
             def encode(self, *_):
-                raise RuntimeError("CUDA error: unspecified launch failure")
+                {encode}
 
-        gpu._CHECK_EVERY_SECONDS = 0.2
-        placement = devices.Placement("cpu", "torch", "fp16", runtimes={"abm-glyphs": Lost()})
+        gpu._CHECK_EVERY_SECONDS = gpu._CHECK_SECONDS = 0.2
+        placement = devices.Placement("cpu", "torch", "fp16", runtimes={{"abm-glyphs": Card()}})
         encoder.place = lambda *_: placement
         main(["serve"])
     """
-    command = sys.executable, "-c", dedent(program)
+    return sys.executable, "-c", dedent(program)
+
+
+def test_the_service_ends_with_an_error_when_its_gpu_is_lost(tmp_path):
+    command = serving_with("raise RuntimeError('CUDA error: unspecified launch failure')")
     with Server(tmp_path, command, model="abm-glyphs", workers=1) as server:
         assert server.process.wait(60) == 1
     assert "must be restarted. The GPU fails: CUDA error" in server.log
+
+
+def test_it_also_ends_when_its_gpu_hangs_and_it_is_a_containers_first_process(tmp_path):
+    as_first = require("unshare", "util-linux"), "--map-root-user", "--pid", "--kill-child"
+    if subprocess.call([*as_first, "true"]):
+        give_up("needs the right to make a namespace of processes")
+    command = *as_first, *serving_with("time.sleep(600)")
+    server = Server(tmp_path, command, model="abm-glyphs", workers=1, shutdown_seconds=1).start()
+    try:
+        assert server.process.wait(30) == 1
+    finally:
+        server.process.kill()
+    assert "in encode" in server.log  # It says where it hung.

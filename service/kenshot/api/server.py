@@ -1,6 +1,7 @@
 """Runs the application on uvicorn, until SIGTERM or Ctrl-C."""
 
 import asyncio
+import faulthandler
 import gc
 import logging
 import signal
@@ -95,7 +96,9 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # A thread cannot be cancelled, so one that is still busy after the deadline is ended thus.
-        signal.alarm(int(self.config.timeout_graceful_shutdown or 0) + _CLOSING_SECONDS)
+        # Not by an alarm, which a container's first process would ignore.
+        deadline = (self.config.timeout_graceful_shutdown or 0) + _CLOSING_SECONDS
+        faulthandler.dump_traceback_later(deadline, exit=True)
         await super().shutdown(sockets)
         if cancelled := self.server_state.tasks:
             await asyncio.wait(cancelled, timeout=1)  # They still have to answer.
