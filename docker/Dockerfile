@@ -33,7 +33,11 @@ RUN mkdir -p "$KENSHOT_CACHE_DIR" && case "$MODEL" in */*) ;; *) kenshot prepare
 
 FROM base
 ARG MODEL
+# `tag --xmp` reads photos with exiftool.
+RUN apt-get update && apt-get install --yes --no-install-recommends libimage-exiftool-perl tini && \
+    rm -r /var/lib/apt/lists/*
 RUN useradd --system --uid 10001 --create-home kenshot && install -d -o kenshot /data
+COPY LICENSE /opt/kenshot/
 COPY --from=prepared /opt/kenshot/venv /opt/kenshot/venv
 # Writable, because a processor unlike the builder's may need another quantisation.
 COPY --from=prepared --chown=kenshot /opt/kenshot/cache /opt/kenshot/cache
@@ -46,5 +50,6 @@ EXPOSE 8000
 # A model that is not in the image is fetched and prepared before the port opens.
 HEALTHCHECK --interval=10s --timeout=8s --start-period=600s \
     CMD python -c "import os, http.client as h; c = h.HTTPConnection('127.0.0.1', os.getenv('KENSHOT_PORT', 8000)); c.request('GET', '/readyz'); exit(c.getresponse().status != 200)"
-ENTRYPOINT ["kenshot"]
+# A first process ignores SIGTERM unless it handles it, as only a started service does.
+ENTRYPOINT ["tini", "--", "kenshot"]
 CMD ["serve"]

@@ -83,6 +83,8 @@ def test_the_wheel_does_the_main_job_without_the_checkout_or_a_network(
         )
         assert installed.api.get("/").status_code == 200
     assert (packages / "kenshot" / "stores" / "redis.lua").exists()
+    (licence,) = packages.glob("kenshot-*.dist-info/licenses/LICENSE")
+    assert "Apache License" in licence.read_text()
 
 
 def test_the_readmes_first_example_works_as_pasted(server):
