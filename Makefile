@@ -1,14 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := .venv-oldest
 KEEP_GPU_BUILD := ! $(BIN)/pip show onnxruntime-gpu > /dev/null 2>&1 || sh docker/install-gpu-onnxruntime.sh $(BIN)/pip
 
-.PHONY: serve test lint openapi benchmark refit
+.PHONY: serve test test-oldest lint openapi benchmark refit
 
 serve: .venv/.serve
 	$(BIN)/kenshot serve
 
 test: .venv/.test
 	$(BIN)/pytest
+
+# With each dependency at its lower bound, and an empty cache, so that models are prepared anew.
+test-oldest:
+	$(PYTHON) -m venv --clear $(OLDEST)
+	sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > $(OLDEST)/bounds.txt
+	$(OLDEST)/bin/pip install --quiet --constraint $(OLDEST)/bounds.txt --editable '.[test]'
+	XDG_CACHE_HOME=$(abspath $(OLDEST))/cache $(OLDEST)/bin/pytest $(TESTS)
 
 lint: .venv/.test
 	$(BIN)/ruff check .
