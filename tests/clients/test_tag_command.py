@@ -47,6 +47,47 @@ def test_it_goes_on_past_bad_files_and_lists_them(tag):
     assert [name for name in bad if f"  in/{name}: " not in result.stderr] == []
 
 
+def test_bins_snapshots_and_previews_are_passed_over(tag, run, api, name):
+    folders = "#recycle", "#snapshot", "@Recycle", "$RECYCLE.BIN", "a/My Previews.lrdata"
+    litter = dict.fromkeys([*(f"{x}/1.jpg" for x in folders), "a/MVI_1.THM"], jpeg("tree"))
+    written("in", litter)
+    assert labels(tag("--format", "jsonl").stdout) == ANSWERS
+    written(".", {"in.zip": zipped(LIBRARY | litter)})
+    for source in "in", "in.zip":
+        run("enrol", name, source)
+        assert api.get(f"/v1/episodes/{name}").json()["labels"] == {"a": 2, "b": 1}
+
+
+@pytest.mark.parametrize(
+    "pattern", ["[[]old] scans", "[old] scans/", "a/*scans", "./in/a/*s", "{here}/in/a/*s", "*.png"]
+)
+def test_what_is_excluded_is_passed_over(tag, pattern):
+    written("in", {"a/[old] scans/1.png": b"", "more/1.jpg": b""})
+    excluded = "--exclude", pattern.format(here=Path.cwd()), "--exclude", "more"
+    assert labels(tag("in/more", *excluded, "--format", "jsonl").stdout) == ANSWERS
+
+
+def test_a_link_that_leads_nowhere_is_listed_and_costs_no_other_file(tag):
+    links = {"in/a/loop": "loop", "in/disk": "unmounted", "in/b/old.nef": "gone.nef"}
+    for link, target in (links | {"in/a/up": "..", "in/a/out": "../.."}).items():
+        Path(link).symlink_to(target)
+    result = tag("--format", "jsonl", status=3)
+    assert labels(result.stdout) == ANSWERS | {"in/a/loop": None, "in/disk": None}
+    assert "in/disk, which links to unmounted, cannot be read: No such file" in result.stderr
+
+
+def test_a_picture_that_cannot_be_filed_is_listed_and_costs_no_other(tag):
+    long = "a" * 248 + ".jpg"
+    written(".", {f"in/a/{long}": jpeg("boat"), "sorted/unknown": b"in the way"})
+    for _ in range(2):
+        result = tag("--xmp", "--copy-to", "sorted", "-o", "tags.jsonl", "--resume", status=3)
+        assert "File name too long" in result.stderr
+        assert "2.jpg: It cannot be put into sorted" in result.stderr
+    failed = {f"in/a/{long}": None, "in/a/2.jpg": None}
+    assert labels(Path("tags.jsonl").read_text()) == ANSWERS | failed
+    assert Path("in/b/1.jpg.xmp").exists()
+
+
 @pytest.mark.parametrize("output", [Path("tags.csv"), Path("tags.jsonl")], ids=str)
 def test_a_run_resumes_from_wherever_it_was_cut_off(tag, output):
     written("in", {os.fsdecode(b'\xe9, "odd".jpg'): jpeg("tree")})
@@ -182,7 +223,13 @@ def test_examples_take_the_place_of_a_server_and_no_picture_is_decoded_twice(run
 
 @pytest.mark.parametrize(
     "more",
-    [["absent"], ["--resume"], ["--threshold", "nan"], ["--copy-to", "a", "--link-to", "b"]],
+    [
+        ["absent"],
+        ["--resume"],
+        ["--threshold", "nan"],
+        ["--copy-to", "a", "--link-to", "b"],
+        ["--exclude", ""],
+    ],
     ids=" ".join,
 )
 def test_misuse_exits_with_2(tag, more):

@@ -47,11 +47,7 @@ def send_batches(
 
 def read_picture(picture: Picture) -> bytes:
     """Refuses what is no picture here, so that a misnamed video is never uploaded."""
-    try:
-        data = picture.read()
-    except OSError as error:
-        raise BadPictureError("unreadable_file", f"{error.strerror}.") from error
-    require_picture(data)
+    require_picture(data := picture.read())
     return data
 
 

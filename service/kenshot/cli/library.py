@@ -1,6 +1,7 @@
 """A user's photo library: finding its pictures, and sorting them into label folders."""
 
 import filecmp
+import glob
 import itertools
 import os
 import shutil
@@ -9,17 +10,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from kenshot.cli.terminal import progress
-from kenshot.images.labelled import is_picture_file, walk
+from kenshot.errors import BadPictureError
+from kenshot.images.labelled import is_picture_file, picture_of_entry, walk
 from kenshot.images.labels import folder_names
 from kenshot.images.picture import Picture
 
 _MAX_STEM_BYTES = 200  # Leaves room for a number within a file system's 255.
 
 
-def find_pictures(paths: Sequence[Path], leave_out: Path | None = None) -> list[str]:
+def find_pictures(
+    paths: Sequence[Path], exclude: Sequence[str] = (), leave_out: Path | None = None
+) -> list[str]:
     """Each once. What cannot be looked into is listed too, so that reading it tells the cause."""
+    # Brackets are common in folders' names, so a pattern also stands for itself.
+    patterns = {*exclude, *map(glob.escape, exclude)}
     found: dict[str, str] = {}
-    files = (file for p in paths for file in (_below(p, leave_out) if p.is_dir() else [p]))
+    files = (file for path in paths for file in _pictures_at(path, patterns, leave_out))
     for name in progress("Looking", map(str, files)):
         found.setdefault(identity(name), name)
     return list(found.values())
@@ -36,24 +42,26 @@ def as_unicode(name: str) -> str:
 
 
 def picture_at(name: str) -> Picture:
-    try:
-        return replace(Picture.of_file(Path(name)), name=name)
-    except OSError:  # Reading it will tell the cause.
-        return Picture(name, 0, Path(name).read_bytes)
+    return replace(picture_of_entry(Path(name)), name=name)
 
 
 class LabelFolders:
     """Holds copies of pictures, or links to them, in a folder per label. It replaces nothing."""
 
     def __init__(self, root: Path, labels: Sequence[str], links: bool) -> None:
+        root.mkdir(parents=True, exist_ok=True)
         self._root = root
         self._links = links
         self._folders = folder_names(["unknown", *sorted(set(labels) - {"unknown"})])
 
     def put(self, source: Path, *labels: str) -> None:
         """Under its own name, or numbered if another file has that. It can be repeated."""
-        for label in labels:
-            self._put(source, label)
+        try:
+            for label in labels:
+                self._put(source, label)
+        except OSError as error:
+            detail = f"It cannot be put into {self._root}: {error.strerror or error}."
+            raise BadPictureError("unwritable_folder", detail) from error
 
     def _put(self, source: Path, label: str) -> None:
         if label not in self._folders:  # The episode has gained it meanwhile.
@@ -85,17 +93,14 @@ def _copy(source: Path, target: Path) -> None:
         raise
 
 
-def _below(folder: Path, leave_out: Path | None) -> Iterator[Path]:
-    unlisted: list[Path] = []
-    ours = leave_out and folder / os.path.relpath(leave_out.resolve(), folder.resolve())
-    for file in walk(folder, lambda path, _: unlisted.append(path)):
-        if not (ours and file.is_relative_to(ours)) and _may_be_picture(file):
-            yield file
-    yield from unlisted
+def _pictures_at(path: Path, patterns: set[str], leave_out: Path | None) -> Iterator[Path]:
+    ours = leave_out and path / os.path.relpath(leave_out.resolve(), path.resolve())
 
+    def is_excluded(entry: Path) -> bool:
+        return entry == ours or any(
+            entry.match(pattern) or Path(identity(str(entry))).match(pattern)
+            for pattern in patterns
+        )
 
-def _may_be_picture(file: Path) -> bool:
-    try:
-        return is_picture_file(file)
-    except OSError:
-        return True
+    if not is_excluded(path):
+        yield from filter(is_picture_file, walk(path, is_excluded)) if path.is_dir() else [path]

@@ -26,6 +26,7 @@ from kenshot.cli.results import (
     record_run,
     writing,
 )
+from kenshot.cli.sidecars.files import Sidecars
 from kenshot.cli.terminal import SHARE, counted, exit_if_any_failed, label_options, progress, remark
 from kenshot.errors import BadPictureError
 from kenshot.images.picture import Crop
@@ -50,6 +51,12 @@ class _Filing(Protocol):
 @click.option(
     "--find", is_flag=True, help="Find objects of any size: several in a picture, or none."
 )
+@click.option(
+    "--exclude",
+    metavar="PATTERN",
+    multiple=True,
+    help="Pass over files and folders such as 'Scans', '2019/raw' or '*.png'. It can be repeated.",
+)
 @click.option("-o", "--output", type=_FILE, help="A new file, in place of standard output.")
 @click.option(
     "--format",
@@ -60,7 +67,7 @@ class _Filing(Protocol):
 @click.option("--resume", is_flag=True, help="Add to --output the pictures that it lacks.")
 @click.option("--copy-to", type=_FOLDER, help="Copy each picture into a folder per label here.")
 @click.option("--link-to", type=_FOLDER, help="The same, with symbolic links.")
-@click.option("--xmp", is_flag=True, help="Put each label in the picture's sidecar, NAME.jpg.xmp.")
+@click.option("--xmp", is_flag=True, help="Put each label in the picture's XMP sidecar.")
 @click.option("--threshold", type=SHARE, metavar="ETA", help="Lower calls more pictures unknown.")
 @click.option("--scorer", metavar="NAME", help="In place of the episode's.")
 @click.option("--crop", metavar="X,Y,W,H", help="The region to look at, in fractions.")
@@ -69,6 +76,7 @@ def tag(
     arguments: tuple[str, ...],
     examples: Path | None,
     find: bool,
+    exclude: tuple[str, ...],
     output: Path | None,
     format_name: str | None,
     resume: bool,
@@ -99,6 +107,8 @@ def tag(
         raise click.UsageError("--label-from and --zip-encoding are for --examples.")
     if find and options["scorer"] and not examples:
         raise click.UsageError("--find uses the episode's own scorer, so leave out --scorer.")
+    if not all(Path(pattern).parts for pattern in exclude):
+        raise click.UsageError("--exclude needs a name or a pattern.")
     if copy_to and link_to:
         raise click.UsageError("Give --copy-to or --link-to, not both.")
     if resume and not (output and form):
@@ -114,7 +124,7 @@ def tag(
         if examples
         else on_server(Client(url, api_key), arguments[0], options, find)
     ) as classifier:
-        if not (names := find_pictures(paths, leave_out=sorted_into)):
+        if not (names := find_pictures(paths, exclude, leave_out=sorted_into)):
             raise click.ClickException("There are no pictures there.")
         if output and form:
             run = {
@@ -126,24 +136,28 @@ def tag(
                 "current folder": None if all(map(Path.is_absolute, paths)) else identity("."),
             }
             record_run(output, classifier.describe() | run, earlier)
-        filings = list(_filings(classifier, sorted_into, bool(link_to), xmp))
         table = (ObjectTable if find else Table)(classifier.labels)
-        with writing(output, form or table, earlier) as write:
+        with (
+            _filings(classifier, sorted_into, bool(link_to), xmp) as filings,
+            writing(output, form or table, earlier) as write,
+        ):
             failures = _tag_all(
                 names, classifier, filings, write, earlier.tagged if earlier else {}, find
             )
     exit_if_any_failed(failures)
 
 
+@contextlib.contextmanager
 def _filings(
     classifier: Classifier, sorted_into: Path | None, links: bool, xmp: bool
-) -> Iterator[_Filing]:
-    if sorted_into:
-        yield LabelFolders(sorted_into, classifier.labels, links)
-    if xmp:
-        from kenshot.cli.sidecars import Sidecars  # It brings Pillow.
-
-        yield Sidecars(classifier.name, classifier.labels)
+) -> Iterator[list[_Filing]]:
+    with contextlib.ExitStack() as stack:
+        filings: list[_Filing] = []
+        if sorted_into:
+            filings.append(LabelFolders(sorted_into, classifier.labels, links))
+        if xmp:
+            filings.append(stack.enter_context(Sidecars.open(classifier.name)))
+        yield filings
 
 
 def _tag_all(

@@ -33,9 +33,12 @@ _OTHERS = {
     "a form's text; with curl, use -F in place of -d": rb"\w+=[ -~]*\Z",
     "only a file's name; with curl, put @ before it": rb"[^\0\n]+\.\w{3,4}\Z",
 }
-_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".heic", ".heif"}
-_SUFFIXES |= {".tif", ".tiff", ".gif", ".bmp"}
-_RAW_SUFFIXES = {".dng", ".nef", ".nrw", ".arw", ".pef", ".srw"}  # These begin as a TIFF does.
+PICTURE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".heic", ".heif"}
+PICTURE_SUFFIXES |= {".tif", ".tiff", ".gif", ".bmp"}
+# Many of these begin as a TIFF does.
+RAW_SUFFIXES = {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".fff", ".iiq"}
+RAW_SUFFIXES |= {".kdc", ".mef", ".mos", ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2"}
+RAW_SUFFIXES |= {".rwl", ".sr2", ".srf", ".srw", ".x3f"}
 
 
 def picture_format(data: bytes) -> str | None:
@@ -55,11 +58,11 @@ def is_zip(data: bytes) -> bool:
 
 
 def is_named_as_picture(path: PurePath) -> bool:
-    return path.suffix.lower() in _SUFFIXES
+    return path.suffix.lower() in PICTURE_SUFFIXES
 
 
 def is_named_as_raw(path: PurePath) -> bool:
-    return path.suffix.lower() in _RAW_SUFFIXES
+    return path.suffix.lower() in RAW_SUFFIXES
 
 
 def _first_match(patterns: dict[str, bytes], data: bytes) -> str | None:

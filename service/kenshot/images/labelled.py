@@ -2,12 +2,14 @@
 
 import functools
 import os
+import stat
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Self
 
+from kenshot.errors import BadPictureError
 from kenshot.images import zips
 from kenshot.images.formats import HEAD_BYTES, is_named_as_picture, is_named_as_raw, picture_format
 from kenshot.images.labels import LabelFrom, labels_of
@@ -16,7 +18,11 @@ from kenshot.images.picture import Picture
 INDEX_NAME = "kenshot.json"
 """In an export, the file that holds what the folders' names cannot."""
 
-_SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
+# What systems and programs keep among a user's files. An export's folders never have such names.
+_LITTER_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "$recycle.bin"}
+_LITTER_NAMES |= {"@eadir", "#recycle", "#snapshot"}  # Synology's.
+_LITTER_NAMES |= {"@recycle", "@recently-snapshot"}  # QNAP's.
+_PREVIEW_SUFFIXES = ".lrdata", ".cot", ".thm"  # Lightroom's, Capture One's, and cameras' of videos.
 
 
 @dataclass
@@ -80,7 +86,7 @@ def list_collection(path: Path, zip_encoding: str | None = None) -> Collection:
         collection = Collection(root=f"{path}/")
         for file in walk(path):
             if is_picture_file(file):
-                collection.pictures.append(Picture.of_file(file))
+                collection.pictures.append(picture_of_entry(file))
             else:
                 collection.skipped.append(str(file))
     else:
@@ -102,27 +108,29 @@ def list_zip(archive: zipfile.ZipFile, zip_encoding: str | None = None) -> Colle
     return collection
 
 
-def walk(folder: Path, on_error: Callable[[Path, OSError], None] | None = None) -> Iterator[Path]:
-    """The files below a folder, but for hidden ones and those that a system leaves behind.
+def walk(folder: Path, is_excluded: Callable[[Path], bool] = lambda _: False) -> Iterator[Path]:
+    """The files below a folder, but for hidden ones, bins and previews.
 
-    With `on_error`, it goes on past a folder that it cannot read.
+    What cannot be looked into counts as a picture file, so that reading it tells the cause.
     """
-    try:
-        with os.scandir(folder) as listing:
-            entries = sorted((e.name, e.is_file(), e.is_dir()) for e in listing)
-    except OSError as error:
-        if on_error is None:
-            raise
-        on_error(folder, error)
-        return
-    for name, is_file, is_folder in entries:
-        if _is_litter(name):
-            continue
-        path = folder / name
-        if is_file:
+
+    def below(path: Path, above: list[Path]) -> Iterator[Path]:
+        try:
+            mode = path.stat().st_mode
+            entries = sorted(path.iterdir()) if stat.S_ISDIR(mode) else []
+        except OSError:
             yield path
-        elif is_folder and not (path.is_symlink() and _leads_back(path)):
-            yield from walk(path, on_error)
+            return
+        if stat.S_ISREG(mode):
+            yield path
+        elif entries:
+            real = path.resolve()
+            if not any(each.is_relative_to(real) for each in above):  # Else a link leads back.
+                for entry in entries:
+                    if not (_is_litter(entry.name) or is_excluded(entry)):
+                        yield from below(entry, [*above, real])
+
+    return below(folder, [])
 
 
 def is_picture_file(path: Path) -> bool:
@@ -130,7 +138,27 @@ def is_picture_file(path: Path) -> bool:
         with path.open("rb") as file:
             return file.read(HEAD_BYTES)
 
-    return _is_picture(path, head)
+    try:
+        return _is_picture(path, head)
+    except OSError:
+        return True
+
+
+def picture_of_entry(path: Path) -> Picture:
+    """One that cannot be reached is a bad picture when it is read, and so costs no other."""
+
+    def read() -> bytes:
+        try:
+            return path.read_bytes()
+        except OSError as error:
+            link = f", which links to {path.readlink()}," if os.path.islink(path) else ""  # noqa: PTH114
+            detail = f"{path}{link} cannot be read: {error.strerror}."
+            raise BadPictureError("unreadable_file", detail) from error
+
+    try:
+        return replace(Picture.of_file(path), read=read)
+    except OSError:
+        return Picture(str(path), 0, read)
 
 
 def is_index(name: str) -> bool:
@@ -138,12 +166,8 @@ def is_index(name: str) -> bool:
 
 
 def _is_litter(name: str) -> bool:
-    return (name.startswith(".") and name != "..") or name.lower() in _SYSTEM_NAMES
-
-
-def _leads_back(link: Path) -> bool:
-    target = link.resolve()
-    return any(parent.resolve().is_relative_to(target) for parent in link.parents if parent.name)
+    is_hidden = name.startswith(".") and name != ".."
+    return is_hidden or name.lower() in _LITTER_NAMES or name.lower().endswith(_PREVIEW_SUFFIXES)
 
 
 def _is_picture(path: PurePath, head: Callable[[], bytes]) -> bool:

@@ -7,19 +7,16 @@ import re
 import struct
 from collections.abc import Iterator
 
-from PIL import ExifTags, Image, ImageFile, ImageStat, IptcImagePlugin
+from PIL import ExifTags, Image, ImageFile, ImageStat
 
 from kenshot.errors import BadPictureError
 from kenshot.images.colour import to_srgb
 from kenshot.images.formats import RAW, require_picture
-from kenshot.images.picture import MAX_PIXELS
 
 _MAX_SIDE = 65_535  # JPEG's own limit. A picture is shrunk by its short side, so it needs one.
 
 _BLANK_CONTRAST = 3  # The standard deviation, in levels of 255.
 _FRAMES_TRIED = 100
-
-_IPTC_CHARACTER_SET, _IPTC_KEYWORDS = (1, 90), (2, 25)
 
 _START_OF_SCAN, _END_OF_JPEG = b"\xff\xda", b"\xff\xd9"
 _SEGMENT = re.compile(rb"(?s)\xff[\xc0-\xcf\xda-\xfe](..)")  # A marker, and a length.
@@ -45,21 +42,6 @@ def load(data: bytes, side: int, max_pixels: int) -> Image.Image:
             image.seek(frame)
             image.load()
         return image
-
-
-def embedded_metadata(data: bytes) -> tuple[bytes, list[str]]:
-    """A picture's XMP packet and its IPTC keywords, each empty if it has none."""
-    kind = require_picture(data)
-    with _decoding(kind, MAX_PIXELS):
-        image = _open(data, kind)
-    iptc = {}
-    with contextlib.suppress(Exception):  # Damaged metadata spoils no picture.
-        iptc = IptcImagePlugin.getiptcinfo(image) or {}
-    keywords = iptc.get(_IPTC_KEYWORDS, [])
-    encoding = "utf-8" if iptc.get(_IPTC_CHARACTER_SET) == b"\x1b%G" else "cp1252"
-    listed = keywords if isinstance(keywords, list) else [keywords]
-    texts = [keyword.decode(encoding, "replace") for keyword in listed if keyword]
-    return image.info.get("xmp") or b"", texts
 
 
 def _open(data: bytes, kind: str) -> ImageFile.ImageFile:
