@@ -1,5 +1,6 @@
 """Writing sidecars, and exiftool as the program that reads and edits them."""
 
+import contextlib
 import json
 import subprocess
 from pathlib import Path
@@ -30,5 +31,5 @@ def read(path, *fields):
 
 def put(label, episode="pets", photo="1.jpg"):
     require("exiftool", "libimage-exiftool-perl")
-    with Sidecars.open(episode) as sidecars:
+    with contextlib.closing(Sidecars(episode)) as sidecars:
         sidecars.put(Path(photo), label)

@@ -1,5 +1,6 @@
 """`kenshot tag --xmp`, with exiftool as the other program."""
 
+import contextlib
 import io
 import os
 import resource
@@ -11,6 +12,7 @@ import psutil
 import pytest
 from PIL import Image
 
+from kenshot.cli.sidecars.files import Sidecars
 from kenshot.errors import BadPictureError
 from tests.clients.files import contents, two_labels, written
 from tests.clients.sidecars import FACE, edit, exiftool, put, read
@@ -263,6 +265,13 @@ def test_a_tag_that_is_not_written_as_a_list_is_kept():
     assert tags() == ["mine", "boat"]
 
 
+def test_a_tag_with_qualifiers_is_kept():
+    item = '<rdf:li rdf:parseType="Resource"><rdf:value>mine</rdf:value></rdf:li>'
+    SIDECAR.write_text(DARKTABLE.format(encoding="UTF-8").replace("<rdf:li>Places</rdf:li>", item))
+    put("tree")
+    assert item in SIDECAR.read_text()
+
+
 def test_a_label_stays_one_tag_of_plain_text():
     put("<a> & AC/DC|a,b\x01नाव")
     assert tags() == ["<a> & AC∕DC¦a‚b नाव"]
@@ -277,8 +286,20 @@ def test_a_photos_name_is_no_option_to_exiftool():
     assert tags(Path(f"{photo}.xmp").rename(SIDECAR)) == ["mine", "boat"]
 
 
+def test_a_crash_of_exiftool_costs_one_photo():
+    before = set(psutil.Process().children())
+    with contextlib.closing(Sidecars("pets")) as sidecars:
+        started = set(psutil.Process().children()) - before
+        (process,) = (each for each in started if "-common_args" in each.cmdline())
+        process.kill()
+        with pytest.raises(BadPictureError, match="exiftool could not read"):
+            sidecars.put(PHOTO, "boat")
+        sidecars.put(PHOTO, "boat")
+    assert tags() == ["boat"]
+
+
 def test_exiftool_does_not_outlive_a_run_that_is_killed():
-    program = "from kenshot.cli.sidecars.files import *\nwith Sidecars.open('a'): input('ready')"
+    program = "from kenshot.cli.sidecars.files import *\nkept = Sidecars('a'); input('ready')"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", program], **pipes) as process:
         assert process.stdout.read(5) == b"ready"

@@ -156,7 +156,7 @@ def _filings(
         if sorted_into:
             filings.append(LabelFolders(sorted_into, classifier.labels, links))
         if xmp:
-            filings.append(stack.enter_context(Sidecars.open(classifier.name)))
+            filings.append(stack.enter_context(contextlib.closing(Sidecars(classifier.name))))
         yield filings
 
 

@@ -2,12 +2,13 @@
 
 import base64
 import contextlib
+import errno
 import json
 import shutil
-import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 
 from kenshot.errors import SetupError
 
@@ -18,46 +19,50 @@ Fields = dict[str, list[bytes]]
 _PASS_ON_THEN_STOP = r"cat; printf '\n-stay_open\nFalse\n'"
 
 
-@contextlib.contextmanager
-def reading(names: Sequence[str]) -> Iterator[Callable[[Path], Fields]]:
-    """Gives a function that reads those fields of a file."""
-    if not (program := shutil.which("exiftool")):
-        raise SetupError(
-            "no_exiftool",
-            "--xmp needs exiftool, to read what is in the photos. Install it with "
-            "`apt install libimage-exiftool-perl` or `brew install exiftool`.",
+class ExifTool:
+    def __init__(self, fields: Sequence[str]) -> None:
+        if not (program := shutil.which("exiftool")):
+            raise SetupError(
+                "no_exiftool",
+                "--xmp needs exiftool, to read what is in the photos. Install it with "
+                "`apt install libimage-exiftool-perl` or `brew install exiftool`.",
+            )
+        self._command = [program, "-config", "", "-stay_open", "True", "-@", "-", "-common_args"]
+        # Raw values, with each further copy of a field as GROUP:CopyN:NAME.
+        self._command += ["-json", "-binary", "-n", "-duplicates", "-G0:4"]
+        self._command += [f"-{field}" for field in fields]
+        self._start()
+
+    def read(self, photo: Path) -> Fields:
+        # Through a link, because a file's own name could be taken for options.
+        self._link.unlink(missing_ok=True)
+        self._link.symlink_to(photo.absolute())
+        self._requests.write(f"{self._link.name}\n-execute\n".encode())
+        self._requests.flush()
+        lines = []
+        while (line := self._replies.readline()) not in (b"{ready}\n", b""):
+            lines.append(line)
+        if not line:  # It has crashed, which must cost no other photo.
+            self.close()
+            self._start()
+        if not (line and lines):
+            raise OSError(errno.EIO, "exiftool could not read the photo")
+        return _fields(b"".join(lines))
+
+    def close(self) -> None:
+        self._running.close()
+
+    def _start(self) -> None:
+        self._running = contextlib.ExitStack()
+        keep = self._running.enter_context
+        self._link = Path(keep(tempfile.TemporaryDirectory()), "photo")
+        feeder = keep(Popen(_PASS_ON_THEN_STOP, shell=True, stdin=PIPE, stdout=PIPE))
+        folder = self._link.parent
+        tool = keep(
+            Popen(self._command, stdin=feeder.stdout, stdout=PIPE, stderr=DEVNULL, cwd=folder)
         )
-    command = [program, "-config", "", "-stay_open", "True", "-@", "-", "-common_args"]
-    # Raw values, with each further copy of a field as GROUP:CopyN:NAME.
-    command += ["-json", "-binary", "-n", "-duplicates", "-G0:4", *(f"-{x}" for x in names)]
-    pipe = subprocess.PIPE
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(_PASS_ON_THEN_STOP, shell=True, stdin=pipe, stdout=pipe) as feeder,
-        subprocess.Popen(
-            command, stdin=feeder.stdout, stdout=pipe, stderr=subprocess.DEVNULL, cwd=folder
-        ) as exiftool,
-    ):
-        requests, replies = feeder.stdin, exiftool.stdout
-        assert requests and replies
-
-        def read(photo: Path) -> Fields:
-            # Through a link, because a file's own name could be taken for options.
-            (link := Path(folder, "photo")).unlink(missing_ok=True)
-            link.symlink_to(photo.absolute())
-            requests.write(b"photo\n-execute\n")
-            requests.flush()
-            lines = []
-            while (line := replies.readline()) != b"{ready}\n":
-                if not line:
-                    raise SetupError("exiftool_failed", f"exiftool ended while it read {photo}.")
-                lines.append(line)
-            if not lines:
-                raise OSError(None, "exiftool cannot open the photo")
-            return _fields(b"".join(lines))
-
-        with requests:
-            yield read
+        assert feeder.stdin and tool.stdout
+        self._requests, self._replies = keep(feeder.stdin), tool.stdout
 
 
 def _fields(reply: bytes) -> Fields:

@@ -6,10 +6,10 @@ import functools
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from kenshot.cli.sidecars import embedded, exiftool, tags
+from kenshot.cli.sidecars import embedded, tags
+from kenshot.cli.sidecars.exiftool import ExifTool
 from kenshot.cli.sidecars.packet import Packet
 from kenshot.errors import BadPictureError
 from kenshot.images.formats import PICTURE_SUFFIXES, RAW_SUFFIXES
@@ -17,20 +17,18 @@ from kenshot.tagging.answers import UNKNOWN
 
 
 class Sidecars:
-    def __init__(self, source: str, read: Callable[[Path], exiftool.Fields]) -> None:
+    def __init__(self, source: str) -> None:
         """`source` names the episode in one word, so that several can tag one library."""
-        self._source, self._read = source, read
+        self._source = source
+        self._exiftool = ExifTool(embedded.FIELDS)
 
-    @classmethod
-    @contextlib.contextmanager
-    def open(cls, source: str) -> Iterator["Sidecars"]:
-        with exiftool.reading(embedded.FIELDS) as read:
-            yield cls(source, read)
+    def close(self) -> None:
+        self._exiftool.close()
 
     def put(self, photo: Path, *labels: str) -> None:
         """In place of the episode's earlier labels. `unknown` only takes those back."""
         known = set(labels) - {UNKNOWN}
-        within = functools.cache(lambda: embedded.as_sidecar(self._read(photo)))
+        within = functools.cache(lambda: embedded.as_sidecar(self._exiftool.read(photo)))
         for path in _sidecars_of(photo):
             try:
                 sidecar = Packet(data := _contents(path))

@@ -63,17 +63,19 @@ class Packet:
         items = (
             x for holder in self._holders_of(name) for x in _find(holder, "*/rdf:li") or [holder]
         )
-        return [item.text for item in items if item.text and not item.text.isspace()]
+        return list(filter(None, map(_text, items)))
 
     def set(self, name: str, form: str, items: list[str]) -> None:
+        """Items that are more than a text stay."""
         holder = (self._holders_of(name) or [_child(self._description(), name)])[0]
+        structured = [item for item in _find(holder, "*/rdf:li") if len(item) and not _text(item)]
         self.discard(name)
         holder.clear(keep_tail=True)
         self._description().append(holder)
         if form == TEXT:
             holder.text = xml_text(items[0])
             return
-        container = _child(holder, form)
+        (container := _child(holder, form)).extend(structured)
         for text in items[:1] if form == ALT else items:
             (item := _child(container, "rdf:li")).text = xml_text(text)
             if form == ALT:
@@ -130,6 +132,10 @@ def _name(holder: etree._Element) -> str:
     name = etree.QName(holder)
     namespace = (name.namespace or "").rstrip("/")
     return f"{_PREFIXES.get(namespace, namespace)}:{name.localname}"
+
+
+def _text(element: etree._Element) -> str:
+    return "" if not element.text or element.text.isspace() else element.text
 
 
 def _find(parent: etree._Element, path: str) -> list[etree._Element]:
