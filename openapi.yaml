@@ -858,7 +858,7 @@ paths:
         required: false
         schema:
           type: string
-          maxLength: 128
+          maxLength: 200
           description: The last page's `next_cursor`.
           default: ''
           title: Cursor
@@ -1445,7 +1445,7 @@ paths:
         required: false
         schema:
           type: string
-          maxLength: 128
+          maxLength: 200
           description: The last page's `next_cursor`.
           default: ''
           title: Cursor
@@ -1767,6 +1767,202 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
   /v1/episodes/{episode_id}/labels:
+    get:
+      tags:
+      - supports
+      summary: List Labels
+      description: List an episode's labels.
+      operationId: list_labels
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: The most items to give.
+          default: 100
+          title: Limit
+        description: The most items to give.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          description: The last page's `next_cursor`.
+          default: ''
+          title: Cursor
+        description: The last page's `next_cursor`.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/LabelPage'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    post:
+      tags:
+      - supports
+      summary: Write Labels
+      description: 'Make or update labels: all of them, or none if any is bad. Repeating this is harmless.'
+      operationId: write_labels
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WrittenLabels'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, support or label.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '415':
+          description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewLabels'
+            example:
+              labels:
+              - label: cat
+                metadata:
+                  sku: A-1042
     patch:
       tags:
       - supports
@@ -1880,7 +2076,7 @@ paths:
       tags:
       - supports
       summary: Remove Label
-      description: Remove a label and its supports.
+      description: Remove a label, with its supports and all that was written of it.
       operationId: remove_label
       security:
       - apiKey: []
@@ -2138,7 +2334,7 @@ paths:
         required: false
         schema:
           type: string
-          maxLength: 128
+          maxLength: 200
           description: The last page's `next_cursor`.
           default: ''
           title: Cursor
@@ -2539,7 +2735,7 @@ paths:
         required: false
         schema:
           type: string
-          maxLength: 128
+          maxLength: 200
           description: The last page's `next_cursor`.
           default: ''
           title: Cursor
@@ -3768,6 +3964,15 @@ components:
           type: string
           title: Support Id
           description: The label's support that is most like the picture.
+        metadata:
+          anyOf:
+          - additionalProperties: true
+            type: object
+            description: The label's own JSON object, of up to 4,096 bytes.
+            examples:
+            - sku: A-1042
+          - type: 'null'
+          title: Metadata
       type: object
       required:
       - label
@@ -4454,6 +4659,15 @@ components:
           - 0.04
         box:
           $ref: '#/components/schemas/Box'
+        metadata:
+          anyOf:
+          - additionalProperties: true
+            type: object
+            description: The label's own JSON object, of up to 4,096 bytes.
+            examples:
+            - sku: A-1042
+          - type: 'null'
+          title: Metadata
       type: object
       required:
       - label
@@ -4515,6 +4729,51 @@ components:
       - items
       title: HistoryPage
       description: Past queries, in the order asked for.
+    LabelInfo:
+      properties:
+        label:
+          type: string
+          title: Label
+          description: Up to 200 characters of any text. `unknown` is a counter-example.
+          examples:
+          - cat
+        supports:
+          type: integer
+          title: Supports
+          description: How many it has.
+        metadata:
+          additionalProperties: true
+          type: object
+          title: Metadata
+          description: The label's own JSON object, of up to 4,096 bytes.
+          examples:
+          - sku: A-1042
+      type: object
+      required:
+      - label
+      - supports
+      - metadata
+      title: LabelInfo
+      description: One of an episode's labels.
+    LabelPage:
+      properties:
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+          description: Send it as `cursor` for the next page. Null on the last.
+        items:
+          items:
+            $ref: '#/components/schemas/LabelInfo'
+          type: array
+          title: Items
+      type: object
+      required:
+      - next_cursor
+      - items
+      title: LabelPage
+      description: Labels, in the order of their characters' code points.
     LabelPreview:
       properties:
         files:
@@ -4575,6 +4834,30 @@ components:
       - needs_examples
       title: LabelReport
       description: How well one label works.
+    LabelSettings:
+      additionalProperties: false
+      description: A label to make or update. What is left out stays as it is.
+      properties:
+        label:
+          description: Up to 200 characters of any text. `unknown` is a counter-example.
+          examples:
+          - cat
+          title: Label
+          type: string
+        metadata:
+          anyOf:
+          - additionalProperties: true
+            description: The label's own JSON object, of up to 4,096 bytes.
+            examples:
+            - sku: A-1042
+            type: object
+          - type: 'null'
+          description: It replaces the label's whole, and `{}` clears it.
+          title: Metadata
+      required:
+      - label
+      title: LabelSettings
+      type: object
     LabelledPicture:
       additionalProperties: false
       properties:
@@ -4979,6 +5262,24 @@ components:
       required:
       - label
       title: NewLabel
+      type: object
+    NewLabels:
+      additionalProperties: false
+      description: Labels to make or update.
+      properties:
+        labels:
+          examples:
+          - - label: cat
+              metadata:
+                sku: A-1042
+          items:
+            $ref: '#/components/schemas/LabelSettings'
+          maxItems: 10000
+          title: Labels
+          type: array
+      required:
+      - labels
+      title: NewLabels
       type: object
     NewSamples:
       additionalProperties: false
@@ -5884,6 +6185,15 @@ components:
           description: One of the episode's labels, or `unknown`; null if there is an `error`.
           examples:
           - cat
+        metadata:
+          anyOf:
+          - additionalProperties: true
+            type: object
+            description: The label's own JSON object, of up to 4,096 bytes.
+            examples:
+            - sku: A-1042
+          - type: 'null'
+          title: Metadata
         reason:
           anyOf:
           - type: string
@@ -6485,6 +6795,19 @@ components:
           title: Crop
       title: TuningTargetForm
       type: object
+    WrittenLabels:
+      properties:
+        labels:
+          items:
+            $ref: '#/components/schemas/LabelInfo'
+          type: array
+          title: Labels
+          description: In the order sent.
+      type: object
+      required:
+      - labels
+      title: WrittenLabels
+      description: The labels that were sent, as they are now.
   securitySchemes:
     apiKey:
       type: http

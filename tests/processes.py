@@ -68,6 +68,13 @@ class Api(httpx.Client):
     def supports(self, episode, **options):
         return self.get(f"{episode}/supports", params={"limit": 1000} | options).json()["items"]
 
+    def write_labels(self, episode, *labels):
+        return self.post(f"{episode}/labels", json={"labels": labels})
+
+    def labels(self, episode):
+        items = self.get(f"{episode}/labels", params={"limit": 1000}).json()["items"]
+        return {item.pop("label"): item for item in items}
+
     def metric(self, name):
         found = re.search(rf"^{re.escape(name)} (\S+)$", self.get("/metrics").text, re.M)
         return float(found[1]) if found else 0

@@ -5,6 +5,7 @@ import contextlib
 import io
 import logging
 import os
+import sys
 import tempfile
 import threading
 import weakref
@@ -17,8 +18,9 @@ from typing import Any, Literal, Self, TypeAlias, TypeVar, get_args
 from PIL import Image, ImageOps
 
 from kenshot.episodes.exports import Index
+from kenshot.episodes.labels import LabelSettings, LabelUpdate, checked
 from kenshot.episodes.options import EpisodeSettings, QueryOptions, completed
-from kenshot.episodes.results import EpisodeInfo, Sample
+from kenshot.episodes.results import EpisodeInfo, LabelInfo, Sample
 from kenshot.episodes.samples import SampleOrder
 from kenshot.episodes.service import Service
 from kenshot.errors import SetupError
@@ -73,13 +75,15 @@ class Tagger:
         self._reader = _Reader(label_from, zip_encoding)
         given = {"threshold": threshold, "scorer": scorer, "crop": crop}
         stated = EpisodeSettings.model_validate({k: v for k, v in given.items() if v is not None})
-        pictures, export = list(self._reader.labelled(examples)), _export_at(examples)
+        parts, export = list(_parts(examples)), _export_at(examples)
+        pictures, labels = list(self._reader.labelled(parts)), _labels_in(parts)
         settings = Settings.load(model=model, device=device, workers=workers)
         background = _BackgroundService(settings, CachingEncoder if cache else Encoder)
         self._close = weakref.finalize(self, background.close)
         self._service, self._call = background.service, background.call
         try:
-            self._call(self._service.enrolment.create(*_KEY, stated.stated(), pictures, export))
+            create = self._service.enrolment.create
+            self._call(create(*_KEY, stated.stated(), pictures, export, labels))
         except BaseException:
             self.close()
             raise
@@ -89,11 +93,22 @@ class Tagger:
         """Its labels and settings."""
         return self._call(self._service.catalogue.episode(_KEY))
 
+    @property
+    def labels(self) -> list[LabelInfo]:
+        """Each with its count of examples and its metadata."""
+        return self._call(self._service.catalogue.labels(_KEY, "", sys.maxsize)).items
+
+    def write_label(self, label: str, *, metadata: dict[str, Any] | None = None) -> None:
+        """Makes or updates a label. Its `metadata` comes back with every answer that names it."""
+        updates = checked([LabelSettings(label=label, metadata=metadata)])
+        self._call(self._service.enrolment.write_labels(_KEY, updates))
+
     def enrol(self, *pictures: Source, label: str | None = None, crop: str | None = None) -> None:
         """Adds examples, under `label` or else their folders' names: all, or none if any is bad."""
         read = self._reader.labelled if label is None else self._reader.unlabelled
-        supports = completed(read(pictures), label, crop)
-        self._call(self._service.enrolment.add(_KEY, supports))
+        parts = list(_parts(pictures))
+        supports, labels = completed(read(parts), label, crop), _labels_in(parts)
+        self._call(self._service.enrolment.add(_KEY, supports, labels=[] if label else labels))
 
     def add_samples(self, *pictures: Source, crop: str | None = None) -> None:
         """Adds unlabelled pictures like those to be tagged: all, or none if any is bad."""
@@ -273,6 +288,12 @@ def _export_at(source: Source) -> Index | None:
         return None
     with open_zip(path, str(path)) as archive:
         return Index.find(archive)
+
+
+def _labels_in(parts: Iterable[Path | Picture]) -> list[LabelUpdate]:
+    """What those that are exports say of their labels."""
+    exports = filter(None, map(_export_at, parts))
+    return [update for export in exports for update in export.label_updates()]
 
 
 def _is_zip(path: Path) -> bool:

@@ -1,11 +1,12 @@
 """The bases of what users send and get back. Names and docstrings of these become openapi.yaml."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 from pydantic_core import PydanticCustomError
 
 MAX_LABEL_LENGTH = 200
+MAX_METADATA_BYTES = 4096
 
 _PIECE_BYTES = 1 << 16
 _VALUES_AN_OBJECT, _SPARE_VALUES = 6, 1000
@@ -16,6 +17,13 @@ Label = Annotated[
         description=f"Up to {MAX_LABEL_LENGTH} characters of any text. "
         "`unknown` is a counter-example.",
         examples=["cat"],
+    ),
+]
+Metadata = Annotated[
+    dict[str, Any],
+    Field(
+        description=f"The label's own JSON object, of up to {MAX_METADATA_BYTES:,} bytes.",
+        examples=[{"sku": "A-1042"}],
     ),
 ]
 Threshold = Annotated[

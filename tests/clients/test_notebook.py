@@ -64,13 +64,17 @@ def test_it_learns_tunes_and_exports_and_closing_leaves_nothing(api, tmp_path, m
             tagger.enrol(jpeg(thing, 1), jpeg(thing, 2), label=thing)
         with pytest.raises(BadPicturesError):
             tagger.enrol(jpeg("fish"), b"torn", label="fish")
+        tagger.write_label("boat", metadata={"sku": [7]})
+        tagger.tag(jpeg("boat"))[0].metadata["sku"].clear()
+        assert tagger.tag(jpeg("boat"))[0].metadata == tagger.labels[0].metadata == {"sku": [7]}
         threshold = tagger.tune(min_known_kept=0.9).threshold
         tagger.export(tmp_path / "export.zip")
         assert set(psutil.Process().children()) > others
     assert (set(psutil.Process().children()), list(temporary.iterdir())) == (others, [])
     with pytest.raises(SetupError, match="closed"):
         tagger.tag(jpeg("boat"))
-    served = api.get(api.create((tmp_path / "export.zip").read_bytes())).json()
+    served = api.get(episode := api.create((tmp_path / "export.zip").read_bytes())).json()
+    assert api.labels(episode)["boat"]["metadata"] == {"sku": [7]}
     assert (served["labels"], served["threshold"]) == ({"boat": 2, "tree": 2}, threshold)
 
 

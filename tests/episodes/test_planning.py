@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kenshot.episodes.planning import Plan, Sent, derived_id
-from kenshot.stores.store import Sample, Snapshot, Support, Update
+from kenshot.stores.store import Sample, Support
 from tests.stores.records import blank, new_key
 
 LABELS = st.sampled_from("abc")
@@ -19,9 +19,7 @@ def sent(label, picture):
 
 
 def after(snapshot, plan):
-    change = plan.change()
-    touched = [*change.removed, *(member.slot for member in change.put)]
-    return Snapshot.after(Update(change.episode, change.put, touched), snapshot)
+    return snapshot.with_change(plan.change())
 
 
 def uploaded(snapshot, upload, relabel=False):

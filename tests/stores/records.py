@@ -2,7 +2,16 @@
 
 import uuid
 
-from kenshot.stores.store import Episode, Key, PastQuery, Sample, Snapshot, Staged, Support
+from kenshot.stores.store import (
+    Episode,
+    Key,
+    LabelRecord,
+    PastQuery,
+    Sample,
+    Snapshot,
+    Staged,
+    Support,
+)
 
 FEATURES = {"model": b"features", "second": b"more"}
 
@@ -25,6 +34,12 @@ async def staged(store, key, member_id, label="cat"):
     member = Support(member_id, label, *rest) if label else Sample(member_id, *rest, 1.5)
     await store.stage(key, [Staged(member.copy_id, b"\xff\0copy", FEATURES)])
     return member
+
+
+async def described(store, key, label, *texts, metadata=None):
+    copies = [Staged(uuid.uuid4().hex, text.encode(), FEATURES) for text in texts]
+    await store.stage(key, copies)
+    return LabelRecord(label, {each.copy.decode(): each.copy_id for each in copies}, metadata)
 
 
 async def write(store, key, snapshot, *arguments, **options):

@@ -16,13 +16,14 @@ from kenshot.errors import ConflictError, SetupError, UnavailableError
 from kenshot.stores.backup import back_up, restore_backup
 from kenshot.stores.redis import RedisStore
 from kenshot.stores.sqlite import FILE_NAME, SqliteStore
-from kenshot.stores.store import ABANDONED_AFTER_SECONDS
+from kenshot.stores.store import ABANDONED_AFTER_SECONDS, copy_ids_of
 from tests.pictures import jpeg
 from tests.processes import Server, environment, kenshot, wait_for
 from tests.stores.records import (
     FEATURES,
     blank,
     cut_short,
+    described,
     history_ids,
     new_key,
     past,
@@ -42,7 +43,9 @@ async def key(store):
     key = new_key()
     members = [await staged(store, key, f"{n:04}", "猫" if n % 2 else None) for n in range(70)]
     members[1] = replace(members[1], former_labels=["dog"])
-    snapshot = await write(store, key, blank(key), members, keep_queries=5, expires_at=4e9)
+    label = await described(store, key, "dog", "a dog", "un chien", metadata='{"sku":1}')
+    settings = {"keep_queries": 5, "expires_at": 4e9, "multi_label": True}
+    snapshot = await write(store, key, blank(key), [*members, label], **settings)
     await store.add_history(key, snapshot.episode, [past(1), past(2)])
     return key
 
@@ -50,10 +53,12 @@ async def key(store):
 async def everything(store, key):
     snapshot, queries = await read(store, key), await history_ids(store, key)
     members = [snapshot.members[slot] for slot in sorted(snapshot.members)]
-    copy_ids = [member.copy_id for member in members]
+    labels = snapshot.label_records.values()
+    copy_ids = copy_ids_of([*members, *labels])
     return (
         replace(snapshot.episode, version="-", content_version="-", first_version="-"),
         [replace(member, copy_id="") for member in members],
+        [replace(label, descriptions=list(label.descriptions)) for label in labels],
         await store.copies(key, copy_ids),
         [await store.features(key, fingerprint, copy_ids) for fingerprint in FEATURES],
         [await store.history(key, [query]) for query in queries],
@@ -118,7 +123,7 @@ async def test_a_record_that_is_cut_short_costs_one_episode_and_a_restore_mends_
     store, key, tmp_path, part
 ):
     before, other = await everything(store, key), new_key()
-    copy_ids = [member.copy_id for member in (await read(store, key)).members.values()]
+    copy_ids = copy_ids_of((await read(store, key)).entries.values())
     await back_up(store, tmp_path / "monday")
     await write(store, other, blank(other))
     await cut_short(store, key, part)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import sqlite3
 import time
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -13,7 +14,7 @@ from kenshot.errors import SetupError
 from kenshot.stores.redis import RedisStore
 from kenshot.stores.sqlite import FILE_NAME, SqliteStore
 from kenshot.stores.store import FORMAT_VERSION, LOG_LENGTH, Key, add_to_history
-from tests.stores.records import blank, history_ids, new_key, past, read, staged, write
+from tests.stores.records import blank, described, history_ids, new_key, past, read, staged, write
 
 pytestmark = pytest.mark.anyio
 
@@ -71,7 +72,7 @@ async def test_a_reader_that_is_behind_gets_only_what_changed(store, key):
     added = await staged(store, key, "d")
     snapshot = await write(store, key, await write(store, key, first, [added]), removed=["a"])
     update = await store.update(key, first.episode.version)
-    assert (update.members, sorted(update.touched)) == ([added], ["a", "d"])
+    assert (update.entries, sorted(update.touched)) == ([added], ["a", "d"])
     for _ in range(LOG_LENGTH):
         snapshot = await write(store, key, snapshot)
     assert (await store.update(key, first.episode.version)).touched is None
@@ -125,6 +126,34 @@ async def test_a_sample_and_a_support_of_one_id_are_kept_apart(store, key):
     left = await write(store, key, both, removed=[sample.slot])
     assert (left.supports, left.samples, left.episode.sample_count) == ({"a": support}, {}, 0)
     assert await store.copies(key, [sample.copy_id]) == [None]
+
+
+async def test_a_label_lasts_without_supports_and_reaches_a_reader_that_is_behind(store, key):
+    first = await write(store, key, blank(key), [await staged(store, key, "a", "a\ncat")])
+    record = await described(store, key, "a\ncat", "猫", metadata='{"sku":1}')
+    left = await write(store, key, await write(store, key, first, [record]), removed=["a"])
+    assert left == await read(store, key, first) == await read(store, key)
+    assert (left.episode.labels, left.label_record("a\ncat")) == ({"a\ncat": 0}, record)
+    gone = await write(store, key, left, removed=[record.slot])
+    assert (gone.episode.labels, gone.label_records) == ({}, {})
+    assert await store.copies(key, [record.descriptions["猫"]]) == [None]
+
+
+async def test_a_prepared_episode_outlasts_metadata_but_not_what_a_scorer_reads(store, key):
+    async def outlasts(*arguments, **settings):
+        before = await read(store, key)
+        await store.put_prepared(key, before.episode.version, "snatcher", b"prepared")
+        after = await write(store, key, before, *arguments, **settings)
+        is_kept = bool(await store.prepared(key, "snatcher"))
+        assert is_kept == (after.episode.content_version == before.episode.content_version)
+        return is_kept
+
+    await write(store, key, blank(key))
+    assert await outlasts([await described(store, key, "cat", metadata='{"sku":1}')])
+    assert not await outlasts([record := await described(store, key, "cat", "a cat")])
+    assert await outlasts([replace(record, metadata='{"sku":2}')])
+    assert not await outlasts(removed=[record.slot])
+    assert not await outlasts(multi_label=True)
 
 
 async def test_the_history_keeps_the_last_queries_and_no_version_changes(store, key):

@@ -27,7 +27,8 @@ every_older_format = pytest.mark.parametrize("number", range(1, FORMAT_VERSION))
 
 def check_sample(api, number, expiry):
     episode = api.get(EPISODE).json()
-    assert episode["labels"] == {"boat": 1, "maison 🏠": 1, "tree": 1, "unknown": 1}
+    counts = {"boat": 1, "maison 🏠": 1, "tree": 1, "unknown": 1}
+    assert episode["labels"] == counts | ({"sold out": 0} if number >= 3 else {})
     assert (episode["threshold"], (episode["expires_at"] or "")[:4]) == (0.75, expiry)
     supports = {support["label"]: support for support in api.supports(EPISODE)}
     assert (supports["tree"]["id"], supports["tree"]["crop"]) == ("sku-1", "0.1,0,0.8,1")
@@ -40,6 +41,11 @@ def check_sample(api, number, expiry):
         assert api.post(f"{EPISODE}/supports?label=ship", content=boat).json()["supports"][0][
             "corrected"
         ]
+    if number >= 3:
+        labels = {label["label"]: label for label in api.get(f"{EPISODE}/labels").json()["items"]}
+        assert labels["maison 🏠"]["metadata"] == {"sku": "007", "prix": [9.5, "€"]}
+        assert labels["sold out"]["metadata"] == {"stock": 0}
+        assert supports["boat"]["sent_by"] == "nightly-sync"
     if number >= 2 and expiry:
         (query,) = api.get(f"{EPISODE}/history").json()["items"]
         assert (query["result"]["label"], episode["keep_queries"]) == ("boat", 5)

@@ -18,6 +18,7 @@ from kenshot.api.problems import handle_problems
 from kenshot.api.routes import (
     detections,
     episodes,
+    labels,
     previews,
     queries,
     review,
@@ -61,7 +62,7 @@ def create_app(settings: Settings) -> FastAPI:
     metrics.UPLOADS.set_function(lambda: len(slots))
 
     keyed, strict = [Depends(admit_caller)], [Depends(refuse_undocumented_parameters)]
-    for resource in (queries, detections, episodes, supports, samples, review, previews):
+    for resource in (queries, detections, episodes, supports, labels, samples, review, previews):
         describe_bodies(resource.router)
         app.include_router(
             resource.router, dependencies=keyed, responses=errors(401, 403, 422, 431, 500, 503)

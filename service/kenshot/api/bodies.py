@@ -1,10 +1,11 @@
 """Reading a request's body within limits of size and time, and ending a request early."""
 
 import asyncio
+import codecs
 import contextlib
 import time
 from collections.abc import AsyncIterator
-from typing import Any
+from typing import Any, cast
 
 from fastapi import Request
 from pydantic import BaseModel
@@ -12,8 +13,10 @@ from pydantic import BaseModel
 from kenshot.api.openapi import body_errors, least_example, reference
 from kenshot.api.problems import validating
 from kenshot.errors import KenshotError, TooLargeError, TooSlowError, UnsupportedError
+from kenshot.schema import is_json_within
 
 _SMALL_BODY_BYTES = 1 << 16
+_MAX_OBJECTS = 100_000
 _MIN_BYTES_A_SECOND, _MAX_LAG_SECONDS = 1000, 60
 _COMPRESSIONS = {"gzip", "x-gzip", "deflate", "br", "zstd", "compress"}
 # Most requests are answered sooner, and so never pay for a task that watches their client.
@@ -71,10 +74,10 @@ class Body:
 
 
 class JsonBody:
-    """A dependency that reads a small JSON body, whatever its content type claims."""
+    """A dependency that reads a JSON body without pictures, whatever its content type claims."""
 
-    def __init__(self, schema: type[BaseModel]) -> None:
-        self._schema = schema
+    def __init__(self, schema: type[BaseModel], limit: int = _SMALL_BODY_BYTES) -> None:
+        self._schema, self._limit = schema, limit
         content = {
             "application/json": {"schema": reference(schema), "example": least_example(schema)}
         }
@@ -85,9 +88,20 @@ class JsonBody:
 
     async def __call__(self, request: Request) -> BaseModel:
         async with request.app.state.slots.take(request) as slot:
-            await slot.receive(_SMALL_BODY_BYTES, "for this route")
-            with validating():
-                return self._schema.model_validate_json(slot.spool.since(0).read())
+            await slot.receive(self._limit, "for this route")
+            if (body := slot.spool.since(0)).size <= _SMALL_BODY_BYTES:
+                return self._parse(body.read())
+            return cast(BaseModel, await slot.in_thread(lambda: self._parse(body.read())))
+
+    def _parse(self, text: bytes) -> BaseModel:
+        if not is_json_within(text, _MAX_OBJECTS):
+            raise TooLargeError(
+                "request_too_large",
+                f"The JSON holds more values than {_MAX_OBJECTS:,} small objects would. "
+                "Send less at a time.",
+            )
+        with validating():
+            return self._schema.model_validate_json(text.removeprefix(codecs.BOM_UTF8))
 
 
 class Interruptible:

@@ -10,6 +10,7 @@ from kenshot.api.access import Caller
 from kenshot.api.problems import invalid_parameter, unknown_parameter
 from kenshot.episodes import service
 from kenshot.runtime.fair_queue import requester
+from kenshot.schema import MAX_LABEL_LENGTH
 from kenshot.stores.store import ID_PATTERN, Episode, Key
 
 # A smaller body is read about as soon as its episode could be looked up.
@@ -18,7 +19,9 @@ _LARGE_BODY_BYTES = 1 << 20
 EpisodeId = Annotated[str, Path(pattern=ID_PATTERN, examples=["pets"])]
 SupportId = Annotated[str, Path(pattern=ID_PATTERN)]
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items to give.")]
-Cursor = Annotated[str, Query(max_length=128, description="The last page's `next_cursor`.")]
+Cursor = Annotated[
+    str, Query(max_length=MAX_LABEL_LENGTH, description="The last page's `next_cursor`.")
+]
 
 
 async def _service(request: Request) -> service.Service:

@@ -23,6 +23,7 @@ from kenshot.api.parsers import BareParser, FormParser, JsonParser, LabelledPict
 from kenshot.api.problems import invalid_parameter, unknown_parameter, validating
 from kenshot.api.slots import Slot
 from kenshot.episodes.exports import Index
+from kenshot.episodes.labels import LabelUpdate
 from kenshot.episodes.options import completed
 from kenshot.errors import BadPictureError, InvalidError, TooLargeError
 from kenshot.images.formats import is_zip
@@ -67,19 +68,21 @@ class Upload(Generic[Options]):
     received: list[Picture] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     export: Index | None = None
+    labels: list[LabelUpdate] = field(default_factory=list)
+    """What exports say of their labels, unless their pictures are sent under another."""
 
     def pictures(
         self, crop: str | None = None, only_id: str | None = None, label: str | None = None
     ) -> list[Picture]:
-        """At least one, with what was said once for them all."""
-        if not self.received:
+        """At least one unless it brings labels, with what was said once for them all."""
+        if not (self.received or self.labels):
             raise InvalidError(
                 "no_pictures",
                 "The request holds no picture. Send files in the form field `images` "
                 "(curl -F images=@photo.jpg), one picture as the body, or JSON as /docs shows.",
             )
         pictures = completed(self.received, label, crop)
-        if only_id is not None and len(pictures) > 1:
+        if only_id is not None and len(pictures) != 1:
             raise invalid_parameter("`id` is for a request with a single picture.")
         if only_id is not None and pictures[0].id is None:
             return [replace(pictures[0], id=only_id)]
@@ -246,9 +249,11 @@ def _unzip(sent: Picture, content: Span, upload: Upload[Any], slot: Slot) -> Non
     encoding = options.zip_encoding if isinstance(options, ZipOptions) else None
     collection, export = list_zip(archive, encoding), Index.find(archive)
     if isinstance(options, LabelOptions):
+        keeps_labels = options.label is None and sent.label is None
         if export:  # Even under another label, its folders tell supports from samples.
             collection = collection.labelled("folder")
-        elif options.label is None and sent.label is None:
+            upload.labels += export.label_updates() if keeps_labels else []
+        elif keeps_labels:
             collection = collection.labelled(options.label_from)
     if not collection.pictures and not export:
         raise BadPictureError(

@@ -18,6 +18,7 @@ from kenshot.cli.client import (
     server_options,
     without_none,
 )
+from kenshot.cli.label_sheet import read_labels
 from kenshot.cli.library import as_unicode, find_pictures, picture_at
 from kenshot.cli.terminal import (
     SHARE,
@@ -33,16 +34,31 @@ from kenshot.images.labelled import Collection, is_index, list_zip
 from kenshot.images.labels import LabelFrom
 from kenshot.images.picture import Picture
 from kenshot.images.zips import open_zip
+from kenshot.stores.store import pieces
 from kenshot.tagging.answers import clean_label
 
 _SENT_BY = "kenshot-enrol"
+_LABELS_AT_ONCE, _LABELS_NAMED = 500, 20
 
 
 @click.command()
 @click.argument("episode")
-@click.argument("source", metavar="FOLDER_OR_ZIP", type=click.Path(exists=True, path_type=Path))
+@click.argument(
+    "source",
+    metavar="[FOLDER_OR_ZIP]",
+    type=click.Path(exists=True, path_type=Path),
+    required=False,
+)
 @click.option("--label", help="For every picture, in place of its folder's name.")
 @label_options
+@click.option(
+    "--labels",
+    "sheet",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="FILE.csv",
+    help="A spreadsheet with a column `label`. The other columns are each label's metadata.",
+)
+@click.option("--labels-encoding", metavar="CODE_PAGE", help="Of that file, such as cp1252.")
 @click.option("--samples", is_flag=True, help="Add the pictures as unlabelled samples.")
 @click.option("--prune", is_flag=True, help="Remove what enrol sent and FOLDER_OR_ZIP now lacks.")
 @click.option("-y", "--yes", is_flag=True, help="Prune without asking.")
@@ -52,10 +68,12 @@ _SENT_BY = "kenshot-enrol"
 @server_options
 def enrol(
     episode: str,
-    source: Path,
+    source: Path | None,
     label: str | None,
     label_from: LabelFrom | None,
     zip_encoding: str | None,
+    sheet: Path | None,
+    labels_encoding: str | None,
     samples: bool,
     prune: bool,
     yes: bool,
@@ -74,22 +92,29 @@ def enrol(
     kenshot enrol pets rex.jpg --label dog
     kenshot enrol pets a-folder-per-label --prune
     kenshot enrol pets unsorted-photos --samples
+    kenshot enrol shop packshots --labels products.csv
     """
     if samples + (label is not None) + (label_from is not None) > 1:
         raise click.UsageError("Give only one of --label, --label-from and --samples.")
     if samples and prune:
         raise click.UsageError("--samples does not go with --prune.")
+    if not source and (not sheet or samples or prune or label is not None):
+        raise click.UsageError("Missing argument 'FOLDER_OR_ZIP'.")
     label = None if label is None else clean_label(label)
+    labels = read_labels(sheet, labels_encoding) if sheet else []
     client = Client(url, api_key)
     upload = _Upload(client, episode, without_none(settings), "samples" if samples else "supports")
-    upload.send(source, label, label_from, zip_encoding)
-    added = counted(upload.added, "sample" if samples else "support")
-    remark(f"{episode}: added {added}; {len(upload.ids) - upload.added:,} there already.")
+    if source:
+        upload.send(source, label, label_from, zip_encoding)
+        added = counted(upload.added, "sample" if samples else "support")
+        remark(f"{episode}: added {added}; {len(upload.ids) - upload.added:,} there already.")
     if upload.corrected:
         remark(f"Left {counted(len(upload.corrected), 'correction')} alone:")
         for support in upload.corrected:
             remark(f"  {support['file'] or support['id']} stays {support['label']}")
-    compares = not samples and (prune or label is None)
+    if sheet:
+        _report_labels(episode, upload.write_labels(labels))
+    compares = source and not samples and (prune or label is None)
     listed = client.list_all(upload.supports, label=label) if compares else []
     lacking = [support for support in listed if support["id"] not in upload.ids]
     others = [support for support in lacking if support["sent_by"] == _SENT_BY]
@@ -107,6 +132,14 @@ def enrol(
             client.call("DELETE", f"{upload.supports}/{support['id']}")
         remark(f"Removed {counted(len(others), 'support')}.")
     exit_if_any_failed(upload.failures)
+
+
+def _report_labels(episode: str, written: Sequence[Json]) -> None:
+    """A label that the sheet spells otherwise than its folder shows up as one without supports."""
+    remark(f"{episode}: wrote {counted(len(written), 'label')}.")
+    if idle := [each["label"] for each in written if not each["supports"]]:
+        remark(f"{len(idle):,} of them cannot be given yet, for want of a support:")
+        remark(f"  {', '.join(idle[:_LABELS_NAMED])}{', …' if idle[_LABELS_NAMED:] else ''}")
 
 
 class _Upload:
@@ -133,6 +166,12 @@ class _Upload:
                 return self._send_export(source, {"label": label, "zip_encoding": encoding})
             collection = list_zip(archive, encoding)
             return self._send_new(self._labelled(collection, source, label, label_from))
+
+    def write_labels(self, labels: Sequence[Json]) -> list[Json]:
+        self._make_or_update()
+        call, path = self._client.call_with_retries, f"{self._path}/labels"
+        answers = (call("POST", path, json={"labels": p}) for p in pieces(labels, _LABELS_AT_ONCE))
+        return [label for answer in answers for label in answer["labels"]]
 
     def _labelled(
         self, collection: Collection, source: Path, label: str | None, label_from: LabelFrom | None
@@ -175,9 +214,12 @@ class _Upload:
             for support in self._client.call("POST", path, params=params, content=file)["supports"]:
                 self._count(support)
 
-    def _send_new(self, pictures: list[Picture]) -> None:
+    def _make_or_update(self) -> None:
         if not self._update():
             self._client.call("POST", "v1/episodes", json=self._settings | {"id": self._id})
+
+    def _send_new(self, pictures: list[Picture]) -> None:
+        self._make_or_update()
         new = self._only_new(pictures)
         sent = send_in_batches(new, self._send_batch)
         for picture, support in progress("Enrolling", sent, len(new)):

@@ -1,4 +1,4 @@
-"""Looking at episodes and their supports, and every change that needs no new picture."""
+"""Looking at episodes, their labels and supports, and every change that needs no new picture."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,9 +8,17 @@ from kenshot.episodes.exports import write_export
 from kenshot.episodes.options import EpisodeOptions, settings_for
 from kenshot.episodes.planning import Plan
 from kenshot.episodes.repository import Repository
-from kenshot.episodes.results import EpisodeInfo, EpisodePage, Support, SupportPage, page
+from kenshot.episodes.results import (
+    EpisodeInfo,
+    EpisodePage,
+    LabelInfo,
+    LabelPage,
+    Support,
+    SupportPage,
+    page,
+)
 from kenshot.errors import ConflictError
-from kenshot.stores.store import Change, Episode, Key, PastQuery, Snapshot
+from kenshot.stores.store import Change, Episode, Key, PastQuery, Snapshot, label_slot
 from kenshot.tagging.answers import clean_label
 from kenshot.tagging.model import Model
 
@@ -73,21 +81,28 @@ class Catalogue:
             key, lambda now: now.change(removed=[now.support(support_id).id])
         )
 
+    async def labels(self, key: Key, cursor: str, limit: int) -> LabelPage:
+        snapshot = await self._repository.snapshot(key)
+        found, after = page(snapshot.episode.labels, str, False, cursor, limit)
+        return LabelPage(items=[LabelInfo.of(snapshot, each) for each in found], next_cursor=after)
+
     async def rename_label(self, key: Key, label: str, new_label: str) -> EpisodeInfo:
         """Merges the two if the episode has `new_label` already."""
         label, new_label = clean_label(label), clean_label(new_label)
 
         def rename(snapshot: Snapshot) -> Change:
-            plan = Plan(snapshot, supports := snapshot.with_label(label))
-            for support in supports:
-                plan.relabel(support, new_label)
+            plan = Plan(snapshot, snapshot.with_label(label))
+            plan.rename(label, new_label)
             return plan.change()
 
         return EpisodeInfo.of((await self._repository.edit(key, rename)).episode, self._model)
 
     async def remove_label(self, key: Key, label: str) -> None:
+        label = clean_label(label)
+
         def plan(snapshot: Snapshot) -> Change:
-            return snapshot.change(removed=[s.id for s in snapshot.with_label(clean_label(label))])
+            supports = [support.slot for support in snapshot.with_label(label)]
+            return snapshot.change(removed=[*supports, label_slot(label)])
 
         await self._repository.edit(key, plan)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from kenshot import metrics
 from kenshot.episodes.features import Features
 from kenshot.episodes.history import Recorder
+from kenshot.episodes.labels import with_metadata
 from kenshot.episodes.options import scorer_of, with_crop
 from kenshot.episodes.prepared import PreparedCache
 from kenshot.episodes.repository import OutdatedError, Repository
@@ -66,7 +67,7 @@ class Classification:
         on_answer: is given all that the scorer said of each picture
         """
         with _LOOKUP.time():
-            episode = await self._repository.episode(key)
+            episode, metadata_of = await self._repository.episode_with_metadata(key)
             scorer = scorer_of(episode, self._model) if scorer is None else scorer
             self._model.scorer(scorer)
             prepared = await self._prepared.get(key, episode, scorer)
@@ -86,7 +87,7 @@ class Classification:
             metrics.QUERIES.labels(UNKNOWN if result.label == UNKNOWN else "labelled").inc()
             if encoding.copy:
                 await self._recorder.record(key, episode, picture, encoding.copy, result, eta)
-            return result
+            return with_metadata(result, metadata_of)
 
         results = await self._encoder.map(answer, range(len(pictures)))
         model = self._model.manifest.name

@@ -1,4 +1,4 @@
-"""Making episodes and adding pictures to them. A request is stored whole or not at all."""
+"""Making episodes and adding pictures and labels. A request is stored whole or not at all."""
 
 import asyncio
 import contextlib
@@ -13,6 +13,7 @@ from kenshot import metrics
 from kenshot.episodes import results
 from kenshot.episodes.exports import CopiedPicture, Index
 from kenshot.episodes.features import Features
+from kenshot.episodes.labels import LabelUpdate
 from kenshot.episodes.options import EpisodeOptions, settings_for, stored_crop, with_crop
 from kenshot.episodes.planning import Placed, Plan, Sent, derived_id
 from kenshot.episodes.repository import OutdatedError, Repository, require_same
@@ -53,6 +54,7 @@ class _Upload:
     """As it was when the upload began."""
     sent: list[Sent]
     copies: dict[str, Span]
+    labels: Sequence[LabelUpdate]
     staged: set[str] = field(default_factory=set)
     """The copies that are in the store and belong to no episode yet."""
 
@@ -73,6 +75,7 @@ class Enrolment:
         options: EpisodeOptions,
         pictures: Sequence[Picture],
         export: Index | None = None,
+        labels: Sequence[LabelUpdate] = (),
     ) -> results.CreatedEpisode:
         """An export gives the settings that are not stated, and its id if that is free."""
         if export:
@@ -84,7 +87,7 @@ class Enrolment:
             raise _taken(key)
         blank = Episode(key.id, "", {}, DEFAULT_THRESHOLD, None, None, None)
         snapshot = Snapshot(replace(blank, **settings_for(blank, options, self._model)), {})
-        async with self._upload(key, snapshot.episode, pictures) as upload:
+        async with self._upload(key, snapshot.episode, pictures, labels) as upload:
             change, placed = await self._stage(key, snapshot, upload)
             # Applied again, so that a time to live runs from now and not from the upload's start.
             episode = replace(change.episode, **settings_for(blank, options, self._model))
@@ -102,14 +105,22 @@ class Enrolment:
         relabel: bool = False,
         episode: Episode | None = None,
         sent_by: str | None = None,
+        labels: Sequence[LabelUpdate] = (),
     ) -> results.AddedSupports:
         """An export's samples come along. `episode` is the one that the pictures were meant for."""
-        return _supports(await self._add(key, pictures, episode, relabel=relabel, sent_by=sent_by))
+        _, placed = await self._add(key, pictures, episode, labels, False, relabel, sent_by)
+        return _supports(placed)
+
+    async def write_labels(
+        self, key: Key, labels: Sequence[LabelUpdate], episode: Episode | None = None
+    ) -> results.WrittenLabels:
+        after, _ = await self._add(key, [], episode, labels)
+        return results.WrittenLabels(labels=[results.LabelInfo.of(after, u.label) for u in labels])
 
     async def add_samples(
         self, key: Key, pictures: Sequence[Picture], episode: Episode | None = None
     ) -> results.AddedSamples:
-        placed = await self._add(key, pictures, episode, as_samples=True)
+        _, placed = await self._add(key, pictures, episode, as_samples=True)
         return results.AddedSamples(samples=list(map(results.AddedSample.of, placed)), skipped=[])
 
     async def label_sample(self, key: Key, sample_id: str, label: str) -> results.Support:
@@ -131,20 +142,23 @@ class Enrolment:
         key: Key,
         pictures: Sequence[Picture],
         episode: Episode | None,
+        labels: Sequence[LabelUpdate] = (),
         as_samples: bool = False,
         relabel: bool = False,
         sent_by: str | None = None,
-    ) -> list[Placed]:
-        async def attempt(snapshot: Snapshot) -> list[Placed]:
+    ) -> tuple[Snapshot, list[Placed]]:
+        """Gives the episode as this has left it."""
+
+        async def attempt(snapshot: Snapshot) -> tuple[Snapshot, list[Placed]]:
             change, placed = planned
             if snapshot.episode.version != change.previous:
                 change, placed = await self._stage(key, snapshot, upload, relabel)
             if change.put or change.removed:
                 await self._commit(key, change, upload)
-            return placed
+            return snapshot.with_change(change), placed
 
         episode = episode or await self._repository.episode(key)
-        async with self._upload(key, episode, pictures, as_samples, sent_by) as upload:
+        async with self._upload(key, episode, pictures, labels, as_samples, sent_by) as upload:
             # The slow part comes first, so that the episode's other writers do not wait for it.
             planned = await self._stage(key, await self._repository.snapshot(key), upload, relabel)
             return await self._repository.write(key, attempt)
@@ -155,6 +169,7 @@ class Enrolment:
         key: Key,
         episode: Episode,
         pictures: Sequence[Picture],
+        labels: Sequence[LabelUpdate],
         as_samples: bool = False,
         sent_by: str | None = None,
     ) -> AsyncIterator[_Upload]:
@@ -177,7 +192,8 @@ class Enrolment:
         copies: dict[str, Span] = {}
         async with contextlib.aclosing(Spool()) as spool:
             with _COPY.time():
-                upload = _Upload(episode, await all_or_none(self._encoder, copy, pictures), copies)
+                sent = await all_or_none(self._encoder, copy, pictures)
+            upload = _Upload(episode, sent, copies, labels)
             try:
                 yield upload
             finally:
@@ -199,6 +215,8 @@ class Enrolment:
             raise ConflictError("crop_changed", "The crop changed meanwhile. Send it again.")
         plan = Plan(snapshot, (sent.member for sent in upload.sent))
         placed = plan.add(upload.sent, relabel)
+        for update in upload.labels:
+            plan.write_label(update)
         change = self._within_limits(snapshot, plan.change())
         for piece in pieces(list(set(change.adopted_copies) - upload.staged), COPIES_AT_ONCE):
             with _STAGE.time():

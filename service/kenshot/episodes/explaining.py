@@ -133,7 +133,7 @@ class Explaining:
     async def _nearest_counter_example(
         self, key: Key, snapshot: Snapshot, query: Encoding
     ) -> Support | None:
-        if UNKNOWN not in snapshot.episode.labels:
+        if not snapshot.episode.labels.get(UNKNOWN):
             return None
         supports = snapshot.with_label(UNKNOWN)
         features = await self._features.of(key, snapshot, supports)

@@ -1,6 +1,8 @@
 """An episode as a zip with a folder per label, and back."""
 
 import asyncio
+import itertools
+import json
 import unicodedata
 import zipfile
 from collections.abc import Container
@@ -10,6 +12,7 @@ from typing import IO, Annotated, Self
 
 from pydantic import BaseModel, FailFast, Field, ValidationError
 
+from kenshot.episodes.labels import MAX_WRITTEN_LABELS, LabelSettings, LabelUpdate, checked
 from kenshot.episodes.options import EpisodeOptions, KeepQueries
 from kenshot.episodes.repository import Repository
 from kenshot.errors import InvalidError
@@ -19,10 +22,19 @@ from kenshot.images.labels import folder_names
 from kenshot.images.picture import Picture
 from kenshot.images.spool import temporary_space
 from kenshot.images.zips import unpack
-from kenshot.schema import is_json_within
-from kenshot.stores.store import COPIES_AT_ONCE, ID_PATTERN, Key, Member, Snapshot, Support, pieces
+from kenshot.schema import MAX_METADATA_BYTES, is_json_within
+from kenshot.stores.store import (
+    COPIES_AT_ONCE,
+    ID_PATTERN,
+    Episode,
+    Key,
+    Member,
+    Snapshot,
+    Support,
+    pieces,
+)
 
-EXPORT_FORMAT = 2
+EXPORT_FORMAT = 3
 SAMPLES_FOLDER = "@samples"
 """No label's folder has an @."""
 
@@ -47,6 +59,12 @@ class ExportedPicture(Origin):
     id: Id
 
 
+class ExportedLabel(BaseModel):
+    descriptions: Annotated[list[str], FailFast()] = []
+    metadata: Annotated[str, Field(max_length=MAX_METADATA_BYTES)] | None = None
+    """A JSON object as text, so that its size is known before it is parsed."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class CopiedPicture(Picture):
     """A picture out of an export or the history."""
@@ -66,8 +84,11 @@ class Index(BaseModel):
     scorer: str | None
     crop: str | None
     keep_queries: KeepQueries = 0
+    multi_label: bool = False
     labels: Annotated[dict[str, str], FailFast()]
     """By folder."""
+    written_labels: Annotated[dict[str, ExportedLabel], FailFast()] = {}
+    """By label."""
     supports: Annotated[dict[str, ExportedPicture], FailFast()]
     """By file name, the samples too."""
 
@@ -79,8 +100,9 @@ class Index(BaseModel):
         if len(members) > 1:
             raise InvalidError("invalid_export", "The zip holds several exports. Send each alone.")
         text = unpack(archive, members[0], _MAX_INDEX_BYTES)
-        # Each picture is an object that holds a list.
-        if not is_json_within(text, 2 * (len(archive.infolist()) + _MAX_REMOVED_PICTURES)):
+        # Each picture or label is an object that holds a list.
+        entries = len(archive.infolist()) + _MAX_REMOVED_PICTURES + MAX_WRITTEN_LABELS
+        if not is_json_within(text, 2 * entries):
             raise InvalidError(
                 "invalid_export", f"{INDEX_NAME} holds far more than its zip has pictures."
             )
@@ -101,6 +123,17 @@ class Index(BaseModel):
             threshold=self.threshold, scorer=scorer, crop=self.crop, keep_queries=self.keep_queries
         )
 
+    def label_updates(self) -> list[LabelUpdate]:
+        def settings(label: str, written: ExportedLabel) -> LabelSettings:
+            try:
+                return LabelSettings(label=label, metadata=json.loads(written.metadata or "null"))
+            except (ValueError, RecursionError):
+                raise InvalidError(
+                    "invalid_export", f"In {INDEX_NAME}, the label {label[:40]!r} is damaged."
+                ) from None
+
+        return checked(itertools.starmap(settings, self.written_labels.items()))
+
     def restore(self, picture: Picture) -> Picture:
         # macOS may have zipped it again.
         folder = unicodedata.normalize("NFC", picture.label or "")
@@ -119,11 +152,12 @@ async def write_export(repository: Repository, key: Key, target: IO[bytes]) -> N
         episode = snapshot.episode
         folders = await asyncio.to_thread(folder_names, list(episode.labels))
         labels = {folder: label for label, folder in folders.items()}
-        # A Kenshot that reads only format 1 would take the samples' folder for a label.
-        number = EXPORT_FORMAT if episode.sample_count else 1
-        index = Index.model_validate(
-            vars(episode) | {"format": number, "labels": labels, "supports": {}}
-        )
+        written = {
+            record.label: {"descriptions": list(record.descriptions), "metadata": record.metadata}
+            for _, record in sorted(snapshot.label_records.items())
+        }
+        own = {"format": _least_format(episode), "labels": labels, "written_labels": written}
+        index = Index.model_validate(vars(episode) | own | {"supports": {}})
         samples = sorted(snapshot.samples.values(), key=lambda sample: sample.added_at)
         members: list[Member] = [*snapshot.supports.values(), *samples]
         target.seek(0)
@@ -142,6 +176,13 @@ async def write_export(repository: Repository, key: Key, target: IO[bytes]) -> N
 
     with temporary_space():
         await repository.with_snapshot(key, write)
+
+
+def _least_format(episode: Episode) -> int:
+    """So that an older Kenshot takes the export if it would lose nothing, and refuses it if not."""
+    if episode.label_record_count or episode.multi_label:
+        return 3
+    return 2 if episode.sample_count else 1
 
 
 def _finish(archive: zipfile.ZipFile, index: Index) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from kenshot.episodes.classification import Classification, result_id
 from kenshot.episodes.detectors import DetectorCache
+from kenshot.episodes.labels import attach_metadata
 from kenshot.episodes.options import scorer_of, with_crop
 from kenshot.episodes.prepared import PreparedCache
 from kenshot.episodes.repository import Repository
@@ -38,7 +39,8 @@ class Finding:
         max_objects: int = DEFAULT_MAX_OBJECTS,
     ) -> Detections:
         """A bad picture spoils only its own result."""
-        episode, finder = await self._repository.episode(key), self._detectors.finder
+        episode, metadata_of = await self._repository.episode_with_metadata(key)
+        finder = self._detectors.finder
         scorer = scorer_of(episode, self._model)
         eta = episode.threshold if threshold is None else threshold
         prepared = (await self._prepared.get(key, episode, scorer)).for_regions()
@@ -62,6 +64,7 @@ class Finding:
                 for label, box, chance, _ in sightings
                 if 1 - chance <= eta
             ]
+            attach_metadata(objects, metadata_of)
             return Detection(id=name, objects=objects[:max_objects])
 
         results = await self._encoder.map(detect, range(len(pictures)))

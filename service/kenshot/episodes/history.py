@@ -13,6 +13,7 @@ from typing import Literal
 from kenshot.episodes import results
 from kenshot.episodes.enrolment import Enrolment
 from kenshot.episodes.exports import CopiedPicture, Origin
+from kenshot.episodes.labels import with_metadata
 from kenshot.episodes.options import parse_crop, stored_crop
 from kenshot.episodes.repository import Repository
 from kenshot.errors import KenshotError
@@ -122,6 +123,9 @@ class History:
         ]
         page, after = results.page(matching, _SORT_KEYS[order], order == "newest", cursor, limit)
         items = [results.PastQuery.model_validate(query) for query in page]
+        _, metadata_of = await self._repository.episode_with_metadata(key)
+        for item in items:
+            with_metadata(item.result, metadata_of)
         return results.HistoryPage(items=items, next_cursor=after)
 
     async def copy(self, key: Key, query_id: str) -> bytes:

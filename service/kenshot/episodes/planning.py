@@ -2,11 +2,22 @@
 
 import hashlib
 import json
+import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from kenshot.stores.store import Change, Member, Sample, Snapshot, Support
+from kenshot.episodes.labels import LabelUpdate, check_labels, merged
+from kenshot.stores.store import (
+    Change,
+    Entry,
+    LabelRecord,
+    Member,
+    Sample,
+    Snapshot,
+    Support,
+    label_slot,
+)
 
 _Picture = tuple[str | None, str]
 
@@ -37,7 +48,7 @@ class Plan:
         """Each step must be about one of those pictures. Indexing all others would be slow."""
         digests = {member.sha256 for member in about}
         self._snapshot = snapshot
-        self._members = dict(snapshot.members)
+        self._entries = snapshot.entries
         self._related = [m for m in snapshot.members.values() if m.sha256 in digests]
         self._samples = {_picture(m): m for m in self._related if isinstance(m, Sample)}
         self._touched: set[str] = set()
@@ -47,9 +58,11 @@ class Plan:
             self._index(support)
 
     def change(self) -> Change:
-        before, after = self._snapshot.members, self._members
+        before, after = self._snapshot.entries, self._entries
         changed = [slot for slot in self._touched if before.get(slot) != after.get(slot)]
         put = [after[slot] for slot in changed if slot in after]
+        if any(isinstance(entry, LabelRecord) for entry in put):
+            check_labels([entry for entry in after.values() if isinstance(entry, LabelRecord)])
         return self._snapshot.change(put, [slot for slot in changed if slot not in after])
 
     def add(self, upload: Sequence[Sent], relabel: bool = False) -> list[Placed]:
@@ -81,8 +94,30 @@ class Plan:
         self._put(kept)
         return kept
 
+    def write_label(self, update: LabelUpdate) -> None:
+        record = self._record(update.label) or LabelRecord(update.label)
+        if update.descriptions is not None:
+            copy_ids = record.descriptions
+            texts = {t: copy_ids.get(t) or secrets.token_hex(12) for t in update.descriptions}
+            record = replace(record, descriptions=texts)
+        if update.metadata is not None:
+            record = replace(record, metadata=update.metadata or None)
+        self._put(record)
+
+    def rename(self, label: str, new_label: str) -> None:
+        """With its supports, all of which the plan must be about."""
+        for support in self._snapshot.with_label(label):
+            self.relabel(support, new_label)
+        if record := self._record(label):
+            self._remove(record.slot)
+            self._put(merged(record, self._record(new_label) or LabelRecord(new_label)))
+
+    def _record(self, label: str) -> LabelRecord | None:
+        record = self._entries.get(label_slot(label))
+        return record if isinstance(record, LabelRecord) else None
+
     def _add_support(self, sent: Support, has_own_id: bool) -> Placed:
-        present = self._members.get(sent.slot)
+        present = self._entries.get(sent.slot)
         if not has_own_id and (twin := self._twin(sent.label, sent)):
             return self._repeat(twin, sent)
         if (
@@ -122,16 +157,16 @@ class Plan:
 
     def _twin(self, label: str | None, member: Member) -> Support | None:
         twin = self._by_content.get((label, _picture(member)))
-        return twin if twin and self._members.get(twin.slot) is twin else None
+        return twin if twin and self._entries.get(twin.slot) is twin else None
 
-    def _put(self, member: Member) -> None:
-        self._members[member.slot] = member
-        self._touched.add(member.slot)
-        if isinstance(member, Support):
-            self._index(member)
+    def _put(self, entry: Entry) -> None:
+        self._entries[entry.slot] = entry
+        self._touched.add(entry.slot)
+        if isinstance(entry, Support):
+            self._index(entry)
 
     def _remove(self, slot: str) -> None:
-        del self._members[slot]
+        del self._entries[slot]
         self._touched.add(slot)
 
     def _index(self, support: Support) -> None:

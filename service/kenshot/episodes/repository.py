@@ -11,7 +11,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from kenshot.errors import ConflictError, DamagedError, NotFoundError, UnavailableError
@@ -33,11 +33,12 @@ from kenshot.tagging.detectors import Detectors
 from kenshot.tagging.model import PreparedEpisode
 
 T = TypeVar("T")
+MetadataOf = Callable[[str], dict[str, Any]]
 
 _ATTEMPTS = 50
 _BACK_OFF_SECONDS = 0.002
 # Python's own objects, roughly.
-_ENTRY_BYTES, _LABEL_BYTES, _SUPPORT_BYTES = 2000, 120, 900
+_ENTRY_BYTES, _LABEL_BYTES, _RECORD_BYTES = 2000, 120, 900
 
 
 class OutdatedError(Exception):
@@ -74,12 +75,19 @@ class CachedEpisode:
         return sum(patches.nbytes for patches in self.patches.values())
 
     @property
+    def snapshot_bytes(self) -> int:
+        if not (snapshot := self.snapshot):
+            return 0
+        records = len(snapshot.members) + len(snapshot.label_records)
+        return records * _RECORD_BYTES + snapshot.metadata_length
+
+    @property
     def byte_count(self) -> int:
         tables = self.subjects, *self.features.values()
         return (
             _ENTRY_BYTES
             + (len(self.episode.labels) * _LABEL_BYTES if self.episode else 0)
-            + (len(self.snapshot.members) * _SUPPORT_BYTES if self.snapshot else 0)
+            + self.snapshot_bytes
             + sum(len(table) * next(iter(table.values())).nbytes for table in tables if table)
             + self.patch_bytes
             + sum(prepared.byte_count for _, prepared in self.prepared.values())
@@ -135,6 +143,20 @@ class Repository:
         if episode is None or episode.has_expired(time.time()):
             raise self._not_found(key)
         return episode
+
+    async def episode_with_metadata(self, key: Key) -> tuple[Episode, MetadataOf]:
+        """As `episode`, and at the same cost if it has not changed."""
+        episode, entry = await self.episode(key), self._cache.entry(key)
+        now = entry.snapshot
+        if not (now and now.episode.version == episode.version):
+            now = await self.snapshot(key) if episode.label_record_count else Snapshot(episode, {})
+
+        def metadata_of(label: str) -> dict[str, Any]:
+            # An answer may come from a later version, in which its label has just got this name.
+            snapshot = now if label in now.episode.labels else entry.snapshot or now
+            return snapshot.metadata_of(label)
+
+        return now.episode, metadata_of
 
     async def episodes(self, namespace: str, after: str, count: int) -> list[Episode]:
         """In the order of their ids: at least `count`, if there are that many."""

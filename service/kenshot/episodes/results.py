@@ -8,7 +8,7 @@ from pydantic import Field
 
 from kenshot.episodes.options import KeepQueries, scorer_of
 from kenshot.episodes.planning import Placed
-from kenshot.schema import CropText, Label, Output, ScorerName, Skipped, Threshold
+from kenshot.schema import CropText, Label, Metadata, Output, ScorerName, Skipped, Threshold
 from kenshot.stores import store
 from kenshot.tagging.answers import Result
 from kenshot.tagging.model import Model
@@ -44,6 +44,27 @@ class EpisodeInfo(Output):
             expires_at=expiry,
             keep_queries=episode.keep_queries,
         )
+
+
+class LabelInfo(Output):
+    """One of an episode's labels."""
+
+    label: Label
+    supports: int
+    """How many it has."""
+    metadata: Metadata
+
+    @classmethod
+    def of(cls, snapshot: store.Snapshot, label: str) -> Self:
+        supports = snapshot.episode.labels[label]
+        return cls(label=label, supports=supports, metadata=snapshot.metadata_of(label))
+
+
+class WrittenLabels(Output):
+    """The labels that were sent, as they are now."""
+
+    labels: list[LabelInfo]
+    """In the order sent."""
 
 
 class _StoredPicture(Output):
@@ -148,6 +169,12 @@ class EpisodePage(_Page):
     """Episodes, in the order of their ids."""
 
     items: list[EpisodeInfo]
+
+
+class LabelPage(_Page):
+    """Labels, in the order of their characters' code points."""
+
+    items: list[LabelInfo]
 
 
 class SupportPage(_Page):

@@ -8,6 +8,7 @@ from typing import Literal
 from kenshot.episodes import results
 from kenshot.episodes.classification import Classification
 from kenshot.episodes.features import Features
+from kenshot.episodes.labels import with_metadata
 from kenshot.episodes.options import scorer_of
 from kenshot.episodes.prepared import PreparedCache
 from kenshot.episodes.repository import Repository
@@ -74,7 +75,8 @@ class Samples:
             return await self._answers_from_copies(key, samples)
         queries = [Encoding(views[0]) for views in await self._features.of(key, snapshot, samples)]
         answers = await asyncio.to_thread(self._model.answer, prepared, queries)
-        return [Result.of(s.id, a, threshold) for s, a in zip(samples, answers, strict=True)]
+        found = (Result.of(s.id, a, threshold) for s, a in zip(samples, answers, strict=True))
+        return [with_metadata(result, snapshot.metadata_of) for result in found]
 
     async def _answers_from_copies(self, key: Key, samples: Sequence[Sample]) -> list[Result]:
         """Where the stored features will not do: they have no patches, and only some views."""

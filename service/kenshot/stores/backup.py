@@ -16,12 +16,14 @@ from kenshot.stores.store import (
     ABANDONED_AFTER_SECONDS,
     COPIES_AT_ONCE,
     Change,
+    Entry,
     Episode,
     Key,
-    Member,
+    LabelRecord,
     Snapshot,
     Staged,
     Store,
+    copy_ids_of,
     damaged,
     pieces,
 )
@@ -141,7 +143,7 @@ class _EpisodeCopy:
             if update.episode.version == outdated:
                 raise damaged(self.key.id)
             snapshot, outdated = Snapshot.after(update, None), update.episode.version
-            if await self._stage([m.copy_id for m in update.members]):
+            if await self._stage(copy_ids_of(update.entries)):
                 return snapshot
         raise UnavailableError("busy", f"The episode {self.key} keeps changing. Try again.")
 
@@ -179,12 +181,9 @@ class _EpisodeCopy:
             await self.target.delete(draft, change.episode.version)
 
     async def _commit(self, snapshot: Snapshot, draft: Key | None) -> Episode:
-        members: list[Member] = [
-            replace(member, copy_id=self.staged[member.copy_id])
-            for member in snapshot.members.values()
-        ]
+        entries = list(map(self._with_staged_copies, snapshot.entries.values()))
         # The episode in the way is not read, since it may be too damaged for that.
-        change = replace(_anew(snapshot.episode, members), clears=True, history_from=draft)
+        change = replace(_anew(snapshot.episode, entries), clears=True, history_from=draft)
         for _ in range(_ATTEMPTS):
             if (previous := await self.target.version(self.key)) and not self.overwrite:
                 raise ConflictError(
@@ -196,7 +195,13 @@ class _EpisodeCopy:
                 return change.episode
         raise UnavailableError("busy", f"The episode {self.key} keeps changing. Try again.")
 
+    def _with_staged_copies(self, entry: Entry) -> Entry:
+        if not isinstance(entry, LabelRecord):
+            return replace(entry, copy_id=self.staged[entry.copy_id])
+        staged = {text: self.staged[copy_id] for text, copy_id in entry.descriptions.items()}
+        return replace(entry, descriptions=staged)
 
-def _anew(episode: Episode, members: list[Member]) -> Change:
+
+def _anew(episode: Episode, entries: list[Entry]) -> Change:
     """The write that makes a new episode with those settings."""
-    return Snapshot(replace(episode, version="", labels={}), {}).change(members)
+    return Snapshot(replace(episode, version="", labels={}, sample_count=0), {}).change(entries)

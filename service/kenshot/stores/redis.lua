@@ -2,7 +2,7 @@
 -- KEYS[1] is an episode's hash. ARGV is the step's name, the episode's key and the step's own.
 
 local episode, step, key = KEYS[1], ARGV[1], ARGV[2]
-local members, log, copies = episode .. ":supports", episode .. ":log", episode .. ":copies"
+local entries, log, copies = episode .. ":supports", episode .. ":log", episode .. ":copies"
 local prepared, fingerprints = episode .. ":prepared", episode .. ":fingerprints"
 local history = episode .. ":history"
 local history_records, history_copies = history .. ":records", history .. ":copies"
@@ -41,14 +41,14 @@ local function drop_copies(copy_ids)
   note_deletions(#copy_ids)
 end
 
-local function drop_members()
+local function drop_entries()
   local adopted = {}
   for _, copy_id in ipairs(redis.call("HKEYS", copies)) do
     if not redis.call("ZSCORE", staged, staging_of(copy_id)) then
       adopted[#adopted + 1] = copy_id
     end
   end
-  redis.call("UNLINK", members)
+  redis.call("UNLINK", entries)
   drop_copies(adopted)
 end
 
@@ -101,12 +101,12 @@ function steps.update()
   end
   local touched = touched_since(ARGV[3])
   if not touched then
-    return {record, redis.call("HVALS", members), false}
+    return {record, redis.call("HVALS", entries), false}
   end
   local ids, found = {}, {}
   for id in pairs(touched) do
     ids[#ids + 1] = id
-    found[#found + 1] = redis.call("HGET", members, id) or nil
+    found[#found + 1] = redis.call("HGET", entries, id) or nil
   end
   return {record, found, ids}
 end
@@ -142,11 +142,11 @@ function steps.commit()
     redis.call("HDEL", episode, "record")
   end
   redis.call("HSET", episode, "version", change.version, "record", change.record)
-  if puts or removes or change.clears then
+  if change.alters_content then
     redis.call("UNLINK", prepared)
   end
   if change.clears then
-    drop_members()
+    drop_entries()
   end
   if change.history_from ~= "" then
     take_history(change.history_from)
@@ -159,10 +159,10 @@ function steps.commit()
     redis.call("ZADD", expiry, change.expires_at, key)
   end
   for _, id in ipairs(change.removed) do
-    redis.call("HDEL", members, id)
+    redis.call("HDEL", entries, id)
   end
-  for slot, member in pairs(change.put) do
-    redis.call("HSET", members, slot, member)
+  for slot, record in pairs(change.put) do
+    redis.call("HSET", entries, slot, record)
   end
   for _, copy_id in ipairs(change.adopted) do
     redis.call("ZREM", staged, staging_of(copy_id))
@@ -184,7 +184,7 @@ function steps.delete()
   for _, fingerprint in ipairs(redis.call("SMEMBERS", fingerprints)) do
     redis.call("UNLINK", features(fingerprint))
   end
-  redis.call("UNLINK", episode, members, log, prepared, fingerprints)
+  redis.call("UNLINK", episode, entries, log, prepared, fingerprints)
   note_deletions(redis.call("UNLINK", copies, history, history_records, history_copies))
   redis.call("ZREM", index, key)
   redis.call("ZREM", expiry, key)

@@ -26,9 +26,9 @@ from kenshot.stores.store import (
     Staged,
     Update,
     check_format,
+    parse_entries,
     parse_episode,
     parse_history,
-    parse_members,
 )
 
 _SCRIPT = Path(__file__).with_suffix(".lua").read_bytes()
@@ -103,7 +103,7 @@ class RedisStore:
             yield store
 
     async def upgrade(self) -> None:
-        """Format 1's records read as they are, so this is one write: of the number."""
+        """Older formats' records read as they are, so this is one write: of the number."""
         if await self._format() != FORMAT_VERSION:
             await self._call(self._client.set, _FORMAT, FORMAT_VERSION)
 
@@ -129,9 +129,9 @@ class RedisStore:
     async def update(self, key: Key, since: str | None) -> Update | None:
         if not (reply := await self._step("update", key, since or "")):
             return None
-        record, members, touched = reply
+        record, entries, touched = reply
         slots = None if touched is None else [slot.decode() for slot in touched]
-        return Update(parse_episode(key, record), parse_members(key, members), slots)
+        return Update(parse_episode(key, record), parse_entries(key, entries), slots)
 
     async def episodes(self, namespace: str, after: str, limit: int) -> list[Episode]:
         rows = await self._step("episodes", Key(namespace, after), f"{namespace}/~", limit)
@@ -148,11 +148,12 @@ class RedisStore:
             "version": change.episode.version,
             "record": change.episode.to_json(),
             "expires_at": str(change.episode.expires_at or ""),
-            "put": {member.slot: member.to_json() for member in change.put},
+            "put": {entry.slot: entry.to_json() for entry in change.put},
             "removed": list(change.removed),
             "adopted": list(change.adopted_copies),
             "released": list(change.released_copies),
             "clears": change.clears,
+            "alters_content": change.alters_content,
             "history_from": _hash(change.history_from) if change.history_from else "",
             "log_entry": change.log_entry() or "",
             "log_length": LOG_LENGTH,

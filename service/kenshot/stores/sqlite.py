@@ -21,9 +21,9 @@ from kenshot.stores.store import (
     Staged,
     Update,
     check_format,
+    parse_entries,
     parse_episode,
     parse_history,
-    parse_members,
 )
 
 log = logging.getLogger(__name__)
@@ -53,6 +53,7 @@ _MIGRATIONS = {
         "DELETE FROM prepared",
         *WRITE_COUNTER,
     ),
+    3: (),  # Only its records are new, and the number keeps older releases from them.
 }
 _LISTED = "(SELECT value FROM json_each(?))"
 _VERSION = "SELECT version FROM episodes WHERE key = ?"
@@ -129,10 +130,10 @@ class SqliteStore:
             touched = [] if since == episode.version else _touched_since(db, key, since)
             query = "SELECT record FROM supports WHERE episode = ?"
             if touched is None:
-                members = _column(db, query, str(key))
+                entries = _column(db, query, str(key))
             else:
-                members = _column(db, f"{query} AND id IN {_LISTED}", str(key), _json(touched))
-            return Update(episode, parse_members(key, members), touched)
+                entries = _column(db, f"{query} AND id IN {_LISTED}", str(key), _json(touched))
+            return Update(episode, parse_entries(key, entries), touched)
 
         return await self._database.read(read)
 
@@ -298,11 +299,11 @@ def _commit(db: Connection, key: str, change: Change) -> bool:
     )
     db.executemany(
         "INSERT OR REPLACE INTO supports VALUES (?, ?, ?)",
-        ((key, member.slot, member.to_json()) for member in change.put),
+        ((key, each.slot, each.to_json()) for each in change.put),
     )
     db.execute(f"DELETE FROM staged WHERE copy IN {_LISTED}", (adopted,))
     db.execute(f"DELETE FROM copies WHERE id IN {_LISTED}", (_json(change.released_copies),))
-    if change.put or change.removed or change.clears:
+    if change.alters_content:
         db.execute("DELETE FROM prepared WHERE episode = ?", (key,))
     _cut_history(db, key, episode.keep_queries)
     if entry := change.log_entry():

@@ -1,6 +1,6 @@
 """What a store keeps, and what Kenshot needs of it. The rules live above it, in `episodes`.
 
-The records' JSON is part of the stored format. A field that format 1 lacks has a default.
+The records' JSON is part of the stored format. A field that an older format lacks has a default.
 """
 
 import functools
@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from urllib.parse import quote
 
 from kenshot.errors import DamagedError, NotFoundError, SetupError
 
@@ -18,7 +19,7 @@ T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # As many as a store can move without stalling anyone.
 COPIES_AT_ONCE = 32
 # Far longer than the largest enrolment or restore takes.
@@ -66,6 +67,7 @@ class Episode(_Record):
     version: str
     """Random, so that not even a store restored from a backup repeats one."""
     labels: Mapping[str, int]
+    """How many supports each has. One that has none is here only if it has a `LabelRecord`."""
     threshold: float
     scorer: str | None
     """None follows the model's default."""
@@ -74,9 +76,11 @@ class Episode(_Record):
     keep_queries: int = 0
     sample_count: int = 0
     content_version: str = ""
-    """The version at which the supports or samples last changed."""
+    """The version at which anything last changed that a scorer is prepared from."""
     first_version: str = ""
     """Tells it from an earlier or later episode of the same id."""
+    label_record_count: int = 0
+    multi_label: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "content_version", self.content_version or self.version)
@@ -126,16 +130,45 @@ class Sample(_Record):
         return f"sample:{self.id}"
 
 
+@dataclass(frozen=True)
+class LabelRecord(_Record):
+    """What has been said of a label. It is kept apart from `Episode`, which queries read."""
+
+    label: str
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    """Each text, with the id of a copy of it. Its embedding is cached as that copy's features."""
+    metadata: str | None = None
+    """A JSON object. As text it takes little memory, and every answer gets one of its own."""
+
+    @property
+    def slot(self) -> str:
+        return label_slot(self.label)
+
+
+def label_slot(label: str) -> str:
+    return f"label:{quote(label)}"  # The log parts slots by spaces.
+
+
 Member = Support | Sample
-"""A store keeps both kinds in one table, each under its `slot`."""
+Entry = Member | LabelRecord
+"""A store keeps all three kinds in one table, each under its `slot`."""
 M = TypeVar("M", Support, Sample)
 
 
-def parse_members(key: Key, records: Iterable[str | bytes]) -> list[Member]:
-    def member(**fields: Any) -> Member:
+def parse_entries(key: Key, records: Iterable[str | bytes]) -> list[Entry]:
+    def entry(**fields: Any) -> Entry:
+        if "descriptions" in fields:
+            return LabelRecord(**fields)
         return Support(**fields) if "label" in fields else Sample(**fields)
 
-    return [_parse(key, record, member) for record in records]
+    return [_parse(key, record, entry) for record in records]
+
+
+def copy_ids_of(entries: Iterable[Entry]) -> list[str]:
+    ids: list[str] = []
+    for entry in entries:
+        ids += entry.descriptions.values() if isinstance(entry, LabelRecord) else [entry.copy_id]
+    return ids
 
 
 @dataclass(frozen=True)
@@ -148,7 +181,7 @@ class PastQuery(_Record):
     crop: str | None
     threshold: float
     result: Mapping[str, Any]
-    """As the caller got it."""
+    """As the caller got it, without the labels' metadata."""
 
 
 def parse_history(key: Key, records: Iterable[str | bytes]) -> list[PastQuery]:
@@ -169,23 +202,30 @@ class Change:
     previous: str | None
     """None for an episode that must not exist yet."""
     episode: Episode
-    put: Sequence[Member] = ()
+    put: Sequence[Entry] = ()
     removed: Sequence[str] = ()
     """Slots."""
     adopted_copies: Sequence[str] = ()
     """Staged so far, and all of them must still be."""
     released_copies: Sequence[str] = ()
     clears: bool = False
-    """Whether all members and their copies go first, even those that cannot be read."""
+    """Whether all entries and their copies go first, even those that cannot be read."""
     history_from: Key | None = None
     """An episode that must exist, and gives up its history to take the place of this one's."""
 
+    @property
+    def alters_content(self) -> bool:
+        return self.episode.content_version == self.episode.version
+
+    @property
+    def touched(self) -> list[str]:
+        return [*(entry.slot for entry in self.put), *self.removed]
+
     def log_entry(self) -> str | None:
         """The version before and the slots touched; None if reading all is as quick."""
-        touched = [*(member.slot for member in self.put), *self.removed]
-        if self.previous is None or self.clears or len(touched) > _MAX_LOGGED_SLOTS:
+        if self.previous is None or self.clears or len(self.touched) > _MAX_LOGGED_SLOTS:
             return None
-        return " ".join([self.previous, *touched])
+        return " ".join([self.previous, *self.touched])
 
 
 LOG_LENGTH = 64
@@ -197,32 +237,60 @@ class Update:
     """What brings a reader to the episode's present version."""
 
     episode: Episode
-    members: Sequence[Member]
+    entries: Sequence[Entry]
     touched: Sequence[str] | None
-    """The slots that `members` replaces, or None if it is all that there are."""
+    """The slots that `entries` replaces, or None if it is all that there are."""
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """An episode with its supports and samples, at one version."""
+    """An episode with its supports, samples and labels, at one version."""
 
     episode: Episode
     members: Mapping[str, Member]
+    """By slot."""
+    label_records: Mapping[str, LabelRecord] = field(default_factory=dict)
     """By slot."""
 
     @classmethod
     def after(cls, update: Update, before: Self | None) -> Self:
         if before and before.episode.version == update.episode.version:
             return before
-        members = {}
+        episode, members, records = update.episode, {}, {}
         if before and update.touched is not None:
-            members = dict(before.members)
+            members, records = dict(before.members), dict(before.label_records)
             for slot in update.touched:
                 members.pop(slot, None)
-        members.update((member.slot, member) for member in update.members)
-        if len(members) != sum(update.episode.labels.values()) + update.episode.sample_count:
-            raise damaged(update.episode.id)
-        return cls(update.episode, members)
+                records.pop(slot, None)
+        for entry in update.entries:
+            if isinstance(entry, LabelRecord):
+                records[entry.slot] = entry
+            else:
+                members[entry.slot] = entry
+        pictures = sum(episode.labels.values()) + episode.sample_count
+        if (len(members), len(records)) != (pictures, episode.label_record_count):
+            raise damaged(episode.id)
+        return cls(episode, members, records)
+
+    def with_change(self, change: Change) -> Self:
+        return self.after(Update(change.episode, change.put, change.touched), self)
+
+    @property
+    def entries(self) -> dict[str, Entry]:
+        """By slot, in a dictionary of the caller's own."""
+        return {**self.members, **self.label_records}
+
+    @functools.cached_property
+    def metadata_length(self) -> int:
+        return sum(len(record.metadata or "") for record in self.label_records.values())
+
+    def label_record(self, label: str) -> LabelRecord:
+        """A blank one, if nothing has been said of the label."""
+        return self.label_records.get(label_slot(label)) or LabelRecord(label)
+
+    def metadata_of(self, label: str) -> dict[str, Any]:
+        record = self.label_records.get(label_slot(label)) if self.label_records else None
+        return json.loads(record.metadata) if record and record.metadata else {}
 
     @functools.cached_property
     def supports(self) -> dict[str, Support]:
@@ -250,27 +318,41 @@ class Snapshot:
         return [support for support in self.supports.values() if support.label == label]
 
     def change(
-        self, put: Sequence[Member] = (), removed: Sequence[str] = (), **settings: Any
+        self, put: Sequence[Entry] = (), removed: Sequence[str] = (), **settings: Any
     ) -> Change:
-        """The write that would put those members, empty those slots, and alter those settings."""
-        touched = {*(member.slot for member in put), *removed}
-        old = [self.members[slot] for slot in touched if slot in self.members]
-        labels = Counter(self.episode.labels)
-        labels.update(member.label for member in put if isinstance(member, Support))
-        labels.subtract(member.label for member in old if isinstance(member, Support))
+        """The write that would put those entries, empty those slots, and alter those settings."""
+        touched = {*(entry.slot for entry in put), *removed}
+        old = [e for slot in touched if (e := self.members.get(slot, self.label_records.get(slot)))]
+        recorded = {r.label for slot, r in self.label_records.items() if slot not in touched}
+        recorded.update(entry.label for entry in put if isinstance(entry, LabelRecord))
+        labels = Counter(dict.fromkeys(recorded, 0) | dict(self.episode.labels))
+        labels.update(entry.label for entry in put if isinstance(entry, Support))
+        labels.subtract(entry.label for entry in old if isinstance(entry, Support))
+        put_samples, old_samples = (sum(isinstance(e, Sample) for e in side) for side in (put, old))
         previous, version = self.episode.version or None, secrets.token_hex(12)
         episode = replace(
             self.episode,
             version=version,
-            content_version=version if touched or not previous else self.episode.content_version,
             first_version=self.episode.first_version if previous else version,
-            labels={label: count for label, count in sorted(labels.items()) if count},
-            sample_count=len(self.members) + len(put) - len(old) - labels.total(),
+            labels={label: n for label, n in sorted(labels.items()) if n or label in recorded},
+            sample_count=self.episode.sample_count + put_samples - old_samples,
+            label_record_count=len(recorded),
             **settings,
         )
-        old_copies, new_copies = ({member.copy_id for member in side} for side in (old, put))
+        if not previous or _content(self.episode, old) != _content(episode, put):
+            episode = replace(episode, content_version=version)
+        old_copies, new_copies = set(copy_ids_of(old)), set(copy_ids_of(put))
         adopted, released = list(new_copies - old_copies), list(old_copies - new_copies)
         return Change(previous, episode, put, removed, adopted, released)
+
+
+def _content(episode: Episode, entries: Sequence[Entry]) -> object:
+    """What a scorer reads of them, which is not a label's metadata."""
+    return episode.multi_label, {
+        entry.slot: entry.descriptions if isinstance(entry, LabelRecord) else entry
+        for entry in entries
+        if not isinstance(entry, LabelRecord) or entry.descriptions
+    }
 
 
 def _by_id(members: Iterable[M]) -> dict[str, M]:
@@ -330,7 +412,7 @@ class Store(Protocol):
     async def commit(self, key: Key, change: Change) -> bool:
         """False, with nothing changed, if its conditions do not hold.
 
-        It cuts the history to `keep_queries`, and drops the prepared episodes if a slot changes.
+        It cuts the history to `keep_queries`, and drops the prepared episodes if it alters content.
         """
 
     async def delete(self, key: Key, version: str) -> bool:

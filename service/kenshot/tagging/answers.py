@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import Field
 
 from kenshot.errors import BadPictureError, InvalidError
-from kenshot.schema import MAX_LABEL_LENGTH, Output, ScorerName, Skipped, Threshold
+from kenshot.schema import MAX_LABEL_LENGTH, Metadata, Output, ScorerName, Skipped, Threshold
 
 UNKNOWN = "unknown"
 DEFAULT_THRESHOLD = 0.5
@@ -35,6 +35,7 @@ class Candidate(Output):
     """Given that the picture has one of the episode's labels."""
     support_id: str
     """The label's support that is most like the picture."""
+    metadata: Metadata | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Result(Output):
     """The id sent, else the file's name, else its position from 0."""
     label: str | None = Field(examples=["cat"])
     """One of the episode's labels, or `unknown`; null if there is an `error`."""
+    metadata: Metadata | None = None
     reason: str | None = None
     """With `unknown`: `unfamiliar`, `ambiguous` (one of several labels) or `counter_example`."""
     unknown_score: float | None = Field(None, examples=[0.04])

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from kenshot.schema import Input, Output, ScorerName, Skipped, Threshold
+from kenshot.schema import Input, Metadata, Output, ScorerName, Skipped, Threshold
 from kenshot.tagging.answers import PictureFault
 
 DEFAULT_MAX_OBJECTS, MOST_OBJECTS = 20, 100
@@ -30,6 +30,7 @@ class FoundObject(Output):
     unknown_score: float = Field(examples=[0.04])
     """From 0 to 1: the estimated chance that the box shows no such thing."""
     box: Box
+    metadata: Metadata | None = None
 
 
 class Detection(Output):

@@ -43,7 +43,7 @@ async def create_episode(
     options = upload.options
     pictures = completed(upload.received, options.label, None)
     created = await service.enrolment.create(
-        caller.namespace, options.id, options.stated(), pictures, upload.export
+        caller.namespace, options.id, options.stated(), pictures, upload.export, upload.labels
     )
     created.skipped = upload.skipped
     return created

@@ -1,4 +1,4 @@
-"""An episode's supports and labels."""
+"""An episode's supports."""
 
 from typing import Annotated
 
@@ -18,7 +18,7 @@ from kenshot.api.dependencies import (
 from kenshot.api.openapi import errors, file_response
 from kenshot.api.parsers import Id, LabelledPictures
 from kenshot.api.uploads import LabelOptions, Upload, uploaded
-from kenshot.episodes.results import AddedSupports, EpisodeInfo, Support, SupportPage
+from kenshot.episodes.results import AddedSupports, Support, SupportPage
 from kenshot.images.copies import copy_format
 from kenshot.schema import CropText, Input, Label
 
@@ -46,7 +46,6 @@ class NewLabel(Input):
 
 
 LabelBody = Annotated[NewLabel, Depends(JsonBody(NewLabel))]
-PresentLabel = Annotated[str, Query(description="One of the episode's labels.", examples=["cat"])]
 
 
 @router.post("/supports", status_code=201, responses=errors(409, 507))
@@ -59,7 +58,9 @@ async def add_supports(
     """Add labelled pictures: all of them, or none if any is bad. Repeating this is harmless."""
     options = upload.options
     pictures = upload.pictures(options.crop, options.id, options.label)
-    added = await service.enrolment.add(key, pictures, options.relabel, episode, options.sent_by)
+    added = await service.enrolment.add(
+        key, pictures, options.relabel, episode, options.sent_by, upload.labels
+    )
     added.skipped = upload.skipped
     return added
 
@@ -101,17 +102,3 @@ async def get_support_image(
     """Download what is stored of a support: small, upright, cropped and without metadata."""
     copy = await service.catalogue.copy(key, support_id)
     return Response(copy, media_type=f"image/{copy_format(copy)}")
-
-
-@router.patch("/labels", responses=errors(507))
-async def rename_label(
-    key: OwnEpisodeKey, label: PresentLabel, body: LabelBody, service: Service
-) -> EpisodeInfo:
-    """Rename a label, or merge it into one that the episode has already."""
-    return await service.catalogue.rename_label(key, label, body.label)
-
-
-@router.delete("/labels", status_code=204, responses=errors(507))
-async def remove_label(key: OwnEpisodeKey, label: PresentLabel, service: Service) -> None:
-    """Remove a label and its supports."""
-    await service.catalogue.remove_label(key, label)

@@ -54,11 +54,12 @@ export async function homePage() {
 function card({ id, labels }, hasCovers) {
   const names = Object.keys(labels).filter((label) => label !== UNKNOWN);
   const total = Object.values(labels).reduce((sum, number) => sum + number, 0);
+  const pictured = names.filter((label) => labels[label] > 0);
   const cover = (label) => thumbnail(() => firstImage(id, label));
   return h(
     "a",
     { class: "card episode", href: `#/${id}` },
-    hasCovers && h("div", { class: "covers" }, names.slice(0, COVERS).map(cover)),
+    hasCovers && h("div", { class: "covers" }, pictured.slice(0, COVERS).map(cover)),
     h("strong", {}, id),
     h("span", { class: "muted" }, `${count(names.length, "label")} · ${count(total, "example")}`),
   );
