@@ -29,7 +29,8 @@ def operations(server, episode):
             url = path.format(
                 episode_id="shared-name", support_id=support, sample_id="a", query_id="a"
             )
-            yield operation["operationId"], method, url + "?label=boat" * path.endswith("/labels")
+            names_a_label = path.endswith("/labels") and method in ("patch", "delete")
+            yield operation["operationId"], method, url + "?label=boat" * names_a_label
 
 
 def test_only_the_probes_answer_without_a_key(locked, episode):
@@ -53,7 +54,7 @@ def test_a_query_only_key_changes_nothing_and_sees_no_picture(locked, episode):
     }
     assert allowed == {
         *("health", "readiness", "metrics", "list_models", "get_access"),
-        *("list_episodes", "get_episode", "list_supports", "list_samples"),
+        *("list_episodes", "get_episode", "list_labels", "list_supports", "list_samples"),
         *("classify", "detect", "explain", "preview", "preview_labels", "get_report", "tune"),
     }
     applying = kiosk.post(f"{episode}/tuning", json={"min_known_kept": 0.9, "apply": True})
