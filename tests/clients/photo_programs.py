@@ -7,6 +7,7 @@ They are large, so this runs only when it is named, and digiKam needs a screen:
 import contextlib
 import os
 import shutil
+import signal
 import sqlite3
 import subprocess
 
@@ -90,11 +91,11 @@ def shown_by_digikam(library, home):
             return rows("SELECT 1 FROM Settings WHERE keyword = ?", keyword)
 
     def run_until(keyword):
-        with subprocess.Popen(command, env=os.environ | environment) as digikam:
+        with subprocess.Popen(command, env=os.environ | environment, process_group=0) as digikam:
             try:
                 wait_for(lambda: has_noted(keyword))
             finally:
-                digikam.kill()
+                os.killpg(digikam.pid, signal.SIGKILL)  # It starts an exiftool of its own.
 
     run_until("Locale")  # Its database is made.
     collection = (
