@@ -9,6 +9,7 @@ from torch.nn import functional
 from kenshot.backbones.vit import (
     HEAD_DIM,
     Block,
+    Blocks,
     Weights,
     layer_norm,
     linear,
@@ -28,10 +29,9 @@ class Siglip(nn.Module):
     def __init__(self, weights: Weights, sizes: Sequence[int]) -> None:
         super().__init__()
         weights = {name.removeprefix("vision_model."): each for name, each in weights.items()}
-        depth = sum(name.startswith("encoder") and "norm1.weight" in name for name in weights)
         self.register_buffer("positions", weights["embeddings.position_embedding.weight"])
         self.embedding = patch_embedding(weights, "embeddings.patch_embedding", _HALF, _HALF)
-        self.blocks = nn.ModuleList(_block(weights, f"encoder.layers.{n}") for n in range(depth))
+        self.blocks = blocks_of(weights)
         self.norm = layer_norm(weights, "post_layernorm")
         self.head = AttentionPool(weights)
 
@@ -75,6 +75,12 @@ class AttentionPool(nn.Module):
         pooled: Tensor = self.projection(attended + self.value_bias)
         change: Tensor = self.fc2(functional.gelu(self.fc1(self.norm(pooled)), approximate="tanh"))
         return pooled + change
+
+
+def blocks_of(weights: Weights) -> Blocks:
+    """Of either tower."""
+    depth = sum(name.startswith("encoder") and "norm1.weight" in name for name in weights)
+    return Blocks(_block(weights, f"encoder.layers.{n}") for n in range(depth))
 
 
 def _block(weights: Weights, name: str) -> Block:

@@ -18,6 +18,7 @@ from pydantic import (
 from kenshot.backbones.palette import PALETTE_DIM
 from kenshot.errors import SetupError
 from kenshot.images.views import IMAGENET_MEAN, IMAGENET_STD, PREPROCESSING_VERSION, View
+from kenshot.runtime.text import TextSpec
 from kenshot.runtime.weights import Entry, HubWeights
 
 OWN_ONNX = "onnx"
@@ -53,6 +54,8 @@ class EncoderSpec(Entry):
     """For an ONNX file: how it wants red, green and blue, from 0 to 1, to be standardised."""
     output: str | None = None
     """For an ONNX file: the output that holds the features, if not the first."""
+    text: TextSpec | None = None
+    """Its text half, with which labels can be described in words."""
 
     @field_validator("full_precision")
     @classmethod

@@ -35,6 +35,10 @@ class Excerpt(Entry):
     sha256: str
     """Of that run of bytes."""
 
+    @property
+    def file(self) -> str:
+        return f"{self.sha256}.safetensors"
+
     def is_in(self, path: Path) -> bool:
         """Whether the file is there, with a header and then that run, undamaged."""
         try:
@@ -54,26 +58,39 @@ class HubWeights(Entry):
     file: str
     only: Excerpt | None = None
 
-    def fetch(self) -> Path:
+    def is_in(self, folder: Path) -> bool:
+        """Whether it has been fetched into that folder. Only `fetch` looks for damage."""
+        return (folder / self.only.file).exists() if self.only else bool(self._cached_whole(folder))
+
+    def fetch(self, folder: Path | None = None) -> Path:
+        """Into the hub's cache, or into this folder."""
         try:
-            return self._fetch_excerpt(self.only) if self.only else self._fetch_whole()
+            if self.only:
+                return self._fetch_excerpt(self.only, folder or own_cache())
+            return self._fetch_whole(folder)
         except Exception as error:  # The client passes on the errors of whatever is below it.
             raise SetupError(
                 "download_failed",
-                f"{self.repository} could not be fetched from Hugging Face, which the first "
-                f"start needs to reach: {error}",
+                f"{self.repository} could not be fetched from Hugging Face, which its first "
+                f"use needs to reach: {error}",
             ) from error
 
-    def _fetch_whole(self) -> Path:
+    def _cached_whole(self, folder: Path | None = None) -> Path | None:
+        from huggingface_hub import try_to_load_from_cache
+
+        found = try_to_load_from_cache(self.repository, self.file, folder, self.revision)
+        return Path(found) if isinstance(found, str) else None
+
+    def _fetch_whole(self, folder: Path | None = None) -> Path:
         from huggingface_hub import hf_hub_download
 
-        return Path(hf_hub_download(self.repository, self.file, revision=self.revision))
+        path = hf_hub_download(self.repository, self.file, revision=self.revision, cache_dir=folder)
+        return Path(path)
 
-    def _fetch_excerpt(self, excerpt: Excerpt) -> Path:
+    def _fetch_excerpt(self, excerpt: Excerpt, folder: Path) -> Path:
         from filelock import FileLock
-        from huggingface_hub import constants
 
-        path = Path(constants.HF_ASSETS_CACHE, "kenshot", f"{excerpt.sha256}.safetensors")
+        path = folder / excerpt.file
         if excerpt.is_in(path):
             return path
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -112,15 +129,14 @@ class HubWeights(Entry):
 
     def _range(self, first: int, end: int) -> Iterator[bytes]:
         """From the whole file if the hub's cache has it, or if the server sends nothing less."""
-        from huggingface_hub import constants, hf_hub_url, try_to_load_from_cache
+        from huggingface_hub import constants, hf_hub_url
         from huggingface_hub.utils import (  # type: ignore[attr-defined]
             build_hf_headers,
             hf_raise_for_status,
             http_stream_backoff,
         )
 
-        cached = try_to_load_from_cache(self.repository, self.file, revision=self.revision)
-        if not isinstance(cached, str):
+        if not self._cached_whole():
             url = hf_hub_url(self.repository, self.file, revision=self.revision)
             # A server that compresses may ignore the range.
             wanted = {"Range": f"bytes={first}-{end - 1}", "Accept-Encoding": "identity"}
@@ -134,6 +150,13 @@ class HubWeights(Entry):
             file.seek(first)
             while chunk := file.read(min(_CHUNK_BYTES, end - file.tell())):
                 yield chunk
+
+
+def own_cache() -> Path:
+    """Kenshot's folder in the hub's cache."""
+    from huggingface_hub import constants
+
+    return Path(constants.HF_ASSETS_CACHE, "kenshot")
 
 
 def _locate(prefix: str, start: bytes) -> tuple[bytes, int, int]:
