@@ -38,6 +38,8 @@ services:
       KENSHOT_SHUTDOWN_SECONDS:
       KENSHOT_UPLOAD_SECONDS:
       KENSHOT_WORKERS:
+    volumes:
+      - words:/opt/kenshot/cache/huggingface/assets/kenshot/words
     depends_on:
       redis:
         condition: service_healthy
@@ -57,3 +59,4 @@ services:
 
 volumes:
   episodes:
+  words:

@@ -45,7 +45,9 @@ ENV KENSHOT_HOST=0.0.0.0 \
     KENSHOT_DATA_DIR=/data \
     KENSHOT_MODEL=$MODEL
 USER 10001
-VOLUME /data
+# For the text half, fetched when words are first used. A new volume takes its folder's owner.
+RUN mkdir -p $HF_HOME/assets/kenshot/words
+VOLUME /data $HF_HOME/assets/kenshot/words
 EXPOSE 8000
 # A model that is not in the image is fetched and prepared before the port opens.
 HEALTHCHECK --interval=10s --timeout=8s --start-period=600s \

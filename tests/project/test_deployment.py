@@ -113,6 +113,18 @@ def test_the_images_have_the_default_model_and_compose_can_choose_another_withou
     assert kenshot["build"]["args"]["MODEL"] == kenshot["environment"]["KENSHOT_MODEL"] == chosen
 
 
+def test_the_text_half_is_fetched_into_a_volume():
+    home = re.search(r"HF_HOME=(\S+)", DOCKERFILE)[1]
+    ask = "from kenshot.runtime.text import words_folder; print(words_folder(), end='')"
+    folder = subprocess.check_output(
+        ["env", f"HF_HOME={home}", sys.executable, "-c", ask], text=True
+    )
+    assert (
+        folder in re.search(r"^VOLUME (.*)", DOCKERFILE, re.M)[1].replace("$HF_HOME", home).split()
+    )
+    assert SERVICES["kenshot"]["volumes"] == [f"words:{folder}"]
+
+
 def test_compose_publishes_only_loopback_and_its_redis_is_durable(new_redis, tmp_path):
     assert [port for one in SERVICES.values() for port in one.get("ports", [])] == [
         "127.0.0.1:8000:8000"

@@ -5,6 +5,7 @@ import hashlib
 import logging
 import re
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -13,6 +14,7 @@ from huggingface_hub import constants
 from safetensors.numpy import load_file, save
 
 from kenshot.errors import SetupError
+from kenshot.runtime.text import TextEncoder, TextSpec
 from kenshot.runtime.weights import Excerpt, HubWeights
 
 TENSORS = {
@@ -148,6 +150,17 @@ def test_a_whole_file_in_the_hubs_cache_needs_no_network(hub, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     np.testing.assert_equal(load_file(fetch()), WANTED)
     assert hub.sent == len(FILE)
+
+
+def test_a_text_half_is_fetched_once_by_many_and_all_of_it_lies_in_one_folder(hub, tmp_path):
+    only = Excerpt(prefix="vision.", sha256=hashlib.sha256(RUN).hexdigest())
+    spec = TextSpec(weights=HubWeights(**PLACE, only=only), tokenizer=PLACE["file"])
+    TextEncoder(spec).check(["a short text"])
+    assert (TextEncoder(spec).is_fetched, hub.sent) == (False, 0)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(TextEncoder.fetch, [TextEncoder(spec) for _ in range(3)]))
+    assert (TextEncoder(spec).is_fetched, hub.sent) == (True, len(FILE) + HEADER_READ + len(RUN))
+    assert list(tmp_path.glob("*/*")) == [tmp_path / "kenshot" / "words"]
 
 
 def test_a_log_gets_ten_lines_of_progress_and_no_bar(hub, caplog, capsys):

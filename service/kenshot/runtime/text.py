@@ -1,16 +1,21 @@
 """An encoder's text half, which embeds descriptions where its pictures' features lie."""
 
 import hashlib
+import json
+import subprocess
 import unicodedata
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from kenshot.errors import InvalidError
+from kenshot.errors import InvalidError, SetupError
 from kenshot.runtime.encoding import Floats
+from kenshot.runtime.pool import python_module, usable_cores
 from kenshot.runtime.weights import Entry, HubWeights, own_cache
 
 TEMPLATE = "this is a photo of {}."
 MAX_TOKENS = 64
+"""With those of the template, and the one that marks the end."""
 _BATCH = 8
 _QUOTED_CHARACTERS = 60
 
@@ -18,7 +23,7 @@ _QUOTED_CHARACTERS = 60
 class TextSpec(Entry):
     weights: HubWeights
     tokenizer: str
-    """A file of the weights' repository, for the `tokenizers` package."""
+    """A file of the weights' repository, for the `tokenizers` package. It pads to 64 tokens."""
 
     @property
     def fingerprint(self) -> str:
@@ -34,22 +39,26 @@ class TextEncoder:
     def __init__(self, spec: TextSpec) -> None:
         self.spec = spec
         self._tokenizer = spec.weights.model_copy(update={"file": spec.tokenizer, "only": None})
-        # Apart from the pictures' weights, which a container has in its image and not in a volume.
-        self._folder = own_cache() / "words"
         self._checked_weights: Path | None = None
 
     @property
     def is_fetched(self) -> bool:
-        return all(each.is_in(self._folder) for each in (self._tokenizer, self.spec.weights))
+        return all(each.is_in(words_folder()) for each in (self._tokenizer, self.spec.weights))
 
     def fetch(self) -> None:
-        """Whatever is missing or damaged."""
-        self._tokenizer.fetch(self._folder)
-        self._checked_weights = self.spec.weights.fetch(self._folder)
+        """Whatever is missing."""
+        self._tokenizer.fetch(words_folder())
+        self.weights_file()
+
+    def weights_file(self) -> Path:
+        """It is searched for damage only once, since that reads all of it."""
+        if not (self._checked_weights and self._checked_weights.exists()):
+            self._checked_weights = self.spec.weights.fetch(words_folder())
+        return self._checked_weights
 
     def check(self, texts: Sequence[str]) -> None:
-        """Refuses a text that is too long. It may fetch the tokenizer, but never the weights."""
-        # No token is less than a byte, and the tokenizer is slow to load.
+        """Refuses what `embed` would. It may fetch the tokenizer, but never the weights."""
+        # No token is less than a byte, so a short text needs no tokenizer, which is slow to load.
         if doubtful := [text for text in texts if len(_prompt(text).encode()) >= MAX_TOKENS]:
             self._tokenize(doubtful)
 
@@ -61,29 +70,40 @@ class TextEncoder:
         from kenshot.backbones.siglip_text import SiglipText
 
         ids = torch.tensor(self._tokenize(texts), dtype=torch.int64).reshape(-1, MAX_TOKENS)
-        if not (self._checked_weights and self.is_fetched):
-            self._checked_weights = self.spec.weights.fetch(self._folder)
         # The file is mapped, so of its vocabulary only these tokens' rows are read.
-        network = SiglipText(load_file(self._checked_weights))
-        with torch.inference_mode():
-            embeddings = torch.cat([network(batch) for batch in ids.split(_BATCH)])
+        network = SiglipText(load_file(self.weights_file())).requires_grad_(False)
+        # Where torch is kept to one core, as in the service, the batches share out the others.
+        # A new thread takes up torch's thread count only when asked for it.
+        threads = max(1, usable_cores() // torch.get_num_threads())
+        with ThreadPoolExecutor(threads, initializer=torch.get_num_threads) as pool:
+            embeddings = torch.cat(list(pool.map(network, torch.split(ids, _BATCH))))
         return torch.nn.functional.normalize(embeddings).numpy()
 
     def _tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        from tokenizers import Tokenizer
-
-        tokenizer = Tokenizer.from_file(str(self._tokenizer.fetch(self._folder)))
-        tokenizer.encode_special_tokens = True  # So that "<eos>" in a text stays text.
-        rows = [tokenizer.encode(_prompt(text)).ids for text in texts]
+        prompts = [_prompt(text) for text in texts]
+        file = self._tokenizer.fetch(words_folder()).resolve()
+        command, environment = python_module("kenshot.runtime.tokenizer")
+        call = json.dumps([str(file), prompts]).encode()
+        done = subprocess.run(command, input=call, stdout=subprocess.PIPE, env=environment)
+        if done.returncode:
+            raise SetupError(
+                "tokenizer_failed",
+                f"The tokenizer failed, as the log tells. If {file} is damaged, delete it.",
+            )
+        rows: list[list[int]] = json.loads(done.stdout)
         for text, ids in zip(texts, rows, strict=True):
             if len(ids) > MAX_TOKENS:
-                quoted = text[:_QUOTED_CHARACTERS] + "…" * (len(text) > _QUOTED_CHARACTERS)
                 raise InvalidError(
                     "description_too_long",
-                    f"The description {quoted!r} makes a sentence of {len(ids):,} tokens, and the "
-                    f"limit is {MAX_TOKENS}. Shorten it, or split it into several.",
+                    f"The description {_quoted(text)} makes a sentence of {len(ids):,} tokens, and "
+                    f"the limit is {MAX_TOKENS}. Shorten it, or split it into several.",
                 )
         return rows
+
+
+def words_folder() -> Path:
+    """Apart from the other weights, so that a container's volume hides none of its image's."""
+    return own_cache() / "words"
 
 
 def no_words(model: str) -> InvalidError:
@@ -96,4 +116,12 @@ def no_words(model: str) -> InvalidError:
 
 def _prompt(text: str) -> str:
     """As the network saw texts in training."""
+    if any(unicodedata.category(each) == "Cs" for each in text):  # Bytes that were not decoded.
+        raise InvalidError(
+            "invalid_description", f"The description {_quoted(text)} is not valid Unicode."
+        )
     return TEMPLATE.format(unicodedata.normalize("NFC", text.lower()))
+
+
+def _quoted(text: str) -> str:
+    return repr(text[:_QUOTED_CHARACTERS] + "…" * (len(text) > _QUOTED_CHARACTERS))
