@@ -30,26 +30,8 @@ openapi: .venv/.serve
 benchmark: .venv/.benchmark
 	$(BIN)/python -m benchmarks.compare $(DATA)
 
-MODELS := service/kenshot/model_store
-EIGHT := birds flowers grocery cars objects scenes textures clothing
-PHOTOS := cifar10 $(EIGHT) miniimagenet-val
-# $(call FIT,model,sets,options) fits scorers of a shipped model anew, in its own folder.
-FIT = $(BIN)/kenshot train $(2:%=$(DATA)/%.zip) --model $(1) --out $(MODELS)/$(1) $(3)
-MAIN := --held-out 0 --per-label 60 --scorer snatcher --scorer cosine
-PAPERS := --held-out 0 --per-label 60 --episodes 2000 --scorer snatcher-f --scorer snatcher-t --scorer snatcher-l
-ABM := --held-out 0 --per-label 20 --labels 20 --episodes 1500 --scorer abm
-
-refit: .venv/.serve
-	$(call FIT,dinov2-siglip2,$(PHOTOS),$(MAIN))
-	$(call FIT,dinov2-siglip2,$(PHOTOS),$(PAPERS))
-	$(call FIT,dinov2-siglip2,$(PHOTOS),$(ABM))
-	$(call FIT,dinov2-base-siglip2,$(EIGHT),$(MAIN) --labels 12 --episodes 3000)
-	$(call FIT,dinov2-small,$(PHOTOS) miniimagenet-train,$(MAIN))
-	$(call FIT,dinov2-small,$(PHOTOS) miniimagenet-train,$(PAPERS))
-	$(call FIT,dinov2-small,$(PHOTOS) miniimagenet-train,$(ABM))
-	$(call FIT,dinov2-base,$(PHOTOS) miniimagenet-train,$(MAIN))
-	$(BIN)/kenshot train $(DATA)/omniglot-background.zip --encoder abm-glyphs --held-out 0.05 \
-	    --episodes 1500 --out $(MODELS)/abm-glyphs
+refit: .venv/.test
+	$(BIN)/python -m benchmarks.refit $(DATA) $(TARGETS)
 
 .venv/.serve: pyproject.toml
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Kenshot needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'

@@ -1,65 +1,83 @@
 """The tables of docs/accuracy.md: `python -m benchmarks.accuracy DATA WEIGHTS [TABLE …]`.
 
 Every set is scored by weights that were fitted without it. They are kept in the folder WEIGHTS, so
-only the first run has to fit them.
+they are fitted again only when the code has changed.
 """
 
 import argparse
 import copy
+import hashlib
 import logging
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
 
+import kenshot
+from benchmarks import refit
+from benchmarks.finding.scenes import JUDGED_LABELS
+from benchmarks.names import names_of
 from kenshot.evaluation import plots, scenarios
 from kenshot.evaluation.baselines import BASELINES
-from kenshot.evaluation.datasets import Pool, encode_all, read_sets
+from kenshot.evaluation.datasets import Pool, embed_texts, encode_all, read_sets
 from kenshot.evaluation.episodes import MIXES, draw, pick_classes, set_aside, with_samples
-from kenshot.evaluation.evaluator import Plan, Run, evaluate
+from kenshot.evaluation.evaluator import Run, Trial, evaluate
+from kenshot.evaluation.finding import read_photos, take_supports
 from kenshot.evaluation.metrics import rates
+from kenshot.evaluation.synthetic import cut
 from kenshot.runtime.encoder import EncoderOptions
-from kenshot.scorers.statistics import COUNTER_EXAMPLE
+from kenshot.runtime.encoding import Encoding
+from kenshot.scorers.inputs import COUNTER_EXAMPLE
 from kenshot.settings import DEFAULT_MODEL
 from kenshot.tagging.answers import DEFAULT_THRESHOLD
+from kenshot.tagging.examples import Examples
 from kenshot.tagging.manifest import Manifest
-from kenshot.tagging.model import Model, build_scorer
+from kenshot.tagging.model import Model
 from kenshot.tagging.usefulness import most_useful
-from kenshot.training.fitting import Effort, Fitter
-from kenshot.training.job import write_weights
+from kenshot.tagging.weights import load_scorer, save_scorer
 
 TEN = (
     *("miniimagenet-test", "cifar10", "birds", "flowers", "grocery"),
     *("cars", "objects", "scenes", "textures", "clothing"),
 )
-FITTED_ON = (*TEN[1:], "miniimagenet-val")
 HEADLINE = "5x5", "15x5", "5x1", "1x5"
 SCORER, FOLDS, PER_LABEL = "snatcher", 5, 60
+MOST_ACCEPTED = 0.15
+
+
+def digest(manifest: Manifest) -> str:
+    """Of all that weights are made from, so that none outlives a change to it."""
+    code = [Path(kenshot.__file__).parent / x for x in ("scorers", "training", "evaluation")]
+    files = [*(x for each in code for x in sorted(each.rglob("*.py"))), Path(refit.__file__)]
+    contents = [repr((manifest.encoders, manifest.scorers)).encode(), *map(Path.read_bytes, files)]
+    return hashlib.sha256(b"".join(contents)).hexdigest()[:12]
+
+
+def held_out_model(data: Path, weights: Path, manifest: Manifest, fold: int) -> Model:
+    """It has seen neither the fold's sets, nor every second one of the everyday photos."""
+    path = weights / f"{manifest.name}-{digest(manifest)}-{fold}.safetensors"
+    if not path.exists():
+        target, without = f"{manifest.name}/{SCORER}", TEN[fold::FOLDS]
+        fitter = refit.RECIPES[target].fitter(data, target, half=slice(fold % 2, None, 2))
+        save_scorer(fitter.fit(without), path, fitter.record(without))
+    return Model(manifest, {SCORER: load_scorer(manifest, SCORER, path)})
 
 
 class Tables:
     def __init__(self, data: Path, weights: Path, model: str, episodes: int) -> None:
         self.data, self.episodes, self.manifest = data, episodes, Manifest.find(model)
-        self.models, fitter = {}, None
-        for fold in range(FOLDS):
-            names, path = TEN[fold::FOLDS], weights / f"{self.manifest.name}-{fold}.safetensors"
-            if not path.exists():
-                sets, options = self.read(*FITTED_ON), EncoderOptions()
-                fitter = fitter or Fitter(self.manifest, SCORER, sets, Effort(), options)
-                write_weights(fitter.fit(without=names), path)
-            scorer = build_scorer(self.manifest, SCORER)
-            scorer.load_state_dict(load_file(path))
-            self.models |= dict.fromkeys(names, Model(self.manifest, {SCORER: scorer}))
+        self.folds = [held_out_model(data, weights, self.manifest, n) for n in range(FOLDS)]
+        self.models = {name: self.folds[n % FOLDS] for n, name in enumerate(TEN)}
 
     def read(self, *names: str):
         return read_sets([self.data / f"{name}.zip" for name in names], PER_LABEL)
 
-    def show(self, rows, share=1.0, pool=None, models=None, baselines=(), by_set=False) -> None:
-        plan = Plan(rows, round(self.episodes * share), baselines=baselines)
-        results = evaluate(models or self.models, SCORER, pool or Pool(self.read(*TEN)), plan)
+    def show(self, rows, share=1.0, pool=None, models=None, baselines=(), by_set=False):
+        trial = Trial(rows, round(self.episodes * share), baselines=baselines)
+        results = evaluate(models or self.models, SCORER, pool or Pool(self.read(*TEN)), trial)
         print(plots.table(results, SCORER, by_set), flush=True)
+        return results
 
     def headline(self) -> None:
         self.show(HEADLINE, baselines=list(BASELINES), by_set=True)
@@ -68,9 +86,8 @@ class Tables:
         """Both encoders on every query."""
         models = copy.deepcopy(self.models)
         for model in models.values():
-            scorer = model.scorer(SCORER)
-            for step in scorer.steps[:-1]:
-                scorer.exit_of(step).least_gain = 0
+            for stage in model.scorer(SCORER).stages[:-1]:
+                stage.least_gain = 0
         self.show(HEADLINE, models=models, baselines=["yardstick"])
 
     def sizes(self) -> None:
@@ -79,7 +96,9 @@ class Tables:
         )
 
     def flaws(self) -> None:
-        self.show([name for name in scenarios.NAMED if name != "1-and-50-shots"], 0.5)
+        self.show(
+            [name for name in scenarios.NAMED if name not in ("1-and-50-shots", "defects")], 0.5
+        )
 
     def conditions(self) -> None:
         rows = [f"5x5-{name}" for name in ("night", "grey", "sideways", "recoloured")]
@@ -90,7 +109,13 @@ class Tables:
         (photos,) = self.read("packshot-photos").values()
         rows = [f"61x1{x}" for x in ("", "-untaught", "-taught", "-no-samples", "-uneven-samples")]
         models = {"packshots": self.models["grocery"]}
-        self.show(rows, 0.5, Pool(self.read("packshots"), photos), models, list(BASELINES))
+        pool = Pool(self.read("packshots"), photos)
+        first, *_ = self.show([*rows, "twins"], 0.5, pool, models, list(BASELINES))
+        for name, standing in {SCORER: first.scorer, **first.baselines}.items():
+            right = np.interp(MOST_ACCEPTED, *zip(*standing.curve, strict=True))
+            print(
+                f"{name}: {right:.1%} known right, with {MOST_ACCEPTED:.0%} of strangers accepted"
+            )
 
     def webcams(self) -> None:
         """Two of the four cameras are labels, with supports by day."""
@@ -129,8 +154,65 @@ class Tables:
             "Labelled: none {:.1f}, 10 at random {:.1f}, 25 {:.1f}, 10 useful {:.1f}".format(*means)
         )
 
+    def words(self) -> None:
+        """On the sets whose labels have names, and on classes that no weights have seen."""
+        pool = Pool(self.read(*TEN), names=names_of(self.data, TEN))
+        rows = [f"{size}-{how}words" for size in ("5x1", "5x5") for how in ("no-", "")]
+        self.show([*rows, "5x5-meaningless-words", "5x5-shuffled-words"], 0.5, pool)
+        self.show(["5x5-only-words", "1x5-only-words"], 0.5, pool, baselines=["siglip2"])
+        self.show([f"5x3-{how}words" for how in ("", "meaningless-", "shuffled-")], 0.1, pool)
+        name = "miniimagenet-train"
+        pool = Pool(read_sets([self.data / f"{name}.zip"], 12), names=names_of(self.data, [name]))
+        self.show(["5x5-broad-words", "1x5-broad-words"], 1, pool, {name: self.folds[0]})
 
-TABLES = "headline ungated sizes flaws conditions packshots webcams samples useful"
+    def tags(self) -> None:
+        """Twelve labels with `multi_label`, on photos that the weights have not seen."""
+        photos = read_photos(self.data / "everyday.zip")
+        boxes, marked = take_supports(photos, JUDGED_LABELS)
+        encoders, labels = self.manifest.encoders, [each.label for each in boxes]
+        queries = encode_all(encoders, [each.picture for each in photos]).queries
+        texts = embed_texts(self.manifest.text, JUDGED_LABELS, EncoderOptions())
+        described = dict(zip(JUDGED_LABELS, texts[:, None], strict=True))
+        ways = {}
+        for kind, supports in {"boxes": list(map(cut, boxes)), "whole photos": boxes}.items():
+            ways[kind] = Examples(
+                labels,
+                labels,
+                encode_all(encoders, [replace(x, crop=None) for x in supports]).supports,
+            )
+            ways[f"words and {kind}"] = replace(ways[kind], descriptions=described)
+        ways["words"] = replace(ways["boxes"].select([]), descriptions=described)
+        truth = np.array(
+            [[any(x.label == y for x in each.things) for y in JUDGED_LABELS] for each in photos]
+        )
+        is_new = np.array(
+            [[label not in each.enrolled for label in JUDGED_LABELS] for each in marked]
+        )
+        for name, examples in ways.items():
+            given = np.zeros_like(truth)
+            for fold, model in enumerate(self.folds[:2]):
+                episode, unseen = (
+                    model.prepare(SCORER, replace(examples, multi_label=True)),
+                    slice(1 - fold, None, 2),
+                )
+                answers = model.answer(episode, list(map(Encoding, queries[unseen])))
+                tags = ({tag.label for tag in each.tags_at(DEFAULT_THRESHOLD)} for each in answers)
+                given[unseen] = [[label in own for label in JUDGED_LABELS] for own in tags]
+            judged = {"photos that gave the label no support": is_new}
+            for which, is_judged in (
+                judged | {"all": is_new | True} if name == "words" else judged
+            ).items():
+                hits, said, shown = ((x & is_judged).sum() for x in (given & truth, given, truth))
+                shares = hits / said, hits / shown, 2 * hits / (said + shown)
+                print(
+                    name,
+                    which,
+                    "precision {:.1%}, recall {:.1%}, F1 {:.1%}".format(*shares),
+                    sep=": ",
+                )
+
+
+TABLES = "headline ungated sizes flaws conditions packshots webcams samples useful words tags"
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

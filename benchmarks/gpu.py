@@ -27,8 +27,9 @@ from kenshot.runtime.encoder import Encoder, EncoderOptions
 from kenshot.runtime.gpu import GPU_BATCH
 from kenshot.runtime.torch_runtime import TorchRuntime, load_backbone
 from kenshot.tagging.answers import DEFAULT_THRESHOLD
+from kenshot.tagging.examples import Examples
 from kenshot.tagging.manifest import Manifest
-from kenshot.tagging.model import Examples, Model
+from kenshot.tagging.model import Model
 
 WAYS = SHOTS = 5
 
@@ -49,11 +50,8 @@ async def ours(manifest, encoder, supports, photos, load):
         return np.hstack([await encoder.encode_support(support[1], spec) for spec in encoder.specs])
 
     async def answer(photo):
-        query = encoder.query(Picture.of_bytes("", photo))
-        for step in steps:
-            if found := await scoring.submit(step, await query.seen_by(step.encoders)):
-                return found
-        raise AssertionError("The last step passes nothing on.")
+        picture = Picture.of_bytes("", photo)
+        return (await model.answer_picture(episode, picture, encoder, scoring.submit))[0]
 
     async def client(until):
         count = 0
@@ -64,8 +62,7 @@ async def ours(manifest, encoder, supports, photos, load):
     async with encoder.running():
         features = np.stack(await encoder.map(enrol, supports))
         episode = model.prepare(model.default_scorer, Examples(labels, labels, features))
-        steps = model.steps(episode)
-        scoring = Batcher(functools.partial(model.answer_in_step, episode), GPU_BATCH)
+        scoring = Batcher(functools.partial(model.answer_in_stage, episode), GPU_BATCH)
         answers, stream = await encoder.map(answer, photos), itertools.cycle(photos)
         for duration in load.seconds / 2, load.seconds:  # The first records each size's pass.
             start = time.perf_counter()

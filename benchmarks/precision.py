@@ -18,8 +18,9 @@ from kenshot.runtime.onnx_runtime import OnnxRuntime
 from kenshot.runtime.torch_runtime import TorchRuntime, load_backbone
 from kenshot.settings import Settings
 from kenshot.tagging.answers import DEFAULT_THRESHOLD
+from kenshot.tagging.examples import Examples
 from kenshot.tagging.manifest import Manifest
-from kenshot.tagging.model import Examples, Model
+from kenshot.tagging.model import Model
 
 WAYS = SHOTS = 5
 QUERIES = 6

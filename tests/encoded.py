@@ -10,8 +10,9 @@ from kenshot.evaluation.datasets import encode_all
 from kenshot.images.picture import Picture
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.runtime.encoding import Encoding
+from kenshot.tagging.examples import Examples
 from kenshot.tagging.manifest import Manifest
-from kenshot.tagging.model import Examples, Model
+from kenshot.tagging.model import Model
 from tests.pictures import jpeg
 
 MANIFEST = Manifest.find("dinov2-small")

@@ -1,10 +1,5 @@
-"""Fits the finder's weights anew, and writes them into the package.
+"""Fits the finder's weights anew, and writes them into the package."""
 
-python -m benchmarks.finding.fit DATA
-"""
-
-import argparse
-import asyncio
 import itertools
 import random
 from collections.abc import Iterator, Sequence
@@ -27,9 +22,10 @@ from kenshot.runtime.encoder import Encoder, EncoderOptions
 from kenshot.runtime.encoding import Scan
 from kenshot.settings import DEFAULT_MODEL
 from kenshot.tagging import finder
-from kenshot.tagging.detectors import Detectors, PatchSpace, Plan
+from kenshot.tagging.detectors import Assignment, Detectors, PatchSpace
+from kenshot.tagging.examples import Examples, PreparedEpisode
 from kenshot.tagging.manifest import Manifest
-from kenshot.tagging.model import Examples, Model, PreparedEpisode
+from kenshot.tagging.model import Model
 from kenshot.tagging.regions import Region, propose
 
 MIXED = {"clothing": 10, "textures": 10, "birds": 14, "cars": 10, "flowers": 20}
@@ -99,11 +95,13 @@ class Searcher:
         return places
 
     async def judge(self, place: Place) -> list[Row]:
-        query = self.encoder.query(finder.cut_out(place.pixels, place.region.box))
-        for step in self.model.steps(place.prepared):
-            encoding = await query.seen_by(step.encoders)
-            if answer := self.model.answer_in_step(place.prepared, step, [encoding])[0]:
-                break
+        async def score(stage, encoding):
+            return self.model.answer_in_stage(place.prepared, stage, [encoding])[0]
+
+        region = finder.cut_out(place.pixels, place.region.box)
+        answer, _ = await self.model.answer_picture(
+            place.prepared, region, self.encoder, score, may_reject_early=False
+        )
         evidence = finder.label_evidence(place.region, answer, place.detectors)
         return [(row, label in place.shown) for label, row in evidence.items()]
 
@@ -111,12 +109,14 @@ class Searcher:
         labels, features, subjects = [each.label for each in supports], [], {}
         for row, support in enumerate(supports):
             copy = Picture.of_bytes("copy", (await self.encoder.copy(support)).data)
-            features.append((await self.encoder.encode_query(copy)).features)
+            looks = [spec.looks[0] for spec in self.encoder.specs]
+            seen = await self.encoder.query(copy, looks).seen_in(looks)
+            features.append(seen.features[: self.model.manifest.support_shape[1]])
             patches = (await self.encoder.encode(copy, patches=True)).patches
             subjects[row] = self.space.subject(patches, support.crop is not None)
         examples = Examples(list(map(str, subjects)), labels, np.stack(features)[:, None])
-        detectors = Plan.of(labels, np.stack(features)).detectors(subjects)
-        return self.model.prepare(self.model.default_scorer, examples).for_regions(), detectors
+        detectors = Assignment.of(labels, np.stack(features)).detectors(subjects)
+        return self.model.prepare(self.model.default_scorer, examples), detectors
 
 
 def _shows(box: Crop, truth: Crop) -> bool:
@@ -151,9 +151,3 @@ async def fit(data: Path) -> None:
         weighing = logistic(list(itertools.chain(*await encoder.map(searcher.judge, promising))))
     print(f"weighing, on {len(promising):,} regions: {weighing.round(2)}")
     finder.Finder(space, screening, weighing).save(finder.weights_file(manifest.encoders[0]))
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    asyncio.run(fit(parser.parse_args().data))

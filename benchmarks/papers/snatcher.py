@@ -18,6 +18,7 @@ from kenshot.evaluation.datasets import Pool, encode_all, read_sets
 from kenshot.evaluation.episodes import Task, draw
 from kenshot.evaluation.metrics import Predictions, auroc
 from kenshot.scorers.paper_snatcher import DETECTORS, PaperSnatcher
+from kenshot.scorers.statistics import mean_by_group
 from kenshot.scorers.transforms import TRANSFORMS
 from kenshot.tagging.manifest import Manifest
 from kenshot.training.fitting import METHOD_RATES
@@ -77,7 +78,8 @@ class Experiment:
         scorer, random, figures = self.scorers[transform], np.random.default_rng(1), []
         for _ in range(self.episodes):
             supports, queries, truth = self.task(random, shots, known, unknown, strangers)
-            seen = scorer.compare(scorer.summarise(supports)[0][None], queries.features)
+            prototypes = mean_by_group(supports.features.mean(1), supports.labels)
+            seen = scorer.compare(prototypes[None], queries.features)
             is_known, is_right = (truth >= 0).numpy(), (seen.distances.argmin(1) == truth).numpy()
             predictions = (
                 Predictions(is_known, is_right, d(seen).numpy()) for d in DETECTORS.values()

@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kenshot.notebook import Tagger
+    from kenshot.tagger import Tagger
 
 __all__ = ["Tagger"]
 
@@ -17,7 +17,7 @@ os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
 def __getattr__(name: str) -> object:
     # It brings torch, which the commands and the workers start without.
     if name == "Tagger":
-        from kenshot.notebook import Tagger
+        from kenshot.tagger import Tagger
 
         return Tagger
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

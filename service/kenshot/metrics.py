@@ -13,7 +13,7 @@ STAGE_SECONDS = Histogram(
 )
 QUERIES = Counter("kenshot_queries", "Pictures answered: labelled, unknown or error.", ["outcome"])
 ENCODED = Counter("kenshot_queries_encoded", "Queries that each encoder has seen.", ["encoder"])
-SETTLED_AT_A_GLANCE = Counter("kenshot_queries_glanced", "Queries that a glance has settled.")
+REJECTED_EARLY = Counter("kenshot_queries_glanced", "Queries settled by a stage that only rejects.")
 UPLOADS = Gauge("kenshot_uploads_in_flight", "Requests with pictures that are being served.")
 QUEUE_DEPTH = Gauge("kenshot_queue_depth", "Jobs waiting for a worker.")
 WORKERS_REPLACED = Gauge("kenshot_workers_replaced", "Workers replaced since the start.")

@@ -1,4 +1,4 @@
-"""The main job, on public photos. No shipped weights have seen those that judge them here."""
+"""The main job, on public photos. Of these, the shipped weights have seen only the flowers."""
 
 import numpy as np
 from PIL import Image

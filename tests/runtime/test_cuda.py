@@ -11,8 +11,9 @@ from kenshot.runtime.encoder import EncoderOptions
 from kenshot.runtime.encoding import Encoding, draw_probe
 from kenshot.runtime.torch_runtime import TorchRuntime, load_backbone
 from kenshot.settings import DEFAULT_MODEL
+from kenshot.tagging.examples import Examples, PreparedEpisode
 from kenshot.tagging.manifest import Manifest, shipped_models
-from kenshot.tagging.model import Examples, Model, PreparedEpisode
+from kenshot.tagging.model import Model
 from kenshot.training.fitting import Effort, Fitter
 from tests.encoded import THINGS, drawing
 from tests.runtime.fake_cuda import FakeCuda, is_on_card
@@ -59,25 +60,23 @@ def test_a_network_can_be_recorded_as_a_cuda_graph_in_half_precision(card, netwo
     assert np.isfinite(encoding.features).all()
 
 
-def answers(manifest, scorer, device, labels):
-    """Of each step, to an episode with counter-examples and samples that has been stored."""
+def answers(manifest, scorer, device, labels, **more):
+    """Of each stage, to an episode with counter-examples and samples that has been stored."""
     random, model = np.random.default_rng(0), Model.load(manifest, device)
     names = [*(str(n % labels) for n in range(2 * labels)), "unknown"]
     features = random.random((len(names) + 30, *manifest.support_shape), np.float32)
     patches = random.random((len(features), 49, 8), np.float32)
     supports, samples = np.split(features, [len(names)])
     ids = [str(row) for row in range(len(names))]
-    examples = Examples(ids, names, supports, samples, lambda rows, _: list(patches[list(rows)]))
+    examples = Examples(
+        ids, names, supports, samples, lambda rows, _: list(patches[list(rows)]), **more
+    )
     episode = PreparedEpisode.from_bytes(model.prepare(scorer, examples).to_bytes(), device)
-    first = manifest.encoders[0].feature_dim
-    queries = [Encoding(samples[n, 0], patches[n], glance=samples[n, 0, :first]) for n in (0, 1)]
-    rows = model.shortlist(episode, queries[0]) if model.scorer(scorer).aligns else []
+    queries = [Encoding(samples[n, 0, manifest.stored_columns], patches[n]) for n in (0, 1)]
     return [
         answer and (answer.candidates[0].label, round(answer.unknown_score, 4))
-        for step in model.scorer(scorer).steps
-        for answer in model.answer_in_step(
-            episode, step, queries, labels, {row: patches[row] for row in rows}
-        )
+        for stage, _ in model.turns(episode, [None], may_reject_early=True)
+        for answer in model.answer_in_stage(episode, stage, queries, labels, examples.patches)
     ]
 
 
@@ -87,6 +86,18 @@ def test_a_scorer_answers_on_the_card_as_on_the_cpu(card, model, scorer):
         with card:
             on_card = answers(MANIFESTS[model], scorer, "cuda", labels)
         assert on_card == answers(MANIFESTS[model], scorer, "cpu", labels)
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_words_are_weighed_on_the_card_as_on_the_cpu(card, multi_label):
+    texts = np.random.default_rng(0).normal(0, 0.04, (3, 2, 768)).astype(np.float32)
+    more = {
+        "descriptions": dict(zip(["0", "new", "unknown"], texts, strict=True)),
+        "multi_label": multi_label,
+    }
+    with card:
+        on_card = answers(MANIFESTS[DEFAULT_MODEL], "snatcher", "cuda", 3, **more)
+    assert on_card == answers(MANIFESTS[DEFAULT_MODEL], "snatcher", "cpu", 3, **more)
 
 
 def test_a_fixed_view_is_made_and_consulted_on_the_card(card):
@@ -113,10 +124,15 @@ def test_a_scorer_can_be_fitted_on_the_card(card, monkeypatch, scorer):
     def made_up_features(specs, pictures, *_):
         features = random.random((len(pictures), *manifest.support_shape), np.float32)
         patches = random.random((len(pictures), 49, 8)).astype("f2")
-        return Encoded(features[:, 0], features, patches, features[:, 0, : specs[0].feature_dim])
+        return Encoded(features[:, 0, manifest.stored_columns], features, patches)
 
     monkeypatch.setattr("kenshot.training.fitting.encode_all", made_up_features)
     sets = {name: [drawing(thing, n) for thing in THINGS for n in range(4)] for name in "ab"}
-    fitter = Fitter(manifest, scorer, sets, Effort(2, 12, 2), EncoderOptions(), "cuda")
+    monkeypatch.setattr(
+        "kenshot.training.fitting.embed_texts",
+        lambda _, texts, __: random.random((len(texts), 768), "f"),
+    )
+    names = {name: {thing: [thing] for thing in THINGS} for name in sets}
+    fitter = Fitter(manifest, scorer, sets, Effort(2, 12), EncoderOptions(), "cuda", names)
     with card:
         assert all(map(is_on_card, fitter.fit().parameters()))

@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw
 from examples.draw import LABELS, draw
 from kenshot.backbones.palette import GREYS, HUES, PALETTE_DIM
 from kenshot.images.picture import Crop, Picture
+from kenshot.images.views import View
 from kenshot.runtime.encoder import Encoder, EncoderOptions
 from kenshot.runtime.encoding import agreement, draw_probe
 from kenshot.runtime.graphs import Graphs
@@ -116,15 +117,14 @@ async def test_a_large_file_is_decoded_once_and_gives_the_same_features(
     file = saved(draw("boat", 0).resize(size), quality=98)
     picture = replace(Picture.of_bytes("large.jpg", file), crop=crop)
     async with Encoder(SPECS, EncoderOptions(device="cpu", workers=1)).running() as encoder:
-        glance = await encoder.encode(picture, view=DINOV2.glance_view)
+        glance = await encoder.encode(picture, view=View(DINOV2.looks[1].size))
         apart = [(await encoder.encode(picture, spec)).features for spec in SPECS]
         sent, run = [], encoder.pool.run
         monkeypatch.setattr(encoder.pool, "run", lambda *call: sent.append(call[1]) or run(*call))
         in_turn = await encoder.encode_query(picture)
     assert (len(sent), sent.count(picture)) == (3, decodings)
-    np.testing.assert_array_equal(in_turn.glance, glance.features)
-    np.testing.assert_array_equal(in_turn.features, np.concatenate(apart))
+    np.testing.assert_array_equal(in_turn.features, np.concatenate([*apart, glance.features]))
 
 
-def test_a_glance_makes_no_stored_features_out_of_date():
-    assert DINOV2.fingerprint == DINOV2.model_copy(update={"glance": None}).fingerprint
+def test_a_look_in_another_size_makes_no_stored_features_out_of_date():
+    assert DINOV2.fingerprint == DINOV2.also_in({56}).fingerprint

@@ -10,7 +10,7 @@ from kenshot.images.picture import Picture
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.runtime.encoding import Encoding
 from kenshot.scorers.fixed_view import MAX_SUPPORTS, SKETCH_SIZE
-from kenshot.tagging.model import Examples, PreparedEpisode
+from kenshot.tagging.examples import Examples, PreparedEpisode
 from tests.encoded import MANIFEST, MODEL, clusters, examples
 
 RANDOM = np.random.default_rng(0)

@@ -3,10 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kenshot.errors import InvalidError
 from kenshot.runtime.encoding import Encoding
-from kenshot.tagging.leave_one_out import answer_all
-from kenshot.tagging.model import PreparedEpisode
+from kenshot.tagging.examples import PreparedEpisode
 from tests.encoded import MODEL, clusters, examples
 
 SURFACE = np.random.default_rng(0).normal(size=(100, 32))
@@ -28,7 +26,8 @@ def episode_of(parts):
 
 def scores(supports, *parts):
     queries = [Encoding(clusters(1, 1)["label 0"][0, 0])] * len(parts)
-    answers = answer_all(MODEL, "inspect", supports, queries, lambda rows, _: [parts[rows[0]]])
+    readers = supports.patches, lambda rows, _: [parts[rows[0]]]
+    answers = MODEL.answer(MODEL.prepare("inspect", supports), queries, 1, *readers)
     return [answer.unknown_score for answer in answers]
 
 
@@ -67,9 +66,6 @@ def test_of_thousands_of_supports_few_are_read_and_no_patch_is_kept():
     assert sum(asked) <= 200
     assert prepared.byte_count <= 1.01 * MODEL.prepare("cosine", supports).byte_count
     restored = PreparedEpisode.from_bytes(prepared.to_bytes(), "cpu")
-    assert len(MODEL.shortlist(restored, Encoding(supports.features[0, 0]))) <= 15
-
-
-def test_it_is_refused_where_only_features_are_at_hand():
-    with pytest.raises(InvalidError, match="patches"):
-        MODEL.prepare("inspect", examples(clusters(1, 3)))
+    asked.clear()
+    MODEL.answer(restored, [Encoding(supports.features[0, 0], part(0))], 1, read)
+    assert sum(asked) <= 15

@@ -6,11 +6,13 @@ from torch.nn import functional
 
 from kenshot.scorers.abm import Abm, Openmax, alignment_cost, evenly, hungarian, unit
 from kenshot.scorers.embedding import Embedding, Part
-from kenshot.scorers.evidence import SOURCES
-from kenshot.scorers.method import Queries, Supports
+from kenshot.scorers.examiner import Examiner
+from kenshot.scorers.inputs import COUNTER_EXAMPLE, Queries, Supports, answered
+from kenshot.scorers.neighbourhood import compare
 from kenshot.scorers.paper_snatcher import DETECTORS, PaperSnatcher
 from kenshot.scorers.scorer import Stage
-from kenshot.scorers.statistics import COUNTER_EXAMPLE, SupportStatistics
+from kenshot.scorers.sources import SOURCES
+from kenshot.scorers.statistics import SupportStatistics
 from kenshot.scorers.transforms import TRANSFORMS
 from kenshot.tagging.manifest import ScorerSpec
 
@@ -43,11 +45,15 @@ def episode(labels, shots=2):
 @torch.no_grad()
 def scores(method, supports, queries):
     torch.manual_seed(0)
-    scorer = Stage(Embedding(PARTS), method, {name: SOURCES[name]() for name in EVIDENCE})
-    features, patches, labels = supports
-    prepared = scorer.eval().prepare(Supports(features[:, None], labels))
-    rows = {row for query in queries[0] for row in method.shortlist(prepared.statistics, query)}
-    return scorer.score(prepared, Queries(*queries, {row: patches[row] for row in rows}), 3)
+    sources = {name: SOURCES[name](EMBED_DIM) for name in EVIDENCE}
+    examiner, (features, patches, labels) = Examiner(Embedding(PARTS), method, sources), supports
+
+    def fetch(rows, _):
+        return patches[rows]
+
+    prepared = answered(examiner.eval().prepare(Supports(features[:, None], labels)), fetch)
+    evidence = answered(examiner.examine(prepared, Queries(*queries), False), fetch)
+    return Stage(examiner, torch.arange(EMBED_DIM), None).decide(evidence, min(3, labels.max() + 1))
 
 
 @pytest.mark.parametrize("name", SCORERS)
@@ -133,9 +139,12 @@ def test_abm_pools_all_shots_of_a_small_episode_by_log_mean_exp():
     scorer, (supports, queries) = Abm(EMBED_DIM), episode(3, shots=4)
     _, patches, labels = supports
     costs = torch.cat([alignment_cost(unit(queries[1][3:4]), unit(each)) for each in patches])
-    weights = torch.stack([(-20 * costs[labels == label]).exp().mean() for label in range(3)])
+    kinds = *range(3), COUNTER_EXAMPLE
+    weights = torch.stack([(-20 * costs[labels == label]).exp().mean() for label in kinds])
     found = scores(scorer, supports, queries)
-    torch.testing.assert_close(found.probabilities[3], (weights / weights.sum())[found.labels[3]])
+    torch.testing.assert_close(
+        found.probabilities[3], (weights / weights[:3].sum())[found.labels[3]]
+    )
     tau = torch.tensor(-20 * 0.2).exp()
     torch.testing.assert_close(1 - (-found.distance[3]).exp(), tau / (tau + weights.sum()))
 
@@ -143,6 +152,8 @@ def test_abm_pools_all_shots_of_a_small_episode_by_log_mean_exp():
 def test_abm_needs_the_patches_of_few_supports_in_a_large_episode():
     (features, _, labels), queries = episode(200, shots=5)
     scorer = Abm(EMBED_DIM, labels=5, supports=10)
-    rows = scorer.shortlist(SupportStatistics.of(features[:, None], labels), queries[0][0])
+    rows = scorer.shortlist(
+        compare(SupportStatistics.of(Supports(features[:, None], labels)), queries[0][:1])
+    )
     assert len(rows) <= 15
     assert (labels[rows] == 0).sum() == 5

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from examples.draw import LABELS
 from kenshot.evaluation import synthetic
-from kenshot.scorers.method import Queries, Supports
 from kenshot.scorers.statistics import LEAST_SHRINKAGE, RELATIVE_SHRINKAGE, fit_whitener, kinship
-from kenshot.tagging.model import PreparedEpisode
+from kenshot.tagging.examples import Examples, PreparedEpisode
 from tests.encoded import (
     MODEL,
     as_queries,
@@ -144,13 +143,12 @@ def test_answers_depend_on_neither_the_batch_nor_the_order_of_supports(
 @pytest.mark.parametrize("value", [0.0, 1.0, 1e6])
 @pytest.mark.parametrize("labels", [[0], [0, 1], [0, 0, 1, 2, -1], [0] * 500])
 def test_identical_features_give_finite_scores(value, labels):
-    (scorer,) = MODEL.scorer("snatcher").stages
-    with torch.inference_mode():
-        supports = Supports(torch.full((len(labels), 2, 384), value), torch.tensor(labels))
-        queries = Queries(torch.full((1, 384), value), torch.empty(1, 0, 0))
-        scores = scorer.score(scorer.prepare(supports), queries, 3)
-    assert all(tensor.isfinite().all() for tensor in scores)
-    assert 0 <= scores.unknown_score.item() <= 1
+    features = np.full((len(labels), 2, 384), value, np.float32)
+    names = ["unknown" if label < 0 else str(label) for label in labels]
+    episode = MODEL.prepare("snatcher", Examples(names, names, features))
+    (answer,) = MODEL.answer(episode, as_queries(features[:1]))
+    assert np.isfinite([answer.distance, *(x.probability for x in answer.candidates)]).all()
+    assert 0 <= answer.unknown_score <= 1
 
 
 def test_every_label_can_be_a_candidate_and_top_k_changes_no_score():
@@ -176,7 +174,7 @@ def test_the_whitener_is_the_inverse_root_of_the_shrunk_scatter(count):
     torch.testing.assert_close(root @ (identity + scatter / shrinkage) @ root, identity.double())
 
 
-def test_copies_share_one_weight_even_in_a_label_of_hundreds():
+def test_duplicates_share_one_weight_even_in_a_label_of_hundreds():
     photos = torch.nn.functional.normalize(torch.randn(301, 384), dim=1)
     points = torch.cat([photos, photos[1:2], photos[1:2], photos[:1]])
     weights = kinship(points, torch.tensor([0] + [1] * 303)).weight

@@ -1,4 +1,4 @@
-"""The default model with its shipped weights, on drawings and on photos that they have not seen."""
+"""The default model with its shipped weights, on drawings, which they have not seen."""
 
 import functools
 import io
@@ -16,8 +16,9 @@ from kenshot.evaluation.datasets import encode_all
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.runtime.encoding import Encoding
 from kenshot.settings import DEFAULT_MODEL
+from kenshot.tagging.examples import Examples, PreparedEpisode
 from kenshot.tagging.manifest import Manifest
-from kenshot.tagging.model import Examples, Model, PreparedEpisode
+from kenshot.tagging.model import Model
 from tests.encoded import THINGS, drawing
 
 MODEL = Model.load(Manifest.find(DEFAULT_MODEL))
@@ -56,7 +57,7 @@ def test_members_get_their_label_and_strangers_none(scorer):
 
 def test_only_a_query_that_is_passed_on_is_seen_by_the_second_encoder():
     blinded = queries()
-    blinded[..., MODEL.manifest.columns["siglip2"]] = 1
+    blinded[..., MODEL.manifest.encoders[0].feature_dim :] = 1
     pairs = list(zip(ask(examples(1), queries()), ask(examples(1), blinded), strict=True))
     assert {seeing.encoders for seeing, _ in pairs} == {FIRST, BOTH}
     for seeing, blind in pairs:

@@ -15,7 +15,7 @@ from kenshot.images.picture import WHOLE, Crop, Picture
 from kenshot.runtime.encoding import Scan
 from kenshot.tagging.answers import Answer, Candidate
 from kenshot.tagging.detections import FoundObject
-from kenshot.tagging.detectors import MOST_DETECTORS, Detectors, Plan
+from kenshot.tagging.detectors import MOST_DETECTORS, Assignment, Detectors
 from kenshot.tagging.finder import Finder
 from kenshot.tagging.manifest import Manifest
 from kenshot.tagging.regions import propose
@@ -41,16 +41,18 @@ def test_things_that_touch_get_their_own_boxes_and_one_on_another_is_not_lost():
 def test_thousands_of_labels_share_detectors_with_their_look_alikes():
     kinds = noise(300, 64).repeat_interleave(10, 0)
     features = (kinds + noise(3000, 64).flip(0) / 10).repeat_interleave(2, 0).numpy()
-    plan = Plan.of([f"{row // 2:04}" for row in range(6000)], features)
-    assert sum(map(len, plan.supports.values())) == MOST_DETECTORS
-    makers = list(plan.supports)
-    assert len(plan.detector_of) == 3000
-    assert all(makers[detector][:3] == label[:3] for label, detector in plan.detector_of.items())
+    assignment = Assignment.of([f"{row // 2:04}" for row in range(6000)], features)
+    assert sum(map(len, assignment.supports.values())) == MOST_DETECTORS
+    makers = list(assignment.supports)
+    assert len(assignment.detector_of) == 3000
+    assert all(
+        makers[detector][:3] == label[:3] for label, detector in assignment.detector_of.items()
+    )
 
 
 def test_a_large_label_gives_a_few_supports_from_all_over_it():
-    plan = Plan.of(["large"] * 800 + ["small"], np.zeros((801, 4), np.float32))
-    assert plan.supports == {"large": list(range(0, 800, 100)), "small": [800]}
+    assignment = Assignment.of(["large"] * 800 + ["small"], np.zeros((801, 4), np.float32))
+    assert assignment.supports == {"large": list(range(0, 800, 100)), "small": [800]}
 
 
 @pytest.mark.parametrize(("reason", "is_found"), [("unfamiliar", True), ("counter_example", False)])

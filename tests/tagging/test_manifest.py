@@ -1,13 +1,13 @@
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
+from benchmarks.refit import RECIPES, TARGETS
 from kenshot.errors import SetupError
-from kenshot.tagging.manifest import MODEL_STORE, Manifest
+from kenshot.tagging.manifest import MODEL_STORE, Manifest, ScorerSpec, shipped_models
 from kenshot.tagging.model import Model
-from tests.encoded import as_queries, clusters, examples
+from kenshot.tagging.weights import record_of
 
 
 @pytest.fixture
@@ -40,15 +40,12 @@ def test_a_default_scorer_must_exist_and_encoders_need_names(rewritten):
 @pytest.mark.parametrize(
     ("scorer", "complaint"),
     [
-        ({"stages": [["b"]]}, "each stage must list"),
-        ({"stages": [["a"], ["b", "a"]]}, "each stage must list"),
-        ({"stages": [["a", "b"], ["a"]]}, "each stage must list"),
-        ({"stages": [["a", "c"]]}, "each stage must list"),
-        ({"stages": [[]]}, "each stage must list"),
+        ({"stages": [{"encoders": {"a": 28, "c": 28}}]}, "has no encoder 'c'"),
+        ({"stages": [{"encoders": {}}]}, "at least 1 item"),
+        ({"stages": [{"encoders": {"a": 14}}]}, "only DINOv2 can see a query in another size"),
+        ({"stages": [{"encoders": {"a": 28}, "only_rejects": True}]}, "must be able to accept"),
+        ({"stages": [["a"], ["a", "b"]]}, "run that again with a new --out"),
         ({"evidence": ["colour"]}, "needs the network dinov2-palette"),
-        ({"evidence": ["conditions"]}, 'needs `"conditions": true`'),
-        ({"kind": "abm", "stages": [["a"], ["a", "b"]]}, "only one stage"),
-        ({"stages": [["a"]], "glance_gate": 0.1}, "that needs a glance"),
         (None, "has no scorer yet"),
     ],
 )
@@ -59,27 +56,23 @@ def test_a_scorer_that_could_not_answer_is_refused_at_load(rewritten, scorer, co
         Model.load(rewritten(encoder=None, encoders=encoders, scorers=scorers, default_scorer=None))
 
 
-@pytest.mark.parametrize(
-    ("glances", "complaint"),
-    [
-        ((168, None), "less than its size"),
-        ((100, None), "multiple of its stride, 14"),
-        ((98, 98), "only its first encoder"),
-    ],
-)
-def test_a_glance_that_could_not_be_taken_is_refused(rewritten, glances, complaint):
+def test_a_stage_whose_size_does_not_suit_the_patches_is_refused(rewritten):
     dinov2 = json.loads((MODEL_STORE / "dinov2-small" / "manifest.json").read_bytes())["encoder"]
-    encoders = [dinov2 | {"name": str(n), "glance": each} for n, each in enumerate(glances)]
-    with pytest.raises(SetupError, match=complaint):
-        rewritten(encoder=None, encoders=encoders)
+    scorers = {"abm": {"kind": "abm", "stages": [{"encoders": {"abm-glyphs": 100}}]}}
+    with pytest.raises(SetupError, match="multiple of its stride, 14"):
+        rewritten(encoder=dinov2, scorers=scorers)
 
 
-def test_a_model_that_the_first_release_trained_answers_as_it_did():
-    manifest = Manifest.find(str(Path(__file__).parent / "samples" / "0.1.0"))
-    assert manifest.encoders[0].full_precision == ("blocks.0.fc1", "blocks.0.fc2")
-    model, pictures = Model.load(manifest), clusters(4, 6, spread=2.5)
-    supports = examples({label: each[:5] for label, each in list(pictures.items())[:3]})
-    queries = as_queries([each[5] for each in pictures.values()])
-    answers = model.answer(model.prepare("snatcher", supports), queries)
-    scores = [answer.unknown_score for answer in answers]
-    assert scores == pytest.approx([0.2357, 0.3675, 0.3245, 0.8873], abs=1e-3)
+def test_weights_that_were_fitted_to_other_evidence_are_refused_though_they_would_fit(rewritten):
+    evidence = list(reversed(ScorerSpec(kind="snatcher").evidence))
+    scorers = {"snatcher": {"kind": "snatcher", "evidence": evidence}}
+    with pytest.raises(SetupError, match=r"other evidence.* Fit it again: kenshot train"):
+        Model.load(rewritten(scorers=scorers, default_scorer=None))
+
+
+def test_each_shipped_file_of_weights_has_a_recipe_and_records_it():
+    files = {x for name in shipped_models() for x in (MODEL_STORE / name).glob("*.safetensors")}
+    assert files == {MODEL_STORE / f"{each}.safetensors" for each in TARGETS if each != "finder"}
+    for target, recipe in RECIPES.items():
+        record = record_of(MODEL_STORE / f"{target}.safetensors")
+        assert (list(record["sets"]), record["episodes"]) == (list(recipe.sets), recipe.episodes)

@@ -11,14 +11,18 @@ from kenshot.evaluation import datasets, scenarios
 from kenshot.evaluation.baselines import best_threshold
 from kenshot.evaluation.datasets import Class, Pool, read_sets
 from kenshot.evaluation.episodes import STRANGER, draw
+from kenshot.evaluation.evaluator import Run
 from kenshot.evaluation.metrics import Predictions, calibration_error, rates, summarise
 from kenshot.evaluation.scenarios import Subject
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.settings import DEFAULT_MODEL
 from kenshot.tagging.manifest import Manifest
+from kenshot.tagging.model import Model
 from kenshot.training import fitting
 from kenshot.training.fitting import Effort, Fitter
-from kenshot.training.sampler import sample_tasks
+from kenshot.training.sampler import Sampler
+from tests.api.test_fixed_camera import frame
+from tests.api.test_inspection import cloth, good_cloths
 from tests.encoded import DRAWINGS_OF_EACH, MANIFEST, THINGS, drawing
 from tests.pictures import jpeg, zipped
 
@@ -167,17 +171,44 @@ def test_queries_under_a_condition_are_never_made_from_a_support():
 def test_the_default_scorer_is_fitted_to_sets_of_two_pictures_a_label(monkeypatch, set_count):
     def encode_at_random(specs, pictures, *_):
         features = np.random.default_rng(0).random((len(pictures), *manifest.support_shape), "f")
-        patches, glances = (
-            np.empty((len(pictures), 0, 0), "e"),
-            features[:, 0, : specs[0].feature_dim],
-        )
-        return datasets.Encoded(features[:, 0], features, patches, glances)
+        patches = np.empty((len(pictures), 0, 0), "e")
+        return datasets.Encoded(features[:, 0, manifest.stored_columns], features, patches)
 
     monkeypatch.setattr(fitting, "encode_all", encode_at_random)
     manifest = Manifest.find(DEFAULT_MODEL)
     sets = {str(n): small(2, 2 * n) for n in range(set_count)}
-    scorer = Fitter(manifest, "snatcher", sets, Effort(2, 60, 2), EncoderOptions()).fit()
+    scorer = Fitter(manifest, "snatcher", sets, Effort(2, 60), EncoderOptions()).fit()
     assert all(weights.isfinite().all() for weights in scorer.state_dict().values())
+
+
+def test_inspection_is_measured_on_good_parts_and_their_defects(tmp_path):
+    holed = {f"holed/{n}.jpg": cloth(20 + n, (0.3 + n / 8, 0.5)) for n in range(3)}
+    (path := tmp_path / "cloth.zip").write_bytes(zipped(good_cloths(range(13)) | holed))
+    result = evaluate(path, "--scorer=inspect", "--rows=defects", "--no-yardstick", "--json")
+    assert json.loads(result.stdout)["rows"][0]["scorer"]["mean"]["auroc"]["value"] == 1
+
+
+def test_a_fixed_camera_is_measured_as_the_service_would_answer(tmp_path):
+    files = {f"empty/{n}.jpg": frame(n) for n in range(5)}
+    files |= {f"parcel/{n}.jpg": frame(10 + n, (0.64 + n / 50, 0.8)) for n in range(5)}
+    (path := tmp_path / "porch.zip").write_bytes(zipped(files))
+    pool, model = Pool(read_sets([path])), Model.load(MANIFEST)
+    episode = draw(np.random.default_rng(0), pool.classes["porch"] * 2, [3, 3], 4)
+    pictures = datasets.encode_all(MANIFEST.encoders, pool.pictures)
+    with datasets.reading_patches(MANIFEST.encoders[0], pool.pictures, EncoderOptions()) as read:
+        run = Run(model, "snatcher", pictures, episode.asking_only(episode.truth >= 0), read)
+        assert model.fixed_view("snatcher", run.examples)
+    assert rates(run.predictions, 0.5)["known_right"] == 1
+
+
+def test_words_are_measured_with_the_names_in_a_file(drawn, tmp_path):
+    (names := tmp_path / "names.json").write_text(
+        json.dumps({"drawn": {x: x for x in THINGS}}), "utf-16"
+    )
+    result = evaluate(drawn, "--rows=2x1-only-words", "--names", names, "--no-yardstick", "--json")
+    assert json.loads(result.stdout)["rows"][0]["scorer"]["mean"]["accuracy"]["value"] > 0.95
+    names.write_text('{"boat": "ship"}')
+    assert "by set and label" in evaluate(drawn, "--names", names).stderr
 
 
 def test_a_scorer_without_weights_is_not_refitted(drawn):
@@ -191,12 +222,12 @@ def test_no_set_is_scored_by_weights_that_were_fitted_to_it(monkeypatch):
     }
     names_by_row, seen = np.repeat(list(sets), 2 * len(THINGS)), []
 
-    def recording(subjects, *arguments):
+    def recording(random, subjects, *arguments):
         seen.append("".join(names_by_row[each.classes[0].supports[0]] for each in subjects))
-        return sample_tasks(subjects, *arguments)
+        return Sampler(random, subjects, *arguments)
 
-    monkeypatch.setattr(fitting, "sample_tasks", recording)
-    fitter = Fitter(MANIFEST, "cosine", sets, Effort(2, 5, 2), EncoderOptions(workers=1))
+    monkeypatch.setattr(fitting, "Sampler", recording)
+    fitter = Fitter(MANIFEST, "cosine", sets, Effort(2, 5), EncoderOptions(workers=1))
     models = fitter.held_out_models(list("abc"), 2)
     fitted_to = dict(zip(dict.fromkeys(models.values()), seen, strict=True))
     assert {name: fitted_to[model] for name, model in models.items()} == {

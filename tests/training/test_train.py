@@ -1,15 +1,18 @@
 import dataclasses
 import json
 import logging
+import shutil
 
 import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
+from safetensors.torch import save_file
 
 from kenshot.backbones import BACKBONES
 from kenshot.backbones.hypercolumns import Hypercolumns
 from kenshot.cli.main import main
+from kenshot.errors import SetupError
 from kenshot.evaluation.datasets import hold_out, read_sets
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.tagging.manifest import Manifest
@@ -62,7 +65,7 @@ def test_abm_learns_and_its_folder_is_served(alphabet, tmp_path, monkeypatch, ca
     monkeypatch.setattr(abm, "PAIRS", 12)
     caplog.set_level(logging.INFO, "kenshot")
     options = EncoderOptions("cpu", workers=1, cache_dir=tmp_path)
-    effort = Effort(method_steps=3, episodes=20, calibrator_steps=20)
+    effort = Effort(method_steps=3, episodes=20)
     job = Job(hold_out(read_sets([alphabet]), 0.25, 0), tmp_path / "mine", effort, options)
     job.train_abm(dataclasses.replace(abm.GLYPHS, steps=30))
     losses = [record.args[2] for record in caplog.records if "held out %" in record.msg]
@@ -73,7 +76,7 @@ def test_abm_learns_and_its_folder_is_served(alphabet, tmp_path, monkeypatch, ca
         assert server.api.ask(episode, glyph(2, hand=9), threshold=1)["label"] == "2"
 
 
-def test_resnet12_trains_in_two_stages_and_loads_again(alphabet, tmp_path, monkeypatch):
+def test_resnet12_trains_in_two_phases_and_loads_again(alphabet, tmp_path, monkeypatch):
     monkeypatch.setattr(resnet, "BATCH", 4)
     monkeypatch.setattr(resnet, "QUERIES", 1)
     pictures = PixelSet.of(read_sets([alphabet]), 16)
@@ -95,6 +98,21 @@ def test_only_the_named_scorer_is_fitted_anew(alphabet, tmp_path, caplog):
     assert Model.load(mine).manifest.name == "mine"
     weights = [[model.weights_of(x).read_bytes() for x in model.scorers] for model in (mine, base)]
     assert [ours == theirs for ours, theirs in zip(*weights, strict=True)] == [True, False]
+
+
+def test_an_encoder_that_an_earlier_release_trained_gets_its_scorers_anew(alphabet, tmp_path):
+    folder = shutil.copytree(Manifest.find("abm-glyphs").folder, tmp_path / "mine")
+    for name in "abm", "snatcher":  # Those files say nothing of their columns.
+        save_file(
+            {"stage.0.exit.calibrator.centre": torch.zeros(3)}, folder / f"{name}.safetensors"
+        )
+    with pytest.raises(SetupError, match="Fit it again"):
+        Model.load(Manifest.find(str(folder)))
+    encoder = (folder / "encoder.safetensors").read_bytes()
+    result = train(alphabet, "--model", folder, "--out", folder, "--episodes", 30, "--steps", 5)
+    assert result.exit_code == 0, result.output
+    assert list(Model.load(Manifest.find(str(folder))).scorers) == ["abm", "snatcher"]
+    assert (folder / "encoder.safetensors").read_bytes() == encoder
 
 
 @pytest.mark.parametrize(

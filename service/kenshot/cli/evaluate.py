@@ -13,9 +13,10 @@ from click.core import ParameterSource
 import kenshot
 from kenshot.cli import evaluate_finding
 from kenshot.cli.terminal import label_options
+from kenshot.cli.train import names_option
 from kenshot.evaluation import evaluator, plots, scenarios
 from kenshot.evaluation.baselines import baselines_for
-from kenshot.evaluation.datasets import Pool, read_sets
+from kenshot.evaluation.datasets import Names, Pool, read_sets
 from kenshot.evaluation.finding import BOXES, read_photos
 from kenshot.images.labels import LabelFrom
 from kenshot.runtime.devices import Device
@@ -64,6 +65,7 @@ _FOR_BOTH |= {"label_from", "zip_encoding"}
     type=_SET,
     help="Take the queries from this set, which has the same labels as DATA.",
 )
+@names_option
 @click.option("--yardstick/--no-yardstick", default=True, help="Plain cosine, beside the scorer.")
 @click.option("--by-set", is_flag=True, help="Print each set's figures below their mean.")
 @click.option("--json", "as_json", is_flag=True, help="Print every figure and curve as JSON.")
@@ -99,6 +101,7 @@ def evaluate(
     refit_on: tuple[Path, ...],
     folds: int,
     queries_from: Path | None,
+    names: Names | None,
     yardstick: bool,
     by_set: bool,
     as_json: bool,
@@ -134,8 +137,8 @@ def evaluate(
     options = EncoderOptions(
         device=device, workers=workers, cache_dir=cache_dir or EncoderOptions().cache_dir
     )
-    names = scenarios.ALL if rows == "all" else [name.strip() for name in rows.split(",")]
-    plan = evaluator.Plan(names, episodes, threshold, seed, encoder=options)
+    chosen = scenarios.ALL if rows == "all" else [name.strip() for name in rows.split(",")]
+    trial = evaluator.Trial(chosen, episodes, threshold, seed, encoder=options)
     read = functools.partial(read_sets, label_from=label_from, zip_encoding=zip_encoding)
     loaded, sets = Model.load(Manifest.find(model)), read(data, per_label, labels)
     scorer, manifest = scorer or loaded.default_scorer, loaded.manifest
@@ -143,12 +146,12 @@ def evaluate(
     models = dict.fromkeys(sets, loaded)
     if refit_on:
         fitted_on = read(refit_on, per_label, labels)
-        fitter = Fitter(manifest, scorer, fitted_on, Effort(seed=seed), options)
+        fitter = Fitter(manifest, scorer, fitted_on, Effort(seed=seed), options, names=names)
         models = fitter.held_out_models(list(sets), folds)
     asked = read([queries_from]).popitem()[1] if queries_from else ()
     if yardstick:
-        plan = dataclasses.replace(plan, baselines=baselines_for(manifest))
-    results = evaluator.evaluate(models, scorer, Pool(sets, asked), plan)
+        trial = dataclasses.replace(trial, baselines=baselines_for(manifest))
+    results = evaluator.evaluate(models, scorer, Pool(sets, asked, names), trial)
     if as_json:
         heading = {"model": manifest.name, "scorer": scorer, "episodes": episodes, "seed": seed}
         click.echo(json.dumps({**heading, "rows": [row.as_json() for row in results]}))

@@ -14,7 +14,7 @@ from kenshot.tagging.answers import UNKNOWN, clean_label
 from kenshot.tagging.detections import MOST_OBJECTS, FoundObject
 
 if TYPE_CHECKING:
-    from kenshot.notebook import Tagger
+    from kenshot.tagger import Tagger
 
 _AT_ONCE = 16
 

@@ -2,14 +2,13 @@
 
 import dataclasses
 import functools
-import math
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
 from kenshot.cli.terminal import label_options
-from kenshot.evaluation.datasets import Split, hold_out, read_sets
+from kenshot.evaluation.datasets import Split, hold_out, read_names, read_sets
 from kenshot.images.labels import LabelFrom
 from kenshot.runtime.devices import Device
 from kenshot.runtime.encoder import EncoderOptions
@@ -24,11 +23,18 @@ COUNT = click.IntRange(min=1)
 SET = click.Path(exists=True, path_type=Path)
 _ABM_OPTIONS = {"steps", "learning_rate", "size", "layers", "stride", "self_alignment"}
 OPTIONS_OF = {
-    "frozen": {"model", "scorer", "steps"},
+    "frozen": {"model", "scorer", "steps", "names"},
     "abm-glyphs": _ABM_OPTIONS,
     "abm-photos": _ABM_OPTIONS,
     "resnet12": {"steps", "learning_rate", "size", "transform", "episode_steps", "shots"},
 }
+
+names_option = click.option(
+    "--names",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    callback=lambda _, __, path: path and read_names(path),
+    help="For descriptions: a JSON file with, by set and label, a name or a list of them.",
+)
 
 
 def layer_numbers(text: str) -> tuple[int, ...]:
@@ -41,6 +47,7 @@ def layer_numbers(text: str) -> tuple[int, ...]:
 @click.option("--encoder", type=click.Choice(OPTIONS_OF), default="frozen", help="What to train.")
 @click.option("--model", help="frozen: whose encoder to keep.  [default: dinov2-siglip2]")
 @click.option("--scorer", multiple=True, help="frozen: a scorer to fit.  [default: the first]")
+@names_option
 @click.option("--steps", type=COUNT, help="[default: frozen 300, abm 5000, resnet12 60000]")
 @click.option(
     "--learning-rate",
@@ -64,7 +71,7 @@ def layer_numbers(text: str) -> tuple[int, ...]:
 @click.option("--per-label", type=click.IntRange(min=2), help="Use a label's first pictures only.")
 @click.option("--labels", type=click.IntRange(min=2), help="Use a set's first labels only.")
 @label_options
-@click.option("--episodes", type=COUNT, default=Effort.episodes, help="To fit each calibrator to.")
+@click.option("--episodes", type=COUNT, default=Effort.episodes, help="To fit each network to.")
 @click.option("--seed", type=click.IntRange(min=0), default=0)
 @click.option(
     "--device", type=click.Choice(get_args(Device)), default="auto", envvar="KENSHOT_DEVICE"
@@ -105,15 +112,13 @@ def train(
     method_steps = (
         recipe.pop("steps", Effort.method_steps) if encoder == "frozen" else Effort.method_steps
     )
-    # In proportion, since a calibrator would learn a few episodes by heart.
-    calibrator_steps = math.ceil(Effort.calibrator_steps * episodes / Effort.episodes)
-    effort = Effort(
-        method_steps=method_steps, episodes=episodes, calibrator_steps=calibrator_steps, seed=seed
-    )
+    effort = Effort(method_steps, episodes, seed)
     cache_dir = cache_dir or EncoderOptions().cache_dir
     job = Job(split, out, effort, EncoderOptions(device, workers=workers, cache_dir=cache_dir))
     if encoder == "frozen":
-        job.fit_scorers(recipe.get("model", DEFAULT_MODEL), recipe.get("scorer", ()))
+        job.fit_scorers(
+            recipe.get("model", DEFAULT_MODEL), recipe.get("scorer", ()), recipe.get("names")
+        )
     elif encoder == "resnet12":
         job.train_resnet(ResNetRecipe(**recipe, seed=seed))
     else:

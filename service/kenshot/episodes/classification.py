@@ -1,7 +1,9 @@
 """Answering queries."""
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,12 +19,11 @@ from kenshot.images.picture import Picture
 from kenshot.runtime.batching import Batcher
 from kenshot.runtime.encoder import Encoder
 from kenshot.runtime.encoding import Encoding, Floats
-from kenshot.scorers.scorer import Step
 from kenshot.stores.store import Key, Snapshot
 from kenshot.tagging.answers import DEFAULT_TOP_K, UNKNOWN, Answer, Answers, Result
-from kenshot.tagging.model import Model, PreparedEpisode
+from kenshot.tagging.examples import PreparedEpisode
+from kenshot.tagging.model import BATCH, Model
 
-_SCORED_AT_ONCE = 128
 _LOOKUP, _ENCODE, _SCORE = map(metrics.STAGE_SECONDS.labels, ("lookup", "encode", "score"))
 
 
@@ -30,13 +31,8 @@ class _Kind(NamedTuple):
     """What the queries of one batch have in common."""
 
     episode: PreparedEpisode
-    step: Step
+    stage: int
     top_k: int
-
-
-class _Waiting(NamedTuple):
-    encoding: Encoding
-    support_patches: dict[int, Floats]
 
 
 @dataclass
@@ -50,7 +46,8 @@ class Classification:
 
     def __post_init__(self) -> None:
         # Scoring a few costs as much as scoring one, and that time is taken from the workers.
-        self._scoring = Batcher(self._score_batch, _SCORED_AT_ONCE, self._encoder.while_backlogged)
+        self._scoring = Batcher(self._score_batch, BATCH, self._encoder.while_backlogged)
+        self._aligning = ThreadPoolExecutor()  # Its own, since it waits for patches.
 
     async def classify(
         self,
@@ -78,7 +75,10 @@ class Classification:
             picture = with_crop(pictures[position], episode)
             name = result_id(picture, position)
             try:
-                found, encoding = await self.answer(key, prepared, picture, top_k, with_copy)
+                # A threshold of 1 rejects nothing, so a stage that only rejects has no part then.
+                found, encoding = await self.answer(
+                    key, prepared, picture, top_k, with_copy, eta < 1
+                )
             except BadPictureError as error:
                 metrics.QUERIES.labels("error").inc()
                 return Result.of(name, error, eta)
@@ -100,54 +100,49 @@ class Classification:
         picture: Picture,
         top_k: int,
         with_copy: bool = False,
+        may_reject_early: bool = True,
     ) -> tuple[Answer, Encoding]:
-        """Each step has the picture encoded as far as it needs, until one keeps it."""
-        size, patches = self._model.patch_size(prepared), None
-        has_own_patches = size == self._encoder.specs[0].size
-        if size and not has_own_patches:
-            with _ENCODE.time():
-                patches = await self._features.patches_of(picture, size)
-        query = self._encoder.query(picture, has_own_patches, with_copy)
-        for step in self._model.steps(prepared):
-            with _ENCODE.time():
-                encoding = await query.seen_by(step.encoders)
-            encoding = encoding if patches is None else encoding._replace(patches=patches)
+        since = time.perf_counter()
+
+        async def score(stage: int, encoding: Encoding) -> Answer | None:
+            nonlocal since
+            _ENCODE.observe(time.perf_counter() - since)
             with _SCORE.time():
-                if answer := await self._score(key, _Kind(prepared, step, top_k), encoding):
-                    _count(answer)
-                    return answer, encoding
-        raise AssertionError("The last step passes nothing on.")
+                answer = await self._score(key, _Kind(prepared, stage, top_k), encoding)
+            since = time.perf_counter()
+            return answer
+
+        answer, encoding = await self._model.answer_picture(
+            prepared, picture, self._encoder, score, with_copy, may_reject_early
+        )
+        metrics.REJECTED_EARLY.inc(
+            self._model.scorer(prepared.scorer).stages[answer.stage].only_rejects
+        )
+        for name in answer.encoders:
+            metrics.ENCODED.labels(name).inc()
+        return answer, encoding
 
     async def _score(self, key: Key, kind: _Kind, encoding: Encoding) -> Answer | None:
-        scorer, size = kind.episode.scorer, self._model.patch_size(kind.episode)
-        if not (size and self._model.scorer(scorer).aligns):
-            return await self._scoring.submit(kind, _Waiting(encoding, {}))
+        if not self._model.scorer(scorer := kind.episode.scorer).aligns:
+            return await self._scoring.submit(kind, encoding)
 
         async def align(snapshot: Snapshot) -> Answer | None:
             current = await self._prepared.get(key, snapshot.episode, scorer)
-            rows = await asyncio.to_thread(self._model.shortlist, current, encoding)
-            ids = [current.support_ids[row] for row in rows]
-            if not all(support_id in snapshot.supports for support_id in ids):
-                raise OutdatedError
-            supports = [snapshot.supports[support_id] for support_id in ids]
-            patches = await self._encoder.map(
-                lambda support: self._features.patches(key, support, size), supports
-            )
-            waiting = _Waiting(encoding, dict(zip(rows, patches, strict=True)))
-            return await self._scoring.submit(kind._replace(episode=current), waiting)
+
+            async def patches(support_id: str, size: int) -> Floats:
+                if support_id not in snapshot.supports:
+                    raise OutdatedError
+                return await self._features.patches(key, snapshot.supports[support_id], size)
+
+            read = self._features.reader(current.support_ids, patches)
+            arguments = current, kind.stage, [encoding], kind.top_k, read
+            work = self._aligning.submit(self._model.answer_in_stage, *arguments)
+            return (await asyncio.wrap_future(work))[0]
 
         return await self._repository.with_snapshot(key, align)
 
-    def _score_batch(self, kind: _Kind, batch: list[_Waiting]) -> list[Answer | None]:
-        patches = {row: found for query in batch for row, found in query.support_patches.items()}
-        queries = [query.encoding for query in batch]
-        return self._model.answer_in_step(kind.episode, kind.step, queries, kind.top_k, patches)
-
-
-def _count(answer: Answer) -> None:
-    metrics.SETTLED_AT_A_GLANCE.inc(answer.is_from_glance)
-    for name in answer.encoders:
-        metrics.ENCODED.labels(name).inc()
+    def _score_batch(self, kind: _Kind, batch: list[Encoding]) -> list[Answer | None]:
+        return self._model.answer_in_stage(kind.episode, kind.stage, batch, kind.top_k)
 
 
 def result_id(picture: Picture, position: int) -> str:

@@ -10,7 +10,7 @@ from kenshot.images.picture import Picture
 from kenshot.runtime.encoder import Encoder
 from kenshot.stores.store import Episode, Key, Snapshot, Support
 from kenshot.tagging.answers import UNKNOWN
-from kenshot.tagging.detectors import Detectors, Plan
+from kenshot.tagging.detectors import Assignment, Detectors
 from kenshot.tagging.finder import Finder
 from kenshot.tagging.manifest import Manifest
 
@@ -57,10 +57,12 @@ class DetectorCache:
         if not (supports := [each for each in snapshot.supports.values() if each.label != UNKNOWN]):
             return None
         features = await self._features.of(key, snapshot, supports)
-        plan = await asyncio.to_thread(Plan.of, [each.label for each in supports], features[:, 0])
-        chosen = {row: supports[row] for own in plan.supports.values() for row in own}
+        assignment = await asyncio.to_thread(
+            Assignment.of, [each.label for each in supports], features[:, 0]
+        )
+        chosen = {row: supports[row] for own in assignment.supports.values() for row in own}
         for unused in subjects.keys() - {each.copy_id for each in chosen.values()}:
             del subjects[unused]
         missing = [each for each in chosen.values() if each.copy_id not in subjects]
         await self._encoder.map(add_subject, missing)
-        return plan.detectors({row: subjects[each.copy_id] for row, each in chosen.items()})
+        return assignment.detectors({row: subjects[each.copy_id] for row, each in chosen.items()})

@@ -30,7 +30,7 @@ from kenshot.stores.store import (
     damaged,
     pieces,
 )
-from kenshot.tagging.model import Examples, PatchReader
+from kenshot.tagging.examples import Examples, PatchReader
 
 T = TypeVar("T")
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kenshot.episodes.classification import Classification, result_id
 from kenshot.episodes.detectors import DetectorCache
@@ -43,12 +43,14 @@ class Finding:
         finder = self._detectors.finder
         scorer = scorer_of(episode, self._model)
         eta = episode.threshold if threshold is None else threshold
-        prepared = (await self._prepared.get(key, episode, scorer)).for_regions()
+        # A region shows no fixed view, and its heat has made it worth a full look.
+        prepared = replace(await self._prepared.get(key, episode, scorer), fixed_view=None)
         detectors = await self._detectors.get(key, episode)
         turns = asyncio.Semaphore(_SEARCHED_AT_ONCE)
 
         async def judge(region: Picture) -> Answer:
-            return (await self._classification.answer(key, prepared, region, DEFAULT_TOP_K))[0]
+            arguments = key, prepared, region, DEFAULT_TOP_K
+            return (await self._classification.answer(*arguments, may_reject_early=False))[0]
 
         async def detect(position: int) -> Detection:
             picture = with_crop(pictures[position], episode)

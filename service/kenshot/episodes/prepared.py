@@ -13,7 +13,8 @@ from kenshot.episodes.options import scorer_of
 from kenshot.episodes.repository import Cache, Repository
 from kenshot.errors import KenshotError
 from kenshot.stores.store import Episode, Key, Snapshot, Store
-from kenshot.tagging.model import Model, PreparedEpisode
+from kenshot.tagging.examples import PreparedEpisode
+from kenshot.tagging.model import Model
 
 log = logging.getLogger(__name__)
 

@@ -30,7 +30,7 @@ from kenshot.stores.store import (
     damaged,
 )
 from kenshot.tagging.detectors import Detectors
-from kenshot.tagging.model import PreparedEpisode
+from kenshot.tagging.examples import PreparedEpisode
 
 T = TypeVar("T")
 MetadataOf = Callable[[str], dict[str, Any]]

@@ -15,7 +15,8 @@ from kenshot.episodes.repository import Repository, require_same
 from kenshot.images.picture import Picture
 from kenshot.runtime.encoder import Encoder
 from kenshot.stores.store import Change, Episode, Key, Sample, Snapshot
-from kenshot.tagging.model import Examples, Model
+from kenshot.tagging.examples import Examples
+from kenshot.tagging.model import Model
 from kenshot.tagging.report import Report, report
 from kenshot.tagging.tuning import Target, Tuning, Validation, tune
 from kenshot.tagging.usefulness import most_useful

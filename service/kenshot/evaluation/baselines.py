@@ -28,17 +28,25 @@ def baselines_for(manifest: Manifest) -> list[str]:
 def encode_for_baseline(name: str, pictures: Sequence[Picture], options: EncoderOptions) -> Encoded:
     """SigLIP 2's embeddings are centred on the pictures' mean, which they need."""
     model, place = BASELINES[name]
-    spec = Manifest.find(model).encoders[place].model_copy(update={"size": 224, "views": ()})
+    spec = Manifest.find(model).encoders[place].also_in(set())
+    spec = spec.model_copy(update={"size": 224, "views": ()})
     encoded = encode_all([spec], pictures, options)
     unit = _unit(encoded.queries)
     return replace(encoded, queries=unit - unit.mean(0)) if spec.network == "siglip" else encoded
 
 
 def baseline_predictions(pictures: Encoded, episode: Draw) -> Predictions:
-    """Its score is 1 − the best cosine. It has no use for counter-examples."""
-    membership = episode.labels == np.arange(episode.labels.max() + 1)[:, None]
-    prototypes = _unit(membership.astype(np.float32) @ _unit(pictures.queries[episode.supports]))
-    cosines = _unit(pictures.queries[episode.queries]) @ prototypes.T
+    """Its score is 1 − the best cosine. It takes words only where there is no photo.
+
+    It has no use for counter-examples.
+    """
+    if len(episode.supports):
+        membership = episode.labels == np.arange(episode.labels.max() + 1)[:, None]
+        means = membership.astype(np.float32) @ _unit(pictures.queries[episode.supports])
+        cosines = _unit(pictures.queries[episode.queries]) @ _unit(means).T
+    else:
+        texts = pictures.texts[[text for _, text in episode.descriptions]]
+        cosines = _unit(pictures.supports[episode.queries, 0]) @ texts.T
     return Predictions(episode.truth >= 0, cosines.argmax(1) == episode.truth, 1 - cosines.max(1))
 
 

@@ -20,7 +20,8 @@ Condition = Callable[[Random, Image.Image], Image.Image]
 
 # Of each set, and of each of these classes. Every picture that is made has to be encoded.
 _CLASSES, _QUERIES, _JUDGED_FOR_COLOUR = 16, 5, 12
-_HUE_BINS = 16
+_TWINS, _TWIN_SHOTS, _PACKSHOTS = 16, 3, 50
+_HUE_BINS, _SUBJECT_REACH = 16, 44
 _LEAST_COLOURED_SHARE, _LEAST_HUE_AGREEMENT = 0.12, 0.85
 
 
@@ -35,14 +36,31 @@ def shifted(pool: Pool, classes: Sequence[Class], shift: str) -> list[Class]:
     return changed
 
 
-def recoloured(pool: Pool, classes: Sequence[Class]) -> list[Class]:
-    """Those classes that have one colour, with queries that have another."""
-    return [
-        Class(supports, _add(pool, queries, _recoloured))
-        for each in classes
-        if _agree_in_colour([pool.pictures[row] for row in each.supports[-_JUDGED_FOR_COLOUR:]])
-        for supports, queries in [_parted(each)]
-    ]
+def with_packshots(pool: Pool, classes: Sequence[Class]) -> list[Class]:
+    """Two pictures of each class become its packshots, and the rest its queries."""
+    parted = (np.split(x.supports, [min(2, len(x.supports) - 1)]) for x in classes[:_PACKSHOTS])
+    return [Class(_add(pool, firsts, _packshot), rest) for firsts, rest in parted]
+
+
+class Twins(NamedTuple):
+    """A thing that has one colour, and the same thing in another."""
+
+    original: Class
+    recoloured: Class
+
+
+def twins(pool: Pool, classes: Sequence[Class], at_most: int = _TWINS) -> list[Twins]:
+    """Of those classes that have one colour. All pictures of a class are changed alike."""
+    found: list[Twins] = []
+    for each in map(_parted, classes):
+        judged = [pool.pictures[row] for row in each.supports[-_JUDGED_FOR_COLOUR:]]
+        if len(found) < at_most and (hue := _common_hue(judged)) is not None:
+            random = np.random.default_rng(zlib.crc32(judged[0].read()))
+            turn, reach = int(random.integers(85, 171)), random.choice([_SUBJECT_REACH, 256])
+            change = functools.partial(_recoloured, hue=hue, turn=turn, reach=reach)
+            rows = each.supports[:_TWIN_SHOTS], each.queries
+            found.append(Twins(each, Class(*(_add(pool, own, change) for own in rows))))
+    return found
 
 
 def _parted(whole: Class) -> Class:
@@ -58,14 +76,14 @@ def _add(pool: Pool, rows: Rows, condition: Condition) -> Rows:
         image = decoded(picture)
         return as_picture(condition(np.random.default_rng(zlib.crc32(picture.read())), image))
 
-    return pool.add([under(pool.pictures[row]) for row in rows])
+    return pool.add([under(pool.pictures[row]) for row in rows], pool.names[rows[0]])
 
 
-def _agree_in_colour(pictures: Sequence[Picture]) -> bool:
-    """Whether nearly all have a coloured subject, and of one hue."""
+def _common_hue(pictures: Sequence[Picture]) -> float | None:
+    """None unless nearly all have a coloured subject, and of one hue."""
     hues = [_subject_hue(decoded(picture)) for picture in pictures]
-    directions = [0 if hue is None else np.exp(2j * np.pi * hue / 256) for hue in hues]
-    return bool(abs(np.mean(directions)) > _LEAST_HUE_AGREEMENT)
+    mean = np.mean([0 if hue is None else np.exp(2j * np.pi * hue / 256) for hue in hues])
+    return float(np.angle(mean) * 256 / (2 * np.pi)) if abs(mean) > _LEAST_HUE_AGREEMENT else None
 
 
 def _night(random: Random, image: Image.Image) -> Image.Image:
@@ -91,13 +109,13 @@ def _tiny(random: Random, image: Image.Image) -> Image.Image:
     return image.resize((side, side), Image.Resampling.BOX)
 
 
-def _recoloured(random: Random, image: Image.Image) -> Image.Image:
-    """The subject's own hue, wherever it occurs, turned by a third to two thirds of the circle."""
+def _recoloured(_: Random, image: Image.Image, hue: float, turn: int, reach: int) -> Image.Image:
+    """The hues within `reach` of one are turned. The whole circle is 256."""
     hsv = np.array(image.convert("HSV"), int)
-    distance = np.abs((hsv[..., 0] - (_subject_hue(image) or 0) + 128) % 256 - 128)
-    hsv[..., 0] += int(random.integers(85, 171))
+    distance = np.abs((hsv[..., 0] - hue + 128) % 256 - 128)
+    hsv[..., 0] += turn
     turned = Image.frombytes("HSV", image.size, (hsv % 256).astype(np.uint8).tobytes())
-    mask = Image.fromarray((255 * np.clip((44 - distance) / 12, 0, 1)).astype(np.uint8))
+    mask = Image.fromarray((255 * np.clip((reach - distance) / 12, 0, 1)).astype(np.uint8))
     return Image.composite(turned.convert("RGB"), image, mask)
 
 

@@ -6,14 +6,16 @@ import contextlib
 import functools
 import hashlib
 import itertools
+import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 from tqdm import tqdm
 
 from kenshot.errors import BadPictureError, InvalidError
@@ -25,13 +27,18 @@ from kenshot.runtime.encoder import Encoder, EncoderOptions
 from kenshot.runtime.encoding import Encoding, Floats
 from kenshot.runtime.feature_cache import FeatureCache
 from kenshot.runtime.spec import EncoderSpec
+from kenshot.runtime.text import TextEncoder, TextSpec
 from kenshot.tagging.answers import UNKNOWN
+from kenshot.tagging.examples import PatchReader
 
 log = logging.getLogger(__name__)
 
 MIN_CLASSES = 2
+_PATCHES_KEPT = 2000  # Pictures' worth, of up to half a megabyte each.
 
 Sets = Mapping[str, Sequence[Picture]]
+Names = Mapping[str, Mapping[str, Sequence[str]]]
+"""By set and label: what the label is called, and then any broader kinds that it is one of."""
 
 
 class Split(NamedTuple):
@@ -87,28 +94,39 @@ class Class(NamedTuple):
 class Pool:
     """Pictures by row: those of some sets, and any that are made up from them."""
 
-    def __init__(self, sets: Sets, queries_from: Sequence[Picture] = ()) -> None:
+    def __init__(
+        self, sets: Sets, queries_from: Sequence[Picture] = (), names: Names | None = None
+    ) -> None:
         """queries_from: pictures of the same labels from another source"""
         self.pictures: list[Picture] = []
+        self.names: list[tuple[int, ...]] = []
+        """By row: the `texts` that name its class, the narrowest first."""
+        self.texts: dict[str, int] = {}
         asked = {label: self.add(each) for label, each in _by_label(queries_from).items()}
         if asked:
             _check_labels_match(sets, set(asked))
         self.classes = {
             name: [
-                self._class(each, asked.get(label))
+                self._class(each, asked.get(label), (names or {}).get(name, {}).get(label, ()))
                 for label, each in _by_label(pictures).items()
                 if label in asked or not asked
             ]
             for name, pictures in sets.items()
         }
 
-    def _class(self, pictures: Sequence[Picture], queries: Rows | None) -> Class:
-        rows = self.add(pictures)
+    def _class(
+        self, pictures: Sequence[Picture], queries: Rows | None, names: Sequence[str]
+    ) -> Class:
+        rows = self.add(pictures, tuple(map(self.text, names)))
         return Class(rows, rows if queries is None else queries)
 
-    def add(self, pictures: Sequence[Picture]) -> Rows:
+    def add(self, pictures: Sequence[Picture], names: tuple[int, ...] = ()) -> Rows:
         self.pictures += pictures
+        self.names += [names] * len(pictures)
         return np.arange(len(self.pictures) - len(pictures), len(self.pictures))
+
+    def text(self, text: str) -> int:
+        return self.texts.setdefault(text, len(self.texts))
 
 
 def _check_labels_match(sets: Sets, asked: set[str]) -> None:
@@ -141,17 +159,13 @@ class Encoded:
     """Pictures by row."""
 
     queries: Floats
-    """(pictures, features)"""
+    """(pictures, features), in every look"""
     supports: Floats
     """(pictures, views, features)"""
     patches: NDArray[np.float16]
     """(pictures, patches, patch_dim); without patches unless they were asked for."""
-    glances: Floats | None = None
-    """(pictures, the first encoder's features), if that has a glance."""
-
-    def as_query(self, row: int) -> Encoding:
-        glance = None if self.glances is None else self.glances[row]
-        return Encoding(self.queries[row], self.patches[row].astype(np.float32), glance=glance)
+    texts: Floats = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    """(texts, embed_dim)"""
 
 
 def read_sets(
@@ -188,20 +202,68 @@ def encode_all(
     """As queries and as supports, by each encoder. Patches are the first encoder's."""
     options = options or EncoderOptions()
     parts = [_encode(spec, pictures, options, patches and spec is specs[0]) for spec in specs]
+    own, others = zip(*(np.split(x.queries, [x.supports.shape[2]], 1) for x in parts), strict=True)
     return Encoded(
-        np.concatenate([part.queries for part in parts], axis=-1),
+        np.concatenate(own + others, axis=-1),
         np.concatenate([part.supports for part in parts], axis=-1),
         parts[0].patches,
-        parts[0].glances,
     )
+
+
+def read_names(path: Path) -> Names:
+    try:
+        names = TypeAdapter(dict[str, dict[str, str | list[str]]]).validate_python(
+            json.loads(path.read_bytes())
+        )
+    except ValueError as error:
+        raise InvalidError(
+            "invalid_set", f"{path} must hold, by set and label, a name or a list of them. {error}"
+        ) from error
+    return {
+        x: {y: [z] if isinstance(z, str) else z for y, z in own.items()} for x, own in names.items()
+    }
+
+
+def embed_texts(spec: TextSpec, texts: Sequence[str], options: EncoderOptions) -> Floats:
+    """Embeds what the cache lacks. result: (texts, embed_dim)"""
+    with contextlib.closing(FeatureCache(options.cache_dir, options.feature_cache_bytes)) as cache:
+        found = {text: cache.get(spec.fingerprint, text) for text in texts}
+        if missing := [text for text in texts if found[text] is None]:
+            for text, embedding in zip(missing, TextEncoder(spec).embed(missing), strict=True):
+                found[text] = embedding.tobytes()
+                cache.put(spec.fingerprint, text, embedding.tobytes())
+    return np.array([np.frombuffer(found[text] or b"", np.float32) for text in texts])
+
+
+@contextlib.contextmanager
+def reading_patches(
+    spec: EncoderSpec, pictures: Sequence[Picture], options: EncoderOptions
+) -> Iterator[PatchReader]:
+    """They are too large to keep for a whole set, so each is encoded when it is wanted."""
+    stack = contextlib.AsyncExitStack()
+
+    @functools.cache
+    def encoder() -> Encoder:
+        return runner.run(stack.enter_async_context(Encoder([spec], options).running()))
+
+    @functools.lru_cache(_PATCHES_KEPT)
+    def patches(row: int, size: int) -> NDArray[np.float16]:
+        encoding = runner.run(encoder().encode(pictures[row], spec, View(size), patches=True))
+        return encoding.patches.astype(np.float16)
+
+    with asyncio.Runner() as runner:
+        try:
+            yield lambda rows, size: [patches(row, size).astype(np.float32) for row in rows]
+        finally:
+            runner.run(stack.aclose())
 
 
 def _encode(
     spec: EncoderSpec, pictures: Sequence[Picture], options: EncoderOptions, patches: bool
 ) -> Encoded:
     """Encodes what the cache lacks. Patches are too large to cache, and are made each time."""
-    glance = spec.glance_view
-    views = {x: spec.fingerprint_of(x) for x in (spec.query_view, glance, *spec.support_views) if x}
+    as_query = [View(look.size) for look in spec.looks]
+    views = {view: spec.fingerprint_of(view) for view in (*as_query, *spec.support_views)}
     digests = [hashlib.sha256(picture.read()).hexdigest() for picture in pictures]
     by_digest = dict(zip(digests, pictures, strict=True))
     found: dict[tuple[str, View], Encoding] = {}
@@ -227,10 +289,10 @@ def _encode(
         if missing := [job for job in jobs if job not in found]:
             with tqdm(desc="Encoding", total=len(missing), disable=None, leave=False) as progress:
                 asyncio.run(encode_missing())
-    queries = [found[digest, spec.query_view] for digest in digests]
-    return Encoded(
-        np.array([query.features for query in queries]),
-        np.array([[found[x, view].features for view in spec.support_views] for x in digests]),
-        np.array([x.patches if x.patches.size else np.empty((0, 0)) for x in queries], np.float16),
-        np.array([found[digest, glance].features for digest in digests]) if glance else None,
+    queries, supports = (
+        np.array([[found[digest, view].features for view in own] for digest in digests])
+        for own in (as_query, spec.support_views)
     )
+    grids = [found[digest, spec.query_view].patches for digest in digests]
+    grids = [each if each.size else np.empty((0, 0), np.float32) for each in grids]
+    return Encoded(queries.reshape(len(digests), -1), supports, np.array(grids, np.float16))

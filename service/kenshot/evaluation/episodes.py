@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from kenshot.evaluation.datasets import Class, Encoded, Rows
-from kenshot.scorers.method import Queries, Supports
-from kenshot.scorers.statistics import COUNTER_EXAMPLE
+from kenshot.scorers.inputs import COUNTER_EXAMPLE, Descriptions, Queries, Supports
 
 STRANGER = -1
 """The truth of a query that has none of the labels."""
@@ -46,10 +45,10 @@ class Task(NamedTuple):
     queries: Queries
     truth: Tensor
     """(queries,): a label, `STRANGER` or `COUNTERED`."""
-    glances: Tensor | None = None
-    """(queries, the first encoder's features)"""
-    library: Tensor | None = None
-    """The same, of some pictures that have nothing to do with the episode."""
+    multi_label: bool = False
+
+    def patches(self, rows: Sequence[int], _: int | None) -> list[Tensor]:
+        return [self.queries.support_patches[row] for row in rows]
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,13 @@ class Draw:
     queries: Rows
     truth: Rows
     samples: Rows = field(default_factory=lambda: np.empty(0, np.int64))
+    descriptions: tuple[tuple[int, int], ...] = ()
+    """Pairs of a label and the number of a text."""
+    multi_label: bool = False
+
+    @property
+    def label_count(self) -> int:
+        return max([*self.labels.tolist(), *(label for label, _ in self.descriptions)]) + 1
 
     def with_supports(self, rows: Rows, label: Rows | int) -> Self:
         labels = np.append(self.labels, np.broadcast_to(label, len(rows)))
@@ -79,15 +85,19 @@ class Draw:
 
         patches = tensor(pictures.patches[self.supports]).float()
         samples = tensor(pictures.supports[self.samples, 0]) if len(self.samples) else None
+        described, texts = np.array(self.descriptions, np.int64).reshape(-1, 2).T
+        words = (
+            Descriptions(tensor(pictures.texts[texts]), tensor(described)) if len(texts) else None
+        )
         return Task(
-            Supports(tensor(pictures.supports[self.supports]), tensor(self.labels), samples),
+            Supports(tensor(pictures.supports[self.supports]), tensor(self.labels), samples, words),
             Queries(
                 tensor(pictures.queries[self.queries]),
                 tensor(pictures.patches[self.queries]).float(),
                 dict(enumerate(patches)) if patches.numel() else {},
             ),
             tensor(self.truth),
-            None if pictures.glances is None else tensor(pictures.glances[self.queries]),
+            self.multi_label,
         )
 
 

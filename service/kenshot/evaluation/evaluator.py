@@ -5,14 +5,14 @@ import logging
 import math
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 from tqdm import tqdm
 
 from kenshot.errors import InvalidError
 from kenshot.evaluation.baselines import baseline_predictions, best_threshold, encode_for_baseline
-from kenshot.evaluation.datasets import Encoded, Pool, encode_all
+from kenshot.evaluation.datasets import Encoded, Pool, embed_texts, encode_all, reading_patches
 from kenshot.evaluation.episodes import COUNTERED, Draw
 from kenshot.evaluation.metrics import (
     Figures,
@@ -24,9 +24,12 @@ from kenshot.evaluation.metrics import (
 )
 from kenshot.evaluation.scenarios import Subject, scenario
 from kenshot.runtime.encoder import EncoderOptions
-from kenshot.scorers.statistics import COUNTER_EXAMPLE
-from kenshot.tagging.answers import DEFAULT_THRESHOLD, UNKNOWN, Answer
-from kenshot.tagging.model import Examples, Model
+from kenshot.runtime.encoding import Encoding
+from kenshot.runtime.text import no_words
+from kenshot.scorers.inputs import COUNTER_EXAMPLE
+from kenshot.tagging.answers import DEFAULT_THRESHOLD, UNKNOWN
+from kenshot.tagging.examples import Examples, PatchReader, of_rows
+from kenshot.tagging.model import Model
 from kenshot.tagging.report import report
 from kenshot.tagging.tuning import Target, tune
 
@@ -38,26 +41,38 @@ _CURVE = np.linspace(0, 1, 101)
 class Run:
     """One episode, and the answers to its queries."""
 
-    def __init__(self, model: Model, scorer: str, pictures: Encoded, episode: Draw) -> None:
-        self._model, self._scorer, self._pictures, self._episode = model, scorer, pictures, episode
+    def __init__(
+        self,
+        model: Model,
+        scorer: str,
+        pictures: Encoded,
+        episode: Draw,
+        patches: PatchReader | None = None,
+    ) -> None:
+        self._model, self._scorer, self._episode = model, scorer, episode
         self.examples = Examples(
             [str(place) for place in range(len(episode.supports))],
-            [UNKNOWN if label == COUNTER_EXAMPLE else str(label) for label in episode.labels],
+            list(map(_named, episode.labels)),
             pictures.supports[episode.supports],
             pictures.supports[episode.samples],
+            of_rows(patches, episode.supports.tolist()),
+            {
+                _named(label): pictures.texts[[y for x, y in episode.descriptions if x == label]]
+                for label, _ in episode.descriptions
+            },
         )
-        self._answers = self._answer()
+        queries = list(map(Encoding, pictures.queries[episode.queries]))
+        readers = self.examples.patches, of_rows(patches, episode.queries.tolist())
+        self._answers = model.answer(model.prepare(scorer, self.examples), queries, 1, *readers)
         best = np.array([int(answer.candidates[0].label) for answer in self._answers])
         scores = np.array([answer.unknown_score for answer in self._answers])
         self.predictions = Predictions(episode.truth >= 0, best == episode.truth, scores)
 
     def passed_on(self) -> dict[str, float]:
-        """The shares of queries, and of strangers, that a glance and the first stage passed on."""
-        first = self._model.scorer(self._scorer).stages[0].encoders
-        shares = {
-            "past_the_glance": np.array([not answer.is_from_glance for answer in self._answers]),
-            "passed_on": np.array([len(answer.encoders) > len(first) for answer in self._answers]),
-        }
+        """The shares of queries, and of strangers, that went past each stage."""
+        reached = np.array([answer.stage for answer in self._answers])
+        stages = range(1, len(self._model.scorer(self._scorer).stages))
+        shares = {f"past_stage_{number}": reached >= number for number in stages}
         of_strangers = {f"strangers_{x}": y[self._episode.truth < 0] for x, y in shares.items()}
         return {name: _mean(each) for name, each in (shares | of_strangers).items()}
 
@@ -79,6 +94,14 @@ class Run:
         is_named = np.isin(self.examples.ids, [suspect.support_id for suspect in suspects])
         return {"wrong_named": _mean(is_named[is_wrong]), "right_named": _mean(is_named[~is_wrong])}
 
+    def misled(self) -> dict[str, float]:
+        """The share of labels whose descriptions the report says do not fit."""
+        advice = report(self._model, self._scorer, self.examples).recommendations
+        named = [
+            x for each in advice if each.code == "misleading_descriptions" for x in each.labels
+        ]
+        return {"descriptions_named": len(named) / len(self.examples.descriptions)}
+
     def tuned(self) -> dict[str, float]:
         """What fresh queries get after tuning on the supports, and whether that was foreseen."""
         figures: dict[str, float] = {}
@@ -95,14 +118,6 @@ class Run:
             figures |= {f"tuned_{name}": achieved, f"tuned_{name}_in_interval": covered}
         return figures
 
-    def _answer(self) -> list[Answer]:
-        pictures, episode = self._pictures, self._episode
-        queries = list(map(pictures.as_query, episode.queries))
-        patches = pictures.patches[episode.supports].astype(np.float32)
-        support_patches = dict(enumerate(patches)) if patches.size else None
-        prepared = self._model.prepare(self._scorer, self.examples)
-        return self._model.answer(prepared, queries, 1, support_patches)
-
 
 FURTHER_FIGURES: dict[str, Callable[[Run], dict[str, float]]] = {
     "5x5": Run.reasons,
@@ -110,8 +125,13 @@ FURTHER_FIGURES: dict[str, Callable[[Run], dict[str, float]]] = {
     "empty-frames": Run.reasons,
     "wrong-label": Run.suspects,
     "tuning": Run.tuned,
+    **{f"5x3-{how}words": Run.misled for how in ("", "meaningless-", "shuffled-")},
 }
 """By the name of the row that they belong to."""
+
+
+def _named(label: int) -> str:
+    return UNKNOWN if label == COUNTER_EXAMPLE else str(label)
 
 
 def _mean(values: Sequence[bool] | np.ndarray) -> float:
@@ -119,7 +139,7 @@ def _mean(values: Sequence[bool] | np.ndarray) -> float:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Trial:
     rows: Sequence[str] = ("5x5",)
     episodes: int = 100
     """For each row and set."""
@@ -158,38 +178,46 @@ class Row:
         return {**entries, "yardstick": None, **baselines}
 
 
-def evaluate(models: Mapping[str, Model], scorer: str, pool: Pool, plan: Plan) -> list[Row]:
+def evaluate(models: Mapping[str, Model], scorer: str, pool: Pool, trial: Trial) -> list[Row]:
     """models: the one for each set; they share their encoders"""
-    draws = {name: dict(_draws(pool, name, plan)) for name in plan.rows}
+    draws = {name: dict(draws_of(pool, name, trial)) for name in trial.rows}
     if not any(draws.values()):
         raise InvalidError(
             "too_few_pictures",
-            f"There are too few sets, labels or pictures for {', '.join(plan.rows)}. With N shots, "
-            "two labels need more than N pictures each. Ask for fewer, as with --rows 5x1.",
+            f"There are too few sets, labels or pictures for {', '.join(trial.rows)}. With N "
+            "shots, two labels need more than N pictures each. Ask for fewer, as with --rows 5x1.",
         )
-    model = next(iter(models.values()))
-    aligns = model.scorer(scorer).aligns
-    pictures = encode_all(model.manifest.encoders, pool.pictures, plan.encoder, aligns)
-    plain = {x: encode_for_baseline(x, pool.pictures, plan.encoder) for x in plan.baselines}
+    manifest, options = next(iter(models.values())).manifest, trial.encoder
+    pictures = encode_all(manifest.encoders, pool.pictures, options)
+    if any(x.descriptions for row in draws.values() for drawn in row.values() for x in drawn):
+        if not manifest.text:
+            raise no_words(manifest.name)
+        pictures = replace(pictures, texts=embed_texts(manifest.text, list(pool.texts), options))
+    plain = {x: encode_for_baseline(x, pool.pictures, options) for x in trial.baselines}
+    if "siglip2" in plain:
+        plain["siglip2"] = replace(plain["siglip2"], texts=pictures.texts)
     rows = []
-    for name, by_set in tqdm(draws.items(), "Evaluating", disable=None, leave=False):
-        if by_set:
-            standing = _of_scorer(models, scorer, pictures, name, by_set, plan.threshold)
+    with reading_patches(manifest.encoders[0], pool.pictures, options) as patches:
+        for name, by_set in tqdm(draws.items(), "Evaluating", disable=None, leave=False):
+            if not by_set:
+                log.warning(
+                    "The row %s is left out: it needs more labels, pictures or names.", name
+                )
+                continue
+            standing = _of_scorer(models, scorer, pictures, patches, name, by_set, trial.threshold)
             baselines = {x: found for x in plain if (found := _of_baseline(plain[x], by_set))}
             rows.append(Row(name, standing, baselines))
-        else:
-            log.warning("The row %s is left out: it needs more sets, labels or pictures.", name)
     return rows
 
 
-def _draws(pool: Pool, row: str, plan: Plan) -> Iterator[tuple[str, list[Draw]]]:
+def draws_of(pool: Pool, row: str, trial: Trial) -> Iterator[tuple[str, list[Draw]]]:
     chosen, subjects = scenario(row), pool.classes
     for name, classes in subjects.items():
         # Seeded by names, so that a set's episodes do not depend on what else is evaluated.
-        random = np.random.default_rng([plan.seed, zlib.crc32(f"{chosen.seed} {name}".encode())])
+        random = np.random.default_rng([trial.seed, zlib.crc32(f"{chosen.seed} {name}".encode())])
         others = [each for other in subjects if other != name for each in subjects[other]]
         episodes = chosen.episodes(Subject(random, pool, classes, others))
-        if drawn := list(itertools.islice(episodes, math.ceil(plan.episodes / chosen.cost))):
+        if drawn := list(itertools.islice(episodes, math.ceil(trial.episodes / chosen.cost))):
             yield name, drawn
 
 
@@ -197,6 +225,7 @@ def _of_scorer(
     models: Mapping[str, Model],
     scorer: str,
     pictures: Encoded,
+    patches: PatchReader,
     row: str,
     draws: Mapping[str, Sequence[Draw]],
     threshold: float,
@@ -205,9 +234,9 @@ def _of_scorer(
     figures: dict[str, list[dict[str, float]]] = {name: [] for name in draws}
     for name, episodes in draws.items():
         for episode in episodes:
-            run = Run(models[name], scorer, pictures, episode)
+            run = Run(models[name], scorer, pictures, episode, patches)
             further = FURTHER_FIGURES[row](run) if row in FURTHER_FIGURES else {}
-            if len(models[name].scorer(scorer).steps) > 1:
+            if len(models[name].scorer(scorer).stages) > 1:
                 further |= run.passed_on()
             predictions[name].append(run.predictions)
             figures[name].append(rates(run.predictions, threshold) | further)
@@ -223,6 +252,8 @@ def _of_scorer(
 
 
 def _of_baseline(pictures: Encoded, draws: Mapping[str, Sequence[Draw]]) -> Standing | None:
+    if not all(len(x.supports) or pictures.texts.size for drawn in draws.values() for x in drawn):
+        return None
     predictions = [
         [baseline_predictions(pictures, each) for each in drawn] for drawn in draws.values()
     ]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kenshot.errors import InvalidError
-from kenshot.evaluation import conditions, synthetic
+from kenshot.evaluation import conditions, synthetic, words
 from kenshot.evaluation.datasets import Class, Pool, Rows
 from kenshot.evaluation.episodes import (
     COUNTERED,
@@ -116,18 +116,22 @@ def _other_sets(subject: Subject) -> Iterator[Draw]:
             )
 
 
-def _copies(
-    subject: Subject, copy: Callable[[np.random.Generator, Picture], Picture] | None
+def _duplicates(
+    subject: Subject, duplicate: Callable[[np.random.Generator, Picture], Picture] | None
 ) -> Iterator[Draw]:
-    """Five labels, each of one photo, alone or with four copies."""
+    """Five labels, each of one photo, alone or with four duplicates."""
     random, pool = subject.random, subject.pool
     classes = [each for each in subject.classes if len(each.supports) > 1]
     classes = [classes[n] for n in random.permutation(len(classes))[:_BURST_PHOTOS]]
-    (spawned,) = random.spawn(1)  # So that making copies does not change which episodes are drawn.
+    (spawned,) = random.spawn(
+        1
+    )  # So that making duplicates does not change which episodes are drawn.
     frames = {
-        rows[0]: pool.add([copy(spawned, pool.pictures[rows[0]]) for _ in range(_BURST_FRAMES - 1)])
+        rows[0]: pool.add(
+            [duplicate(spawned, pool.pictures[rows[0]]) for _ in range(_BURST_FRAMES - 1)]
+        )
         for rows, _ in classes
-        if copy
+        if duplicate
     }
     ways = replace(subject, classes=classes).ways(5)
     while len(classes) > 1:
@@ -135,7 +139,7 @@ def _copies(
         photos = np.array([rows[0] for rows, _ in chosen[:ways]])
         episode = draw(random, [_whole(rows[1:]) for rows, _ in chosen], [1] * ways, QUERIES)
         episode = replace(episode, supports=photos)
-        for label, photo in enumerate(photos if copy else ()):
+        for label, photo in enumerate(photos if duplicate else ()):
             episode = episode.with_supports(frames[photo], label)
         yield episode
 
@@ -216,12 +220,27 @@ def _shifted(subject: Subject, ways: int, shots: int, shift: str) -> Iterator[Dr
 
 def _recoloured(subject: Subject, ways: int, shots: int) -> Iterator[Draw]:
     """Labels that each have one colour. The strangers are the same things in another."""
-    random, classes = subject.random, conditions.recoloured(subject.pool, subject.classes)
-    while classes := [each for each in classes if len(each.supports) > shots]:
-        chosen = pick_classes(random, classes, ways)[:ways]
-        recoloured = _whole(np.concatenate([each.queries for each in chosen]))
-        plain = [_whole(each.supports) for each in chosen]
+    random, twins = subject.random, conditions.twins(subject.pool, subject.classes)
+    while twins := [each for each in twins if len(each.original.supports) > shots]:
+        chosen = [twins[number] for number in random.permutation(len(twins))[:ways]]
+        recoloured = _whole(np.concatenate([each.recoloured.queries for each in chosen]))
+        plain = [_whole(each.original.supports) for each in chosen]
         yield draw(random, [*plain, recoloured], [shots] * len(chosen), QUERIES)
+
+
+def _twins(subject: Subject) -> Iterator[Draw]:
+    """Two labels of one picture each: a thing, and the same picture in another colour."""
+    for pair in itertools.cycle(conditions.twins(subject.pool, subject.classes, 100)):
+        supports, queries = zip(*pair, strict=True)
+        truth = np.repeat([0, 1], len(queries[0]))
+        yield Draw(np.array([x[0] for x in supports]), np.arange(2), np.concatenate(queries), truth)
+
+
+def _defects(subject: Subject) -> Iterator[Draw]:
+    """Ten supports of the largest class, which is the good parts. The rest are strangers."""
+    classes = sorted(subject.classes, key=lambda each: -len(each.supports))
+    while len(classes[0].supports) > 1:
+        yield draw(subject.random, classes, [10], QUERIES)
 
 
 def _taught(subject: Subject, ways: int, shots: int, is_taught: bool) -> Iterator[Draw]:
@@ -245,6 +264,35 @@ def _sampled(subject: Subject, ways: int, shots: int, mix: str | None) -> Iterat
         yield with_samples(spawned, episode, aside, mix, subject.elsewhere) if mix else episode
 
 
+def _described(subject: Subject, ways: int, shots: int, how: str) -> Iterator[Draw]:
+    """The same episodes as without words, for a set whose labels have names."""
+    pool, (spawned,) = subject.pool, subject.random.spawn(1)
+    for plain in (
+        _plain(subject, ways, shots) if words.have_own_names(pool, subject.classes) else ()
+    ):
+        episode = words.with_names(pool, plain)
+        yield {
+            "no-words": plain,
+            "words": episode,
+            "only-words": words.without_photos(episode),
+            "meaningless-words": words.with_meaningless(spawned, pool, episode),
+            "shuffled-words": words.with_shuffled(spawned, episode),
+        }[how]
+
+
+def _broad(subject: Subject, ways: int, shots: int) -> Iterator[Draw]:
+    """A label with a broad name has photos of one of its kinds. Its other kinds are asked."""
+    random, pool = subject.random, subject.pool
+    named = [each for each in subject.classes if pool.names[each.supports[0]]]
+    kinds = [each for each in named if len(pool.names[each.supports[0]]) > 1]
+    while kinds:
+        first = kinds[random.choice(len(kinds))]
+        others = [named[n] for n in random.permutation(len(named)) if named[n] is not first]
+        if not (episode := words.broad(random, pool, [first, *others], ways, shots, 2 * QUERIES)):
+            return
+        yield episode.asking_only(episode.truth <= 0)
+
+
 def _whole(rows: Rows) -> Class:
     return Class(rows, rows)
 
@@ -257,6 +305,11 @@ VARIANTS: dict[str, Callable[..., Iterator[Draw]]] = {
     "pooled": _pooled,
     **{shift: functools.partial(_shifted, shift=shift) for shift in conditions.SHIFTS},
     "recoloured": _recoloured,
+    **{
+        f"{how}words": functools.partial(_described, how=f"{how}words")
+        for how in ("", "no-", "only-", "meaningless-", "shuffled-")
+    },
+    "broad-words": _broad,
     "untaught": functools.partial(_taught, is_taught=False),
     "taught": functools.partial(_taught, is_taught=True),
     "no-samples": functools.partial(_sampled, mix=None),
@@ -265,10 +318,12 @@ VARIANTS: dict[str, Callable[..., Iterator[Draw]]] = {
 NAMED = {
     "1-and-50-shots": Scenario(_one_and_fifty, "unequal"),
     "other-sets": Scenario(_other_sets, "other"),
-    "one-photo": Scenario(functools.partial(_copies, copy=None), "copies"),
-    "burst": Scenario(functools.partial(_copies, copy=synthetic.burst_frame), "copies"),
-    "re-saved": Scenario(functools.partial(_copies, copy=synthetic.resaved), "copies"),
+    "one-photo": Scenario(functools.partial(_duplicates, duplicate=None), "copies"),
+    "burst": Scenario(functools.partial(_duplicates, duplicate=synthetic.burst_frame), "copies"),
+    "re-saved": Scenario(functools.partial(_duplicates, duplicate=synthetic.resaved), "copies"),
     "fixed-camera": Scenario(_fixed_camera, "camera"),
+    "defects": Scenario(_defects, "defects", cost=4),
+    "twins": Scenario(_twins, "twins"),
     "two-looks": Scenario(_two_looks, "looks"),
     "wrong-label": Scenario(_wrong_label, "5x10", cost=4),
     "no-counter-examples": Scenario(functools.partial(_countered, is_enrolled=False), "counter"),

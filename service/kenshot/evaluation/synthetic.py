@@ -77,6 +77,12 @@ def covered_lenses(random: np.random.Generator, count: int) -> list[Picture]:
     return frames
 
 
+def cut(picture: Picture) -> Picture:
+    """Its crop, as a file of its own."""
+    with naming(picture):
+        return as_picture(decode(picture.read(), SIDE, picture.crop))
+
+
 def _square(picture: Picture, side: int) -> Image.Image:
     return decoded(picture).resize((side, side), Image.Resampling.BICUBIC)
 

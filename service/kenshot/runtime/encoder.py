@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import functools
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self, TypeVar
@@ -21,7 +21,7 @@ from kenshot.runtime.feature_cache import FEATURE_CACHE_BYTES
 from kenshot.runtime.gpu import GPU_BATCH, Gpu
 from kenshot.runtime.pool import WorkerPool, usable_cores
 from kenshot.runtime.query import Query
-from kenshot.runtime.spec import EncoderSpec
+from kenshot.runtime.spec import EncoderSpec, Look, columns_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -89,15 +89,20 @@ class Encoder:
         return await self._run(picture, urgent, spec, job)
 
     def query(
-        self, picture: Picture, patches: bool = False, with_copy: bool = False, urgent: bool = True
+        self,
+        picture: Picture,
+        looks: Iterable[Look],
+        patch_size: int | None = None,
+        with_copy: bool = False,
+        urgent: bool = True,
     ) -> Query:
-        return Query(functools.partial(self._run, picture, urgent), self.specs, patches, with_copy)
+        run = functools.partial(self._run, picture, urgent)
+        return Query(run, self.specs, looks, patch_size, with_copy)
 
     async def encode_query(self, picture: Picture, urgent: bool = True) -> Encoding:
         """In every way that a scorer may ask for."""
-        query = self.query(picture, urgent=urgent)
-        await query.seen_by(0)
-        return await query.seen_by(len(self.specs))
+        looks = columns_of(self.specs)
+        return await self.query(picture, looks, urgent=urgent).seen_in(looks)
 
     async def encode_support(self, copy: bytes, spec: EncoderSpec) -> Floats:
         """result: (views, embed_dim)"""

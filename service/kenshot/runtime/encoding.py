@@ -20,13 +20,11 @@ class Encoding(NamedTuple):
     """What a network makes of one picture."""
 
     features: Floats
-    """(embed_dim,)"""
+    """(features,)"""
     patches: Floats = np.empty((0, 0), np.float32)
     """(patches, patch_dim), row by row; without rows unless they were asked for."""
     copy: Copy | None = None
     """Of the picture as it was decoded, if one was asked for."""
-    glance: Floats | None = None
-    """The first encoder's features of a smaller picture."""
     decoded: bytes | None = None
     """A file that gives the same pixels quickly, if one was asked for and is worth its making."""
 

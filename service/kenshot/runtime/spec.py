@@ -2,14 +2,16 @@
 
 import functools
 import hashlib
+from collections.abc import Sequence, Set
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
     Field,
     PositiveFloat,
     PositiveInt,
+    PrivateAttr,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -29,6 +31,13 @@ AS_GIVEN = "as given"
 Triple = tuple[float, float, float]
 
 
+class Look(NamedTuple):
+    """One encoder's look at a query, in a square of some size."""
+
+    encoder: str
+    size: int
+
+
 def _in_folder(path: Path, info: ValidationInfo) -> Path:
     return Path(info.context or "") / path
 
@@ -40,8 +49,6 @@ class EncoderSpec(Entry):
     embed_dim: PositiveInt = Field(alias="width")
     size: PositiveInt
     """Of a query's square."""
-    glance: PositiveInt | None = None
-    """The size of a smaller square, in which a query can be seen first."""
     stride: PositiveInt | None = None
     """The pixels from one patch to the next; None if it has no patches."""
     views: tuple[View, ...] = Field((), alias="support_views")
@@ -57,6 +64,8 @@ class EncoderSpec(Entry):
     text: TextSpec | None = None
     """Its text half, with which labels can be described in words."""
 
+    _other_sizes: list[int] = PrivateAttr([])
+
     @field_validator("full_precision")
     @classmethod
     def _with_todays_names(cls, layers: tuple[str, ...]) -> tuple[str, ...]:
@@ -69,11 +78,13 @@ class EncoderSpec(Entry):
             raise ValueError("it needs no deviation of 0")
         if not (self.stride or self.is_own_onnx):
             raise ValueError("it needs a stride")
-        if self.glance and not (self.scans and self.glance < self.size):
-            raise ValueError("only DINOv2 can have a glance, which must be less than its size")
+        return self
+
+    def _check_sizes(self) -> None:
+        if self._other_sizes and not self.scans:
+            raise ValueError("only DINOv2 can see a query in another size than its own")
         if self.scans and any(size % (self.stride or 1) for size in self.sizes):
             raise ValueError(f"each of its sizes must be a multiple of its stride, {self.stride}")
-        return self
 
     @property
     def is_own_onnx(self) -> bool:
@@ -98,8 +109,15 @@ class EncoderSpec(Entry):
         return View(self.size)
 
     @property
-    def glance_view(self) -> View | None:
-        return View(self.glance) if self.glance else None
+    def looks(self) -> list[Look]:
+        """In which it may see a query: at its own size first."""
+        return [Look(self.name, size) for size in (self.size, *self._other_sizes)]
+
+    def also_in(self, sizes: Set[int]) -> Self:
+        spec = self.model_copy()
+        spec._other_sizes = sorted(sizes - {self.size})
+        spec._check_sizes()
+        return spec
 
     @property
     def support_views(self) -> tuple[View, ...]:
@@ -107,8 +125,7 @@ class EncoderSpec(Entry):
 
     @property
     def sizes(self) -> list[int]:
-        views = self.query_view, self.glance_view, *self.support_views
-        return sorted({view.size for view in views if view})
+        return sorted({self.size, *self._other_sizes, *(x.size for x in self.support_views)})
 
     def patch_count(self, view: View) -> int:
         return (view.size // self.stride) ** 2 if self.stride and not self.is_own_onnx else 0
@@ -138,3 +155,16 @@ class EncoderSpec(Entry):
             return f"{weights.repository}@{weights.revision}/{weights.file}"
         with self.weights_file().open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def columns_of(specs: Sequence[EncoderSpec]) -> dict[Look, slice]:
+    """Where each look lies among a query's features.
+
+    Each encoder's at its own size come first, and are all that a stored picture has.
+    """
+    looks = [(spec.looks[0], spec) for spec in specs]
+    looks += [(look, spec) for spec in specs for look in spec.looks[1:]]
+    columns, start = {}, 0
+    for look, spec in looks:
+        columns[look] = slice(start, start := start + spec.feature_dim)
+    return columns

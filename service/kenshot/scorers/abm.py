@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kenshot.scorers.method import Judgement, Method, Queries, Supports, Tensors
+from kenshot.scorers.inputs import Queries, Supports, Tensors
+from kenshot.scorers.method import Method, Opinion
 from kenshot.scorers.neighbourhood import Neighbourhood, compare
 from kenshot.scorers.statistics import SupportStatistics
 
@@ -78,10 +79,8 @@ def nearest_rows(near: Neighbourhood, labels: int, supports: int) -> Tensor:
 
     result: (queries, rows)
     """
-    is_counter_example = near.statistics.groups == len(near.statistics.prototypes)
-    cosines = (near.query @ near.statistics.points.T).masked_fill(is_counter_example, -torch.inf)
-    count = min(supports, int((~is_counter_example).sum()))
-    return torch.cat([near.supports[:, :labels], cosines.topk(count).indices], dim=1)
+    nearest = near.to_supports.topk(min(supports, near.to_supports.shape[1])).indices
+    return torch.cat([near.supports[:, :labels], nearest], dim=1)
 
 
 class Openmax(nn.Module):
@@ -135,19 +134,18 @@ class Abm(Method):
         self.openmax = Openmax(threshold=0.4 if salient else 0.2)
         self.log_blend = nn.Parameter(torch.tensor([0.3, 0.3]).log()) if blend else None
 
-    def shortlist(self, statistics: SupportStatistics, features: Tensor) -> list[int]:
-        near = compare(statistics, features[None])
-        return sorted(set(nearest_rows(near, self.labels, self.supports)[0].tolist()))
+    def shortlist(self, near: Neighbourhood) -> list[int]:
+        return sorted(set(nearest_rows(near, self.labels, self.supports).flatten().tolist()))
 
-    def judge(self, summary: Tensors, queries: Queries, near: Neighbourhood) -> Judgement:
+    def judge(self, summary: Tensors, queries: Queries, near: Neighbourhood) -> Opinion:
         logits = self._logits(queries, near)
         odds = logits[:, -1] - logits[:, :-1].logsumexp(dim=1)
-        return Judgement(logits[:, :-1], lambda _: functional.softplus(odds))
+        return Opinion(logits[:, :-1], functional.softplus(odds))
 
     def loss(self, supports: Supports, queries: Queries, truth: Tensor) -> Tensor:
         """The cross-entropy of section 4.1, in which a stranger's class is τ's."""
-        near = compare(SupportStatistics.of(supports.features, supports.labels), queries.features)
-        is_true = torch.cat([near.labels == truth[:, None], truth[:, None] < 0], dim=1)
+        near = compare(SupportStatistics.of(supports), queries.features)
+        is_true = torch.cat([near.candidates == truth[:, None], truth[:, None] < 0], dim=1)
         is_true[:, self.labels : -1] = False  # A label that was not aligned has no say.
         log_chances = self._logits(queries, near).log_softmax(dim=1)[is_true]
         return -log_chances.sum() / max(1, len(log_chances))
@@ -157,10 +155,10 @@ class Abm(Method):
         rows = nearest_rows(near, self.labels, self.supports).sort(dim=1).values
         costs = self._costs(queries, rows)
         is_first = rows != functional.pad(rows, (1, -1), value=-1)
-        of_label = near.statistics.groups[rows][:, None] == near.labels[..., None]
-        present = of_label & (is_first & costs.isfinite())[:, None]
+        of_label = near.statistics.groups[rows][:, None] == near.candidates[..., None]
+        present = of_label & is_first[:, None]
         # A label with no aligned support gets one stand-in, at the worst cost.
-        costs = functional.pad(costs.nan_to_num(), (0, 1), value=WORST_COST)
+        costs = functional.pad(costs, (0, 1), value=WORST_COST)
         present = torch.cat([present, ~present.any(dim=2, keepdim=True)], dim=2)
         by_label = self.openmax.pool(costs[:, None], present)
         if self.log_blend is not None:
@@ -171,13 +169,10 @@ class Abm(Method):
         return logits
 
     def _costs(self, queries: Queries, rows: Tensor) -> Tensor:
-        """ζ from each query to each of its rows: (queries, rows).
-
-        It is NaN where a tie fell otherwise in `shortlist`, so that the patches are not here.
-        """
+        """ζ from each query to each of its rows: (queries, rows)"""
         points = self._points(unit(queries.patches))
-        costs = torch.full_like(rows, torch.nan, dtype=points.dtype)
-        for row in queries.support_patches.keys() & rows.flatten().tolist():
+        costs = torch.zeros_like(rows, dtype=points.dtype)
+        for row in set(rows.flatten().tolist()):
             places = unit(evenly(queries.support_patches[row], self.support_points))
             is_row = rows == row
             askers = is_row.any(dim=1)

@@ -3,7 +3,8 @@
 import torch
 from torch import nn
 
-from kenshot.scorers.method import Judgement, Method, Queries, Tensors
+from kenshot.scorers.inputs import Queries, Tensors
+from kenshot.scorers.method import Method, Opinion
 from kenshot.scorers.neighbourhood import Neighbourhood
 
 
@@ -14,8 +15,6 @@ class Cosine(Method):
         super().__init__()
         self.log_scale = nn.Parameter(torch.tensor(20.0).log())
 
-    def judge(self, summary: Tensors, queries: Queries, near: Neighbourhood) -> Judgement:
+    def judge(self, summary: Tensors, queries: Queries, near: Neighbourhood) -> Opinion:
         cosines = near.prototype_cosine
-        return Judgement(
-            cosines * self.log_scale.exp(), lambda _: (1 - cosines.amax(1)).clamp_min(0)
-        )
+        return Opinion(cosines * self.log_scale.exp(), (1 - cosines.amax(1)).clamp_min(0))

@@ -5,7 +5,7 @@ gets marks: patches that recur in the supports of one and match nothing in those
 are looked for all over a query, since a parcel is not always left in the same place.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -13,9 +13,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from kenshot.scorers.abm import unit
-from kenshot.scorers.exits import Outcome
+from kenshot.scorers.decision import Reason, Scores
+from kenshot.scorers.inputs import Asking, PatchRequest
 from kenshot.scorers.inspection import PATCH_SIZE, bulk_limit, distances, measures
-from kenshot.scorers.scorer import Scores
 
 SKETCH_SIZE = 168
 """The side of the square in which a shared view is first looked for."""
@@ -40,9 +40,6 @@ _LEAST_PROBABILITY = 0.1
 # that they do not, and when it probably does.
 _MAYBE_NEW, _NEW, _NEW_SLOPE = 0.2, 0.55, 12.0
 
-Reader = Callable[[Sequence[int], int], list[Tensor]]
-"""Given supports' rows and the side of a square, their patches."""
-
 
 def centred(patches: Tensor) -> Tensor:
     """patches, result: (patches, patch_dim), the result of length 1"""
@@ -66,7 +63,7 @@ class FixedView(NamedTuple):
     """(labels, 2): the `measures` of its supports, each left out."""
 
     @classmethod
-    def of(cls, embeddings: Tensor, labels: Tensor, read: Reader) -> "FixedView | None":
+    def of(cls, embeddings: Tensor, labels: Tensor) -> Asking["FixedView | None"]:
         """None for an ordinary episode, which the embeddings alone mostly tell.
 
         embeddings: (supports, embed_dim); labels: (supports,), negative for a counter-example
@@ -78,10 +75,10 @@ class FixedView(NamedTuple):
             [_varied(points, labels == n, MAX_SUPPORTS // count) for n in range(count)]
         )
         labels = labels[rows]
-        if not _share_a_view(points[rows], labels, rows.tolist(), read):
+        if not (yield from _share_a_view(points[rows], labels, rows.tolist())):
             return None
-        patches = torch.stack([centred(each) for each in read(rows.tolist(), PATCH_SIZE)])
-        view = cls._marked(patches, labels, count)
+        patches = yield PatchRequest(rows.tolist(), PATCH_SIZE)
+        view = cls._marked(torch.stack([centred(each) for each in patches]), labels, count)
         return view if view.is_marked.any() else None
 
     @classmethod
@@ -112,13 +109,12 @@ class FixedView(NamedTuple):
         separation = self.levels[..., 1] - self.levels[..., 0]
         return (separation >= _LEAST_SEPARATION) & (separation >= separation.T)
 
-    def revise(self, scores: Scores, patches: Tensor, top_k: int) -> Scores:
+    def revise(self, scores: Scores, patches: Tensor) -> Scores:
         """scores: with every label as a candidate; patches: (queries, patches, patch_dim)"""
         revised, places = Scores(*(field.clone() for field in scores)), self.patches.float()
         for row in (~scores.passes_on).nonzero()[:, 0].tolist():
             self._revise(Scores(*(field[row : row + 1] for field in revised)), patches[row], places)
-        labels, probabilities, supports = (field[:, :top_k] for field in revised[:3])
-        return revised._replace(labels=labels, probabilities=probabilities, supports=supports)
+        return revised
 
     def _revise(self, scores: Scores, patches: Tensor, places: Tensor) -> None:
         """One query's, in place. Those of a picture of anything else stay as they are."""
@@ -139,11 +135,11 @@ class FixedView(NamedTuple):
         unknown_score = 1 - is_familiar * is_clear
         # The whole picture's doubt is dropped only where the patches account for all of it.
         is_told_apart = (self.is_marked | self.is_marked.T)[best].sum() == len(margins) - 1
-        is_countered = scores.reason[0] == Outcome.COUNTER_EXAMPLE
+        is_countered = scores.reason[0] == Reason.COUNTER_EXAMPLE
         keeps_doubt = novelty > _MAYBE_NEW or is_countered or not is_told_apart
         if not keeps_doubt or unknown_score > scores.unknown_score[0]:
             scores.unknown_score[0] = unknown_score
-            scores.reason[0] = Outcome.STRANGER if is_familiar < is_clear else Outcome.OTHER_LABEL
+            scores.reason[0] = Reason.UNFAMILIAR if is_familiar < is_clear else Reason.AMBIGUOUS
 
     def _margins(self, cosines: Tensor) -> Tensor:
         """Each label's least against any other. cosines: as for `_presence`; result: (labels,)"""
@@ -186,7 +182,7 @@ def _varied(points: Tensor, is_chosen: Tensor, count: int) -> Tensor:
     return rows[taken]
 
 
-def _share_a_view(points: Tensor, labels: Tensor, rows: Sequence[int], read: Reader) -> bool:
+def _share_a_view(points: Tensor, labels: Tensor, rows: Sequence[int]) -> Asking[bool]:
     """Whether most of a few supports line up with their nearest of another label."""
     cosines, partners = (points @ points.T).masked_fill(labels[:, None] == labels, -1).max(1)
     # From each label in turn, the more typical first.
@@ -197,7 +193,7 @@ def _share_a_view(points: Tensor, labels: Tensor, rows: Sequence[int], read: Rea
     while 0 < needed <= len(alike):
         number = alike.pop()
         pair = rows[number], rows[int(partners[number])]
-        first, second = map(centred, read(pair, SKETCH_SIZE))
+        first, second = map(centred, (yield PatchRequest(pair, SKETCH_SIZE)))
         in_place = (first @ second.T).argmax(1) == torch.arange(len(first), device=first.device)
         needed -= bool(in_place.float().mean() >= _IN_PLACE_SHARE)
     return not needed

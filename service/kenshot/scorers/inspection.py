@@ -12,8 +12,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kenshot.scorers.abm import nearest_rows, unit
-from kenshot.scorers.method import Judgement, Method, Queries, Supports, Tensors
+from kenshot.scorers.abm import unit
+from kenshot.scorers.inputs import Asking, PatchRequest, Queries, Supports, Tensors
+from kenshot.scorers.method import Method, Opinion
 from kenshot.scorers.neighbourhood import Neighbourhood, compare
 from kenshot.scorers.statistics import SupportStatistics
 
@@ -25,8 +26,8 @@ LEFT_OUT = 12
 COUNTER_EXAMPLES = 2
 _BULK_POWER = 0.25
 _LEAST_DISTANCE = 0.02
-# Two supports are one photo if they are this much nearer than supports usually are.
-_COPY_SHARE = 0.4
+# Two supports are duplicates if they are this much nearer than supports usually are.
+_DUPLICATE_SHARE = 0.4
 # Until the supports say otherwise: the contrast and bulk of a good part beside one support, the
 # powers of the count of supports by which they fall, and the spread of the contrast's logarithm.
 _USUAL, _USUAL_FALL, _USUAL_SPREAD = (0.48, 0.18), (0.16, 0.2), 0.13
@@ -35,6 +36,7 @@ _USUAL_WEIGHT, _SPREAD_WEIGHT = 1.0, 4.0
 _MARGIN, _MARGIN_GROWTH, _SLOPE = 0.3, 0.45, 1.1
 _UNRELATED_BULK = 0.75
 _PATCH_SAY, _VOTE_SAY = 8.0, 4.0
+_COUNTERED_SHARE = 0.99  # Of the chance of a defect, if a counter-example is the nearest support.
 
 
 def distances(points: Tensor, supports: Sequence[Tensor]) -> Tensor:
@@ -72,21 +74,20 @@ class Inspection(Method):
 
     aligns = True
     patch_size = PATCH_SIZE
-    is_calibrated = True
+    has_weights = False
 
     def __init__(self, embed_dim: int, supports: int = 12, labels: int = 3) -> None:
         super().__init__()
         self.supports, self.labels = supports, labels
 
-    def summarise(self, supports: Supports) -> Tensors:
+    def summarise(self, supports: Supports, statistics: SupportStatistics) -> Asking[Tensors]:
         """By label, the `measures` at which the odds are even; and the contrast's spread."""
-        statistics = SupportStatistics.of(supports.features, supports.labels)
-        labels, found = self._left_out(supports, statistics)
+        labels, found = yield from self._left_out(supports, statistics)
         count = math.log(min(self.supports, int((supports.labels >= 0).sum())))
         usual = found.new_tensor(_USUAL).log() - found.new_tensor(_USUAL_FALL) * count
         pooled = _shrunk_median(found, usual)
         centres = pooled.repeat(len(statistics.prototypes), 1)
-        if len(centres) > 1:
+        if statistics.is_label.sum() > 1:
             for label in set(labels.tolist()):
                 centres[label] = _shrunk_median(found[labels == label], pooled)
         deviations = (found - centres[labels])[:, 0].abs() * math.sqrt(math.pi / 2)
@@ -94,39 +95,44 @@ class Inspection(Method):
         contrast = centres[:, 0] + spread * (_MARGIN + _MARGIN_GROWTH * count)
         return torch.stack([contrast, bulk_limit(centres[:, 1])], 1), spread
 
-    def shortlist(self, statistics: SupportStatistics, features: Tensor) -> list[int]:
-        near = compare(statistics, features[None])
-        return sorted({*self._rows(near)[0].tolist(), *_counter_examples(near)[0].tolist()})
+    def shortlist(self, near: Neighbourhood) -> list[int]:
+        return sorted(set(self._rows(near).flatten().tolist()))
 
-    def judge(self, summary: Tensors, queries: Queries, near: Neighbourhood) -> Judgement:
+    def judge(self, summary: Tensors, queries: Queries, near: Neighbourhood) -> Opinion:
+        (limits, spread), statistics = summary, near.statistics
         places = {row: unit(each) for row, each in queries.support_patches.items()}
-        rows = torch.cat([self._rows(near), _counter_examples(near)], 1).tolist()
-        logits, odds = [], []
-        for number, patches in enumerate(queries.patches):
-            own = sorted(places.keys() & rows[number])
-            gaps = distances(unit(patches), [places[row] for row in own])
-            groups = near.statistics.groups[own]
-            is_counter_example = groups == len(near.statistics.prototypes)
-            by_label = gaps.where(groups[:, None] == near.labels[number, :, None, None], 2.0).amin(
-                1
-            )
-            logits.append(
-                _VOTE_SAY * near.vote[number] - _PATCH_SAY * worst(by_label, WORST_SHARE).log()
-            )
-            limits = summary[0][near.labels[number, logits[-1].argmax()]]
-            odds.append(
-                _odds(
-                    gaps[~is_counter_example].amin(0), gaps[is_counter_example], limits, summary[1]
-                )
-            )
+        is_label, rankings, odds = statistics.is_label[near.candidates], [], []
+        for number, rows in enumerate(self._rows(near).tolist()):
+            rows, candidates = sorted(set(rows)), near.candidates[number]
+            gaps = distances(unit(queries.patches[number]), [places[row] for row in rows])
+            groups = statistics.groups[rows]
+            by_label = gaps.where(groups[:, None] == candidates[:, None, None], 2.0).amin(1)
+            logits = _VOTE_SAY * near.vote[number] - _PATCH_SAY * worst(by_label, WORST_SHARE).log()
+            rankings.append(logits.masked_fill(~is_label[number], -torch.inf).log_softmax(0))
+            is_sound, limit = statistics.is_label[groups], limits[candidates[rankings[-1].argmax()]]
+            odds.append(_odds(gaps[is_sound].amin(0), gaps[~is_sound], limit, spread))
         by_patch = torch.stack(odds)
-        distance = functional.softplus(by_patch.amax(1))
-        return Judgement(torch.stack(logits), lambda _: distance, heat=by_patch.sigmoid())
+        defect = by_patch.amax(1, keepdim=True)
+        # A counter-example makes no defect familiar, so it takes its chance from the stranger's.
+        is_countered = ~is_label.gather(1, near.support_cosine.argmax(1, keepdim=True))
+        share = _COUNTERED_SHARE * is_countered
+        logits = torch.where(is_label, torch.stack(rankings) - defect, share.log())
+        return Opinion(
+            logits - (-share).log1p(), functional.softplus(defect[:, 0]), by_patch.sigmoid()
+        )
 
-    def _rows(self, near: Neighbourhood, more: int = 0) -> Tensor:
-        return nearest_rows(near, self.labels, self.supports + more)
+    def _rows(
+        self, near: Neighbourhood, more: int = 0, countered: int = COUNTER_EXAMPLES
+    ) -> Tensor:
+        """Some come twice. result: (queries, rows)"""
+        is_sound, rows = near.statistics.is_label[near.statistics.groups], []
+        for is_own, count in (is_sound, self.supports + more), (~is_sound, countered):
+            cosines = near.to_supports.masked_fill(~is_own, -torch.inf)
+            rows.append(cosines.topk(min(count, int(is_own.sum()))).indices)
+        firsts = near.supports[:, : self.labels]
+        return torch.cat([firsts.where(is_sound[firsts], rows[0][:, :1]), *rows], 1)
 
-    def _left_out(self, supports: Supports, statistics: SupportStatistics) -> tuple[Tensor, Tensor]:
+    def _left_out(self, supports: Supports, statistics: SupportStatistics) -> Asking[Tensors]:
         """Some supports' labels, and `measures` against their neighbours: (some,), (some, 2)"""
         # In an order of their own, so that the order of upload changes nothing.
         order = statistics.points[:, 0].argsort(stable=True)
@@ -136,27 +142,20 @@ class Inspection(Method):
         rows = order[torch.arange(count, device=order.device) * len(order) // max(1, count)]
         if not count:
             return rows, statistics.points.new_empty(0, 2)
-        neighbours = self._rows(compare(statistics, statistics.points[rows]), more=1)
+        neighbours = self._rows(compare(statistics, statistics.points[rows]), more=1, countered=0)
         gaps = []
         for row, others in zip(rows.tolist(), neighbours.tolist(), strict=True):
-            points, *places = map(unit, supports.patches([row, *sorted(set(others) - {row})]))
+            patches = yield PatchRequest([row, *sorted(set(others) - {row})], PATCH_SIZE)
+            points, *places = map(unit, patches)
             gaps.append(distances(points, places))
         bulks = [worst(each, BULK_SHARE) for each in gaps]
-        least = _COPY_SHARE * torch.cat(bulks).median()
-        # A support that is tried against its own copy would make every other picture look strange.
+        least = _DUPLICATE_SHARE * torch.cat(bulks).median()
+        # A support that is tried against its duplicate would make every other picture look strange.
         found = [
             each[bulk >= least.minimum(bulk.max())].amin(0)
             for each, bulk in zip(gaps, bulks, strict=True)
         ]
         return supports.labels[rows], measures(torch.stack(found))
-
-
-def _counter_examples(near: Neighbourhood) -> Tensor:
-    """The rows of the nearest. result: (queries, at most COUNTER_EXAMPLES)"""
-    statistics = near.statistics
-    (rows,) = (statistics.groups == len(statistics.prototypes)).nonzero(as_tuple=True)
-    cosines = near.query @ statistics.points[rows].T
-    return rows[cosines.topk(min(COUNTER_EXAMPLES, len(rows))).indices]
 
 
 def _odds(gaps: Tensor, counter_gaps: Tensor, limits: Tensor, spread: Tensor) -> Tensor:

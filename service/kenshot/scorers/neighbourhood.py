@@ -6,11 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kenshot.scorers.origins import without_origins
-from kenshot.scorers.statistics import SupportStatistics, whiten
+from kenshot.scorers.statistics import SupportStatistics, whiten, with_intercept
 
 SHORTLIST = 20
-"""The labels that a query is compared with closely, so that more labels cost little more."""
+"""The candidates that a query is compared with closely, so that more labels cost little more."""
 NEIGHBOURS = 40
 """The supports that the discriminant is fitted to."""
 SHARPNESS, RIDGE = 2.5, 0.05
@@ -18,78 +17,71 @@ SHARPNESS, RIDGE = 2.5, 0.05
 
 @dataclass(frozen=True)
 class Neighbourhood:
-    """Each query's nearest labels, the nearest first. Unless stated: (queries, labels)"""
+    """Each query's shortlist, the nearest first. Unless stated: (queries, candidates)"""
 
     statistics: SupportStatistics
-    labels: Tensor
-    supports: Tensor
-    """The row of the label's nearest support."""
+    to_supports: Tensor
+    """(queries, supports)"""
+    closeness: Tensor
+    """(queries, all the episode's candidates): what the shortlist is chosen by."""
+    shares: Tensor
+    """Likewise: the mean share of each one's supports, when the query is made up of them all."""
+    nearest_supports: Tensor
+    """Likewise: the row of each one's nearest support."""
+    candidates: Tensor
     prototype_cosine: Tensor
     support_cosine: Tensor
     whitened_cosine: Tensor
     vote: Tensor
-    """The discriminant's output: about 1 amid the label's supports, and 0 far from them."""
+    """The discriminant's output: about 1 amid the candidate's supports, and 0 far from them."""
     query: Tensor
     """(queries, embed_dim), of length 1"""
-    whitened_prototypes: Tensor
-    """(queries, labels, embed_dim)"""
     whitened_query: Tensor
-    """(queries, embed_dim)"""
+    whitened_prototypes: Tensor
+    """(queries, candidates, embed_dim), of length 1"""
     explained: Tensor
     """(queries,): the share of the query that the supports account for."""
-    counter_cosine: Tensor
-    """(queries,), to the nearest counter-example; −1 without any."""
-    counter_vote: Tensor
-    """(queries,)"""
+
+    @property
+    def supports(self) -> Tensor:
+        return self.nearest_supports.gather(1, self.candidates)
 
 
-def compare(statistics: SupportStatistics, features: Tensor) -> Neighbourhood:
-    """features: (queries, embed_dim)"""
+def compare(
+    statistics: SupportStatistics, features: Tensor, favour: Tensor | None = None
+) -> Neighbourhood:
+    """features: (queries, embed_dim); favour, added to the closeness: (queries, candidates)"""
     points, groups = statistics.points, statistics.groups
     prototypes, whitener = statistics.prototypes, statistics.whitener
-    queries = without_origins(statistics.origins, functional.normalize(features.float(), dim=-1))
+    queries = functional.normalize(features.float(), dim=-1)
     to_supports, to_prototypes = queries @ points.T, queries @ prototypes.T
-    to_nearest, nearest = _nearest_by_group(to_supports, groups, len(prototypes) + 1)
-    labels = _closeness(to_prototypes, to_nearest).topk(min(SHORTLIST, len(prototypes))).indices
+    to_nearest, nearest = _nearest_by_group(to_supports, groups, len(prototypes))
+    shares = with_intercept(queries) @ statistics.duals.T
+    closeness = to_prototypes.maximum(to_nearest) + shares + (0 if favour is None else favour)
+    candidates = closeness.topk(min(SHORTLIST, len(prototypes))).indices
     neighbours = to_supports.topk(min(NEIGHBOURS, len(points))).indices
 
     whitened_query = whiten(whitener, queries)
-    whitened_prototypes = _whitened_rows(whitener, prototypes, labels)
+    whitened_prototypes = _whitened_rows(whitener, prototypes, candidates)
     whitened_neighbours = _whitened_rows(whitener, points, neighbours)
     says, explained = _votes(whitened_neighbours, _cosines(whitened_neighbours, whitened_query))
     vote = torch.zeros_like(to_nearest).scatter_add_(1, groups[neighbours], says)
     return Neighbourhood(
         statistics=statistics,
-        labels=labels,
-        supports=nearest.gather(1, labels),
-        prototype_cosine=to_prototypes.gather(1, labels),
-        support_cosine=to_nearest.gather(1, labels),
+        to_supports=to_supports,
+        closeness=closeness,
+        shares=shares,
+        nearest_supports=nearest,
+        candidates=candidates,
+        prototype_cosine=to_prototypes.gather(1, candidates),
+        support_cosine=to_nearest.gather(1, candidates),
         whitened_cosine=_cosines(whitened_prototypes, whitened_query),
-        vote=vote.gather(1, labels),
+        vote=vote.gather(1, candidates),
         query=queries,
-        whitened_prototypes=whitened_prototypes,
         whitened_query=whitened_query,
+        whitened_prototypes=whitened_prototypes,
         explained=explained,
-        counter_cosine=to_nearest[:, -1],
-        counter_vote=vote[:, -1],
     )
-
-
-def beyond(
-    statistics: SupportStatistics, features: Tensor, shortlist: Tensor, count: int
-) -> tuple[Tensor, Tensor]:
-    """The next `count` labels after each query's shortlist, and their nearest supports.
-
-    features: (queries, embed_dim); shortlist: (queries, labels); results: (queries, count)
-    """
-    prototypes = statistics.prototypes
-    queries = functional.normalize(features.float(), dim=-1)
-    to_nearest, nearest = _nearest_by_group(
-        queries @ statistics.points.T, statistics.groups, len(prototypes) + 1
-    )
-    closeness = _closeness(queries @ prototypes.T, to_nearest).scatter(1, shortlist, -torch.inf)
-    labels = closeness.topk(count).indices
-    return labels, nearest.gather(1, labels)
 
 
 def _votes(neighbours: Tensor, cosines: Tensor) -> tuple[Tensor, Tensor]:
@@ -118,10 +110,6 @@ def _nearest_by_group(cosines: Tensor, groups: Tensor, count: int) -> tuple[Tens
     best = cosines.new_full((len(cosines), count), -1).scatter_reduce_(1, index, cosines, "amax")
     rows = torch.arange(len(groups), device=groups.device) * (cosines >= best.gather(1, index))
     return best, index.new_zeros(best.shape).scatter_reduce_(1, index, rows, "amax")
-
-
-def _closeness(to_prototypes: Tensor, to_nearest: Tensor) -> Tensor:
-    return to_prototypes.maximum(to_nearest[:, :-1])
 
 
 def _whitened_rows(whitener: Tensor, table: Tensor, rows: Tensor) -> Tensor:

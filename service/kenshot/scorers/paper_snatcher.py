@@ -8,9 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kenshot.scorers.method import Judgement, Method, Queries, Supports, Tensors
+from kenshot.scorers.inputs import Asking, Queries, Supports, Tensors
+from kenshot.scorers.method import Method, Opinion
 from kenshot.scorers.neighbourhood import Neighbourhood
 from kenshot.scorers.snatcher import inconsistency
+from kenshot.scorers.statistics import SupportStatistics, mean_by_group
 from kenshot.scorers.transforms import TRANSFORMS
 
 TEMPERATURE = 64
@@ -67,13 +69,14 @@ class PaperSnatcher(Method):
         self.detect = DETECTORS[detector]
         self.log_scale = nn.Parameter(torch.tensor(-math.log(TEMPERATURE)))
 
-    def summarise(self, supports: Supports) -> Tensors:
-        return (_means(supports.features.mean(dim=1), supports.labels),)
+    def summarise(self, supports: Supports, statistics: SupportStatistics) -> Asking[Tensors]:
+        yield from ()
+        return (mean_by_group(supports.features.mean(dim=1), statistics.groups),)
 
-    def judge(self, summary: Tensors, queries: Queries, near: Neighbourhood) -> Judgement:
+    def judge(self, summary: Tensors, queries: Queries, near: Neighbourhood) -> Opinion:
         (prototypes,) = summary
-        seen = self.compare(prototypes[near.labels], queries.features)
-        return Judgement(-seen.distances, lambda _: self.detect(seen))
+        seen = self.compare(prototypes[near.candidates], queries.features)
+        return Opinion(-seen.distances, self.detect(seen))
 
     def compare(self, prototypes: Tensor, queries: Tensor) -> Comparison:
         """prototypes: (queries or 1, labels, embed_dim); queries: (queries, embed_dim)"""
@@ -89,22 +92,14 @@ class PaperSnatcher(Method):
         classifies each by the class centres of the result. No stranger is used.
         """
         known, truth = queries.features[truth >= 0], truth[truth >= 0]
-        seen = self.compare(self.summarise(supports)[0][None], known)
-        errors = functional.cross_entropy(-seen.distances, truth, reduction="sum")
         is_labelled = supports.labels >= 0
-        labels = torch.cat([supports.labels[is_labelled], truth])
-        instances = self.transform(torch.cat([supports.features[is_labelled].mean(dim=1), known]))
-        to_centres = self._distances(instances, _means(instances, labels))
+        shots, labels = supports.features[is_labelled].mean(dim=1), supports.labels[is_labelled]
+        seen = self.compare(mean_by_group(shots, labels)[None], known)
+        errors = functional.cross_entropy(-seen.distances, truth, reduction="sum")
+        instances, labels = self.transform(torch.cat([shots, known])), torch.cat([labels, truth])
+        to_centres = self._distances(instances, mean_by_group(instances, labels))
         regulariser = functional.cross_entropy(-to_centres, labels)
         return errors / max(1, len(truth)) + REGULARISER_WEIGHT * regulariser
 
     def _distances(self, queries: Tensor, centres: Tensor) -> Tensor:
         return self.log_scale.exp() * (queries[:, None] - centres).square().sum(dim=-1)
-
-
-def _means(features: Tensor, labels: Tensor) -> Tensor:
-    """Equation 1, without counter-examples. result: (labels, embed_dim)"""
-    features, labels = features[labels >= 0], labels[labels >= 0]
-    counts = labels.bincount()
-    sums = features.new_zeros(len(counts), features.shape[1]).index_add(0, labels, features)
-    return sums / counts[:, None]

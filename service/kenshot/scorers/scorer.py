@@ -1,195 +1,114 @@
-"""A scorer: in each of its stages a method, sources of evidence, and a calibrator to weigh them.
+"""A scorer: stages that gather evidence about each candidate, and decide with one network each.
 
-A query goes from stage to stage, each with more encoders, until a gate expects no gain from that.
-Before them all may come a glance: the first stage, on a smaller picture of the query.
+A query goes from stage to stage until a gate expects no gain from the next. No query affects
+another's scores, and the supports' order affects none.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kenshot.scorers.embedding import Embedding
-from kenshot.scorers.evidence.source import Case, Source
-from kenshot.scorers.exits import Exit, Outcome
-from kenshot.scorers.method import Method, Queries, Supports, Tensors
-from kenshot.scorers.neighbourhood import Neighbourhood, beyond, compare
-from kenshot.scorers.statistics import SupportStatistics
+from kenshot.scorers.decision import Chances, Network, Reason, Scores
+from kenshot.scorers.examiner import Evidence, Examiner, Prepared
+from kenshot.scorers.inputs import Asking, Queries
 
-
-class Step(NamedTuple):
-    """One turn at a query."""
-
-    stage: int
-    encoders: int
-    """How many of the model's must have seen it at their full size."""
-
-    @property
-    def is_glance(self) -> bool:
-        return not self.encoders
-
-
-GLANCE = Step(0, 0)
-# With this cosine to a prototype, a glance would settle one query in a thousand.
-_PLAINLY_NEAR = 0.4
-
-
-class Prepared(NamedTuple):
-    """All that a stage keeps of an episode. It is never changed."""
-
-    statistics: SupportStatistics
-    summary: Tensors
-    """The method's."""
-    kept: Mapping[str, Tensors]
-    """Each source's."""
-
-    @property
-    def trusts_gates(self) -> bool:
-        """They meet few episodes of mixed origins in fitting."""
-        return not len(self.statistics.origins)
-
-
-class Findings(NamedTuple):
-    """All that is known of each query before the calibrator."""
-
-    case: Case
-    evidence: Tensor
-    """(queries, columns)"""
-    ruled_out: Tensor
-    """(queries, outcomes)"""
-    heat: Tensor | None = None
-
-    @property
-    def labels(self) -> Tensor:
-        """(queries, labels), the best first."""
-        return self.case.near.labels.gather(1, self.case.order)
-
-
-class Scores(NamedTuple):
-    labels: Tensor
-    """(queries, candidates), the best first."""
-    probabilities: Tensor
-    """(queries, candidates), given that the query has one of the labels."""
-    supports: Tensor
-    """(queries, candidates): the row of each candidate's nearest support."""
-    distance: Tensor
-    """(queries,), on the method's own scale."""
-    unknown_score: Tensor
-    """(queries,): the estimated chance that the best candidate is not the truth."""
-    reason: Tensor
-    """(queries,): the index in `REASONS` of what a rejection would be for."""
-    passes_on: Tensor
-    """(queries,): whether the next step has to answer instead."""
-    heat: Tensor
-    """(queries, patches): where each is strange. It has no patches unless the method says."""
+MOST_CHANCE_REJECTED = 0.2
+"""A stage that may only reject passes on whatever has more of a chance of a label."""
+ACCEPTED_SHARES = 0.0, 0.01, 0.05, 0.1, 0.2, 0.5, 1.0
+_NEARLY_ONE = 1 - 1e-6  # A score of 1 is accepted at no threshold.
+_OFF_THE_SHORTLIST = -1e4
 
 
 class Stage(nn.Module):
-    """Two pure steps. No query affects another's scores, and the supports' order affects none."""
+    read: Tensor
+    """For each of a support's features, the one of a query's that it is compared with."""
 
     def __init__(
-        self,
-        embedding: Embedding,
-        method: Method,
-        sources: Mapping[str, Source],
-        least_gain: float | None = None,
+        self, examiner: Examiner, read: Tensor, least_gain: float | None, only_rejects: bool = False
     ) -> None:
-        """least_gain: for which it passes a query on; None if it is the last stage"""
+        """least_gain: for which it passes a query on; None if it is the last"""
         super().__init__()
-        self.embedding, self.method = embedding, method
-        self.encoders = [part.name for part in embedding.parts]
-        self._sources = sources
-        self.exit = None if method.is_calibrated else Exit(sources, least_gain)
+        self.register_buffer("read", read, persistent=False)
+        self.least_gain, self.only_rejects = least_gain, only_rejects
+        self._method_ranks, count = examiner.method.ranks, len(examiner.columns)
+        self.network = Network(count) if examiner.method.has_weights else None
+        self.gate = None if least_gain is None else Network(count + len(Reason))
 
-    def prepare(self, supports: Supports) -> Prepared:
-        """For an episode of at least one label."""
-        supports = self.embedding.of_supports(supports)
-        statistics = SupportStatistics.of(supports.features, supports.labels)
-        kept = {
-            name: source.prepare(supports, statistics) for name, source in self._sources.items()
-        }
-        return Prepared(statistics, self.method.summarise(supports), kept)
+    def ranked(self, logits: Tensor, opinion: Tensor) -> Tensor:
+        """The network's logits, or their total in the method's shares if that `ranks`."""
+        if self._method_ranks:
+            return logits.logsumexp(1, keepdim=True) + opinion.log_softmax(1)
+        return logits
 
-    def examine(self, prepared: Prepared, queries: Queries) -> Findings:
-        queries = self.embedding.of_queries(queries)
-        near = compare(prepared.statistics, queries.features)
-        logits, distance, is_blank, heat = self.method.judge(prepared.summary, queries, near)
-        probabilities, order = logits.softmax(1).sort(descending=True, stable=True)
-        case = Case(queries, near, order, probabilities, distance(order[:, 0]))
-        evidence = [each.measure(prepared.kept[name], case) for name, each in self._sources.items()]
-        columns = torch.cat([logits[:, :0], *evidence], 1)
-        return Findings(case, columns, _ruled_out(near, is_blank), heat)
-
-    def score(
-        self, prepared: Prepared, queries: Queries, top_k: int, way_out: Exit | None = None
-    ) -> Scores:
-        """With `top_k` candidates for each query, or as many as there are labels.
-
-        way_out: in place of its own exit
-        """
-        findings = self.examine(prepared, queries)
-        _, near, order, probabilities, distance = findings.case
-        labels, supports = findings.labels, near.supports.gather(1, order)
-        if (missing := min(top_k, len(near.statistics.prototypes)) - labels.shape[1]) > 0:
-            more_labels, more_supports = beyond(near.statistics, near.query, labels, missing)
-            labels = torch.cat([labels, more_labels], dim=1)
-            supports = torch.cat([supports, more_supports], dim=1)
-            probabilities = functional.pad(probabilities, (0, missing))
-        if way_out := way_out or self.exit:
-            chances = way_out.chances(findings.evidence, findings.ruled_out)
-            passes_on = way_out.passes_on(findings.evidence, chances, prepared.trusts_gates)
-        else:
-            chances = _chances_of_distance(near, probabilities[:, 0], distance)
-            passes_on = torch.zeros_like(distance, dtype=torch.bool)
+    def decide(self, evidence: Evidence, top_k: int, multi_label: bool = False) -> Scores:
+        """top_k: at most the number of labels"""
+        closeness, nearest_supports, candidates, columns, opinion = evidence
+        logits, is_label = self._logits(evidence, multi_label), evidence.is_label
+        everything = functional.pad(closeness + _OFF_THE_SHORTLIST, (0, 2))
+        by_label = everything.scatter(1, candidates, logits)[:, :-2]
+        best_first, labels = by_label.topk(top_k)
+        # With `multi_label`, a label has to outweigh only "none" and the counter-examples.
+        against = functional.pad(logits.masked_fill(is_label, -torch.inf), (0, 1))
+        if multi_label:
+            logits = logits.masked_fill(is_label & (candidates != labels[:, :1]), -torch.inf)
+        chances = Chances.of(logits, is_label)
+        unknown_score = chances.of_reasons.sum(1).clamp_max(_NEARLY_ONE)
         return Scores(
-            labels[:, :top_k],
-            probabilities[:, :top_k],
-            supports[:, :top_k],
-            distance,
-            1 - chances[:, Outcome.RIGHT],
-            chances[:, : Outcome.RIGHT].argmax(1),
-            passes_on,
-            distance.new_empty(len(distance), 0) if findings.heat is None else findings.heat,
+            labels,
+            by_label.softmax(1).gather(1, labels),
+            nearest_supports.gather(1, labels),
+            (against.logsumexp(1, keepdim=True) - best_first).sigmoid(),
+            opinion.distance if opinion else torch.full_like(unknown_score, torch.nan),
+            torch.ones_like(unknown_score) if self.only_rejects else unknown_score,
+            chances.of_reasons.argmax(1),
+            self._passes_on(columns, chances),
+            opinion.heat if opinion and opinion.heat is not None else logits[:, :0],
         )
+
+    def _logits(self, evidence: Evidence, multi_label: bool) -> Tensor:
+        if self.network is None:
+            assert evidence.opinion  # Only a network reads words, so there are photos.
+            return evidence.opinion.logits
+        logits: Tensor = self.network(evidence.columns)
+        if multi_label or evidence.opinion is None:
+            return logits
+        return self.ranked(logits, evidence.opinion.logits)
+
+    def _passes_on(self, columns: Tensor, chances: Chances) -> Tensor:
+        if self.gate is None or self.least_gain is None:
+            return torch.zeros_like(chances.best, dtype=torch.bool)
+        of_best = columns.take_along_dim(chances.best[:, None, None], 1)[:, 0]
+        gain: Tensor = self.gate(torch.cat([of_best, chances.of_reasons], 1)).sigmoid()
+        may_be_right = chances.of_labels.amax(1) > MOST_CHANCE_REJECTED
+        return (gain >= self.least_gain) | (may_be_right & self.only_rejects)
 
 
 class Scorer(nn.Module):
-    def __init__(self, stages: Sequence[Stage], glance: Exit | None = None) -> None:
+    usual_thresholds: Tensor
+    """Those that accept each of the `ACCEPTED_SHARES` of strangers, over many subjects."""
+
+    def __init__(self, examiners: Sequence[Examiner], stages: Sequence[Stage]) -> None:
+        """examiners: each stage's"""
         super().__init__()
-        self.stages, self.glance = list(stages), glance
-        self.steps = [GLANCE] if glance else []
-        self.steps += [Step(number, len(each.encoders)) for number, each in enumerate(stages)]
-        self.aligns = stages[0].method.aligns
-        self.has_weights = not stages[0].method.is_calibrated
+        self.examiners, self.stages = list(dict.fromkeys(examiners[::-1]))[::-1], list(stages)
+        self._examiner_of = list(map(self.examiners.index, examiners))
+        method, self.columns = examiners[-1].method, [each.columns for each in examiners]
+        self.aligns, self.has_weights = method.aligns, method.has_weights
+        self.add_module("examiner", nn.ModuleList(self.examiners))
         self.add_module("stage", nn.ModuleList(stages))
+        self.register_buffer("usual_thresholds", torch.tensor(ACCEPTED_SHARES))
 
-    def exit_of(self, step: Step) -> Exit | None:
-        """None if the method `is_calibrated`."""
-        return self.glance if step.is_glance else self.stages[step.stage].exit
+    @property
+    def reads_words(self) -> bool:
+        return bool((words := self.examiners[-1].words) and words.is_fitted)
 
-    def may_be_unrelated(self, prepared: Prepared, glances: Tensor) -> Tensor:
-        """Whether scoring each glance is worth its time. result: (queries,)"""
-        points = functional.normalize(self.stages[0].embedding(glances), dim=1)
-        return (points @ prepared.statistics.prototypes.T).amax(1) < _PLAINLY_NEAR
-
-    def score(self, step: Step, prepared: Prepared, queries: Queries, top_k: int) -> Scores:
-        return self.stages[step.stage].score(prepared, queries, top_k, self.exit_of(step))
-
-
-def _chances_of_distance(near: Neighbourhood, best_probability: Tensor, distance: Tensor) -> Tensor:
-    """For a method that `is_calibrated`. result: (queries, outcomes)"""
-    known, strange = (-distance).exp(), -(-distance).expm1()
-    countered = strange * (near.counter_cosine > near.support_cosine.amax(1))
-    right = known * best_probability
-    return torch.stack([strange - countered, known - right, countered, right], 1)
-
-
-def _ruled_out(near: Neighbourhood, is_blank: Tensor | None) -> Tensor:
-    ruled_out = near.labels.new_zeros(len(near.labels), len(Outcome), dtype=torch.bool)
-    ruled_out[:, Outcome.COUNTER_EXAMPLE] = near.counter_cosine <= -1
-    ruled_out[:, Outcome.OTHER_LABEL] = near.labels.shape[1] == 1
-    if is_blank is not None:
-        ruled_out[:, Outcome.STRANGER + 1 :] |= is_blank[:, None]
-    return ruled_out
+    def examine(
+        self, stage: int, prepared: Sequence[Prepared], queries: Queries, multi_label: bool = False
+    ) -> Asking[Evidence]:
+        """prepared: by each of the `examiners`, or by the last alone if only its stage is to run"""
+        own, features = self._examiner_of[stage], queries.features[:, self.stages[stage].read]
+        kept = prepared[own - len(self.examiners)]
+        return self.examiners[own].examine(kept, replace(queries, features=features), multi_label)

@@ -6,67 +6,69 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kenshot.scorers.origins import origin_axes, without_origins
-from kenshot.scorers.rows import sum_by_label
+from kenshot.scorers.inputs import COUNTER_EXAMPLE, Supports
 
-COUNTER_EXAMPLE = -1
-
-# Two supports are one photo up to a gap (1 − their cosine) of this share of the episode's mean gap,
-# or of the least gap if that is more. From twice that they are two photos.
-COPY_SHARE, LEAST_COPY_GAP = 0.14, 0.05
+# Two supports are duplicates up to a gap (1 − their cosine) of this share of the episode's mean
+# gap, or of the least gap if that is more. From twice that they are two photos.
+DUPLICATE_SHARE, LEAST_DUPLICATE_GAP = 0.14, 0.05
 # The variance that every direction is taken to have, seen in the supports or not: a part that
 # follows the supports' own spread, and a floor for when they have none.
 RELATIVE_SHRINKAGE, LEAST_SHRINKAGE = 1.2, 0.05
 # What a label's spread is taken to be until its supports say otherwise, and how firmly.
 _USUAL_COSINE, _USUAL_WEIGHT = 0.6, 0.3
+_RIDGE, _INTERCEPT = 0.1, 0.55
 _ROWS_AT_ONCE, _KIN_REACH = 192, 1000
 
 
 class SupportStatistics(NamedTuple):
+    """The candidates are the labels, and then all the counter-examples as one more."""
+
     points: Tensor
     """(supports, embed_dim): each support's mean direction over its views."""
     groups: Tensor
-    """(supports,): its label, or the count of labels for a counter-example."""
+    """(supports,): its candidate."""
+    is_label: Tensor
+    """(candidates,)"""
     prototypes: Tensor
-    """(labels, embed_dim), of length 1"""
+    """(candidates, embed_dim), of length 1"""
+    duals: Tensor
+    """(candidates, embed_dim + 1): see `_duals`."""
     whitener: Tensor
     shots: Tensor
-    """(labels,), with near copies of one photo as one."""
+    """(candidates,), with duplicates as one."""
     tightness: Tensor
-    """(labels,): the length of the mean of the label's points."""
+    """(candidates,): the length of the mean of its points."""
     steadiness: Tensor
-    """(labels,): how far the views of one support agree, up to 1."""
+    """(candidates,): how far the views of one support agree, up to 1."""
     spreads: Tensor
-    """(labels, 3): the mean cosine between supports, that to the nearest, and the first's std."""
+    """(candidates, 3): its supports' mean cosine, that to the nearest, and the first's std."""
     episode_spread: Tensor
     """(3,): the same over all labels."""
-    origins: Tensor
-    """(axes, embed_dim), mostly none: the `origin_axes` that are taken out of every picture."""
 
     @classmethod
-    def of(cls, embeddings: Tensor, labels: Tensor) -> "SupportStatistics":
-        """embeddings: (supports, views, embed_dim); labels: (supports,)"""
-        points, steadiness = view_centres(embeddings.float())
-        count = int(labels.max()) + 1
-        groups = labels.masked_fill(labels == COUNTER_EXAMPLE, count)
-        origins = origin_axes(points, groups, count)
-        points = without_origins(origins, points)
-        rows = groups.argsort(stable=True)[: int((groups < count).sum())]
-        members, labels = points.index_select(0, rows), groups[rows]
-        kin = kinship(members, labels)
-        shots = sum_by_label(kin.weight, labels, count)
-        means = sum_by_label(members * (kin.weight / shots[labels])[:, None], labels, count)
-        residuals = members.sub_(means.index_select(0, labels)).mul_(kin.weight.sqrt()[:, None])
+    def of(cls, supports: Supports) -> "SupportStatistics":
+        points, steadiness = view_centres(supports.features.float())
+        label_count = int(supports.labels.max()) + 1
+        groups = supports.labels.masked_fill(supports.labels == COUNTER_EXAMPLE, label_count)
+        owners, rows = groups.sort(stable=True)
+        members = points.index_select(0, rows)
+        kin = kinship(members, owners)
+        shots = sum_by_group(kin.weight, owners)
+        means = sum_by_group(members * (kin.weight / shots[owners])[:, None], owners)
+        roots = kin.weight.sqrt()[:, None]
+        residuals = (members - means.index_select(0, owners)).mul_(roots)
         return cls(
             points,
             groups,
+            torch.arange(len(shots), device=shots.device) < label_count,
             functional.normalize(means, dim=-1),
-            fit_whitener(residuals),
+            _duals(with_intercept(members).mul_(roots), owners, roots),
+            # Counter-examples are of no one kind, so their spread says nothing of a label's.
+            fit_whitener(residuals[: int((owners < label_count).sum())]),
             shots,
             torch.linalg.vector_norm(means, dim=-1),
-            sum_by_label(steadiness[rows] * kin.weight, labels, count) / shots,
-            *_spreads(kin, labels, count),
-            origins,
+            sum_by_group(steadiness[rows] * kin.weight, owners) / shots,
+            *_spreads(kin, owners, label_count),
         )
 
 
@@ -74,9 +76,9 @@ class Kinship(NamedTuple):
     """Each support among the others of its label. Every field: (supports,)"""
 
     weight: Tensor
-    """1 / the number of its copies, so that a burst counts as one photo."""
+    """1 / the number of its duplicates, so that a burst counts as one photo."""
     has_kin: Tensor
-    """From 0, if its label has only copies of it, to 1."""
+    """From 0, if its label has only duplicates of it, to 1."""
     mean_cosine: Tensor
     best_cosine: Tensor
 
@@ -94,28 +96,28 @@ def view_centres(views: Tensor) -> tuple[Tensor, Tensor]:
     return centres / steadiness.clamp_min(1e-12)[:, None], steadiness
 
 
-def kinship(points: Tensor, labels: Tensor, copy_share: float = COPY_SHARE) -> Kinship:
+def kinship(points: Tensor, labels: Tensor, share: float = DUPLICATE_SHARE) -> Kinship:
     """points: (supports, embed_dim), of length 1; labels: (supports,), in rising order"""
-    # In a large label a support meets only those near it in this order, among which are its copies.
+    # In a large label a support meets only those near it in this order, as its duplicates are.
     order = points.sum(1).argsort(stable=True)
     order = order[labels[order].argsort(stable=True)]
     points, found = points[order], points.new_empty(len(Kinship._fields), len(points))
     starts = torch.searchsorted(labels, labels).tolist()
     ends = torch.searchsorted(labels, labels, right=True).tolist()
     mean_gap = 1 - points.mean(0).square().sum()
-    copy_gap = (copy_share * mean_gap).clamp_min(LEAST_COPY_GAP)
+    duplicate_gap = (share * mean_gap).clamp_min(LEAST_DUPLICATE_GAP)
     for first in range(0, len(points), _ROWS_AT_ONCE):
         last = min(first + _ROWS_AT_ONCE, len(points)) - 1
         rows = slice(first, last + 1)
         columns = slice(max(starts[first], first - _KIN_REACH), min(ends[last], last + _KIN_REACH))
         cosines = points[rows] @ points[columns].T
         is_kin = (labels[rows, None] == labels[columns]).to(cosines.dtype)
-        distinct = ((1 - cosines) / copy_gap - 1).clamp(0, 1) * is_kin
+        distinct = ((1 - cosines) / duplicate_gap - 1).clamp(0, 1) * is_kin
         kin = distinct.sum(1)
-        copies = (is_kin.sum(1) - kin).clamp_min(1)
+        duplicates = (is_kin.sum(1) - kin).clamp_min(1)
         mean = (distinct * cosines).sum(1) / kin.clamp_min(1e-6)
         best = (cosines * (2 * distinct).clamp_max(1)).amax(1).maximum(mean)
-        found[:, order[rows]] = torch.stack([1 / copies, distinct.amax(1), mean, best])
+        found[:, order[rows]] = torch.stack([1 / duplicates, distinct.amax(1), mean, best])
     return Kinship(*found)
 
 
@@ -132,7 +134,9 @@ def fit_whitener(residuals: Tensor, floor: float = 1.0) -> Tensor:
     # In single precision it can fail to converge, when most labels have one support.
     variances, axes = (each.to(scatter.dtype) for each in torch.linalg.eigh(scatter.double()))
     variances = variances.clamp_min(0)
-    shrinkage = LEAST_SHRINKAGE + variances.sum() * (RELATIVE_SHRINKAGE / count + floor / embed_dim)
+    shrinkage = LEAST_SHRINKAGE + variances.sum() * (
+        RELATIVE_SHRINKAGE / max(1, count) + floor / embed_dim
+    )
     # Each axis has the length √variance, and is shortened by 1 − 1 / stretch.
     directions = axes.T @ residuals if is_few else (axes * variances.sqrt()).T
     stretch = (1 + variances / shrinkage).sqrt()
@@ -145,20 +149,43 @@ def whiten(whitener: Tensor, features: Tensor) -> Tensor:
     return functional.normalize(features - features @ whitener.T @ whitener, dim=-1)
 
 
-def mean_by_label(values: Tensor, statistics: SupportStatistics) -> Tensor:
-    """values: (supports, columns); result: (labels, columns)"""
-    count, ones = len(statistics.shots), torch.ones_like(values[:, :1])
-    sums, sizes = (sum_by_label(x, statistics.groups, count + 1)[:count] for x in (values, ones))
-    return sums / sizes
+def sum_by_group(values: Tensor, groups: Tensor, count: int = 0) -> Tensor:
+    """values: (supports, ...); groups: (supports,); result: (`count`, or else the groups, ...)"""
+    sums = values.new_zeros(count or int(groups.max()) + 1, *values.shape[1:])
+    return sums.index_add(0, groups, values)
 
 
-def _spreads(kin: Kinship, labels: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """results: (labels, 3), by label; (3,), for the episode"""
+def mean_by_group(values: Tensor, groups: Tensor) -> Tensor:
+    """values: (supports, columns); result: (groups, columns)"""
+    return sum_by_group(values, groups) / groups.bincount()[:, None]
+
+
+def with_intercept(points: Tensor) -> Tensor:
+    return functional.pad(points, (0, 1), value=_INTERCEPT)
+
+
+def _duals(points: Tensor, groups: Tensor, roots: Tensor) -> Tensor:
+    """Their products with a query give each candidate's mean share in it, by ridge regression.
+
+    What several candidates' supports have in common goes to none of them. So phone photos, which
+    only some products of a catalogue have, do not draw every other phone photo.
+    points: (supports, n), times `roots`, the square roots of their weights; result: (groups, n)
+    """
+    is_few = len(points) <= points.shape[1]
+    scatter = points @ points.T if is_few else points.T @ points
+    scatter.diagonal().add_(_RIDGE)
+    sums = sum_by_group(roots * (torch.linalg.solve(scatter, points) if is_few else points), groups)
+    duals: Tensor = sums if is_few else torch.linalg.solve(scatter, sums.T).T
+    return duals / sum_by_group(roots.square(), groups)
+
+
+def _spreads(kin: Kinship, groups: Tensor, label_count: int) -> tuple[Tensor, Tensor]:
+    """results: (candidates, 3); (3,), for the episode"""
     weight = kin.weight * kin.has_kin.square()
     moments = [torch.ones_like(weight), kin.mean_cosine, kin.best_cosine, kin.mean_cosine.square()]
-    sums = sum_by_label(torch.stack(moments, dim=1) * weight[:, None], labels, count)
+    sums = sum_by_group(torch.stack(moments, dim=1) * weight[:, None], groups)
     # In the episode's figures, a label of many supports counts for little more than one of few.
-    pooled = (sums / (1 + sums[:, :1] / 10)).sum(0, keepdim=True)
+    pooled = (sums / (1 + sums[:, :1] / 10))[:label_count].sum(0, keepdim=True)
     usual = sums.new_tensor([1, _USUAL_COSINE, _USUAL_COSINE, _USUAL_COSINE**2])
     pooled = pooled + _USUAL_WEIGHT * usual
     sums = torch.cat([sums + _USUAL_WEIGHT * pooled / pooled[:, :1], pooled])

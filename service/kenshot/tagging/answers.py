@@ -33,8 +33,17 @@ class Candidate(Output):
     label: str
     probability: float
     """Given that the picture has one of the episode's labels."""
-    support_id: str
-    """The label's support that is most like the picture."""
+    support_id: str | None
+    """The label's support that is most like the picture; null if it has only descriptions."""
+    metadata: Metadata | None = None
+
+
+class Tag(Output):
+    """One of the labels that apply to a picture."""
+
+    label: str
+    unknown_score: float
+    """From 0 to 1: the estimated chance that it does not apply."""
     metadata: Metadata | None = None
 
 
@@ -50,11 +59,23 @@ class Answer:
     encoders: tuple[str, ...]
     heat: tuple[float, ...] = ()
     """For each patch, row by row, the chance that it is a defect; if the scorer inspects."""
-    is_from_glance: bool = False
+    stage: int = 0
+    """The number of the one that answered."""
+    tags: tuple[Tag, ...] | None = None
+    """In a `multi_label` episode: the likeliest labels, accepted or not, the surest first."""
+
+    def tags_at(self, threshold: float) -> list[Tag]:
+        return [
+            tag.model_copy() for tag in self.tags or () if _passes(tag.unknown_score, threshold)
+        ]
 
     def label_at(self, threshold: float) -> str:
-        is_rejected = not self.candidates or self.unknown_score > threshold
-        return UNKNOWN if is_rejected else self.candidates[0].label
+        return self.candidates[0].label if _passes(self.unknown_score, threshold) else UNKNOWN
+
+
+def _passes(unknown_score: float, threshold: float) -> bool:
+    """A score of 1 passes no threshold, so a stage that may only reject does so at any."""
+    return unknown_score <= threshold and unknown_score < 1
 
 
 class PictureFault(Output):
@@ -72,6 +93,8 @@ class Result(Output):
     label: str | None = Field(examples=["cat"])
     """One of the episode's labels, or `unknown`; null if there is an `error`."""
     metadata: Metadata | None = None
+    tags: list[Tag] | None = None
+    """In a `multi_label` episode: every label that applies, the surest first."""
     reason: str | None = None
     """With `unknown`: `unfamiliar`, `ambiguous` (one of several labels) or `counter_example`."""
     unknown_score: float | None = Field(None, examples=[0.04])
@@ -99,6 +122,8 @@ class Result(Output):
             candidates=list(answer.candidates),
             encoders=list(answer.encoders),
         )
+        if answer.tags is not None:
+            result.tags = answer.tags_at(threshold)
         if result.label == UNKNOWN:
             result.reason = answer.reason
         return result

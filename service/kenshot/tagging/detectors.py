@@ -60,7 +60,7 @@ class PatchSpace(NamedTuple):
         return _unit(subject - _BACKDROP_SHARE * backdrop).numpy()
 
 
-class Plan(NamedTuple):
+class Assignment(NamedTuple):
     """Which supports an episode's detectors are made of."""
 
     supports: dict[str, list[int]]

@@ -2,17 +2,18 @@
 
 import collections
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
 
 import numpy as np
 import torch
 
 from kenshot.runtime.encoding import Encoding, Floats
 from kenshot.scorers.statistics import kinship, view_centres
-from kenshot.tagging.answers import UNKNOWN, Answer
-from kenshot.tagging.model import Examples, Model, PatchReader, PreparedEpisode
+from kenshot.tagging.answers import DEFAULT_TOP_K, UNKNOWN, Answer, Candidate
+from kenshot.tagging.examples import Examples, of_rows
+from kenshot.tagging.model import Model
 
 T = TypeVar("T")
 
@@ -22,7 +23,6 @@ MAX_TESTED, MAX_TESTED_WITH_PATCHES = 1000, 100
 # up to this share of them.
 _MOST_LEFT_OUT, _SUPPORTS_PREPARED = 0.2, 75 * 75
 _MAX_ROUNDS_WITH_PATCHES = 10
-_BATCH = 128
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,16 @@ class Attempt:
     label: str
     answer: Answer
     weight: float = 1.0
-    """Below 1 for one of several near copies, which tell no more than one."""
+    """Below 1 for one of several duplicates, which tell no more than one."""
+
+    @classmethod
+    def of(cls, name: str, label: str, answer: Answer, weight: float = 1.0) -> Self:
+        """Where each label is judged by itself, the other labels that it shows are no mistakes."""
+        if answer.tags is not None and label != UNKNOWN:
+            score = next((tag.unknown_score for tag in answer.tags if tag.label == label), 1.0)
+            own = Candidate(label=label, probability=1, support_id=None)
+            answer = replace(answer, candidates=(own,), unknown_score=score)
+        return cls(name, label, answer, weight)
 
     @property
     def is_ranked_first(self) -> bool:
@@ -59,27 +68,41 @@ class LeaveOneOut:
         self.embeddings = self._as_queries()[:, : model.manifest.encoders[0].embed_dim]
         self.weights = _weights(self.embeddings, examples.labels, rows)
 
+    def can_try(self, label: str) -> bool:
+        """Something has to be left of it without one support."""
+        return label != UNKNOWN and self.counts[label] + (label in self.examples.descriptions) > 1
+
     def known(self) -> list[Attempt]:
-        """Each support as a query to the others. A label's only support cannot be tried so."""
-        labels = self.examples.labels
-        rows = [
-            row for row in self.tested if labels[row] != UNKNOWN and self.counts[labels[row]] > 1
-        ]
+        """Each support as a query to the others."""
+        rows = [row for row in self.tested if self.can_try(self.examples.labels[row])]
         folds = self._folds(rows, len(self.tested))
         return [attempt for fold in folds for attempt in self._try(fold, set(fold))]
 
     def strangers(self) -> list[Attempt]:
-        """Each label's supports as queries to the other labels; the counter-examples likewise."""
-        labels = self.examples.labels
+        """Each label's supports as queries to the other labels; the counter-examples likewise.
+
+        With `multi_label` they may show those too, so only the counter-examples are strangers.
+        """
+        labels, names = self.examples.labels, self.examples.label_names
         left_out = sorted({labels[row] for row in self.tested})
-        if len(self.counts.keys() - {UNKNOWN}) < 2:
-            has_both = len(self.counts) == 2
-            left_out = [UNKNOWN] if has_both else []
+        if len(names) < 2 or self.examples.multi_label:
+            left_out = [UNKNOWN] if names and UNKNOWN in left_out else []
         attempts: list[Attempt] = []
         for fold in map(set, self._folds(left_out, sum(self.counts[x] for x in left_out))):
             absent = {row for row, label in enumerate(labels) if label in fold}
-            attempts += self._try([row for row in self.tested if row in absent], absent)
+            attempts += self._try([row for row in self.tested if row in absent], absent, fold)
         return attempts
+
+    def doubt_of_words(self) -> dict[str, list[float]]:
+        """By described label: its supports' `unknown_score`, when its words are all it has."""
+        labels, doubts = self.examples.labels, collections.defaultdict(list)
+        if rows := [row for row in self.tested if labels[row] in self.examples.descriptions]:
+            words = replace(self.examples.select([]), multi_label=True)
+            episode = self._model.prepare(self._scorer, words)
+            answers = self._model.answer(episode, list(map(Encoding, self._as_queries()[rows])))
+            for row, answer in zip(rows, answers, strict=True):
+                doubts[labels[row]].append(Attempt.of("", labels[row], answer).answer.unknown_score)
+        return doubts
 
     def _folds(self, items: list[T], supports: int) -> list[list[T]]:
         """What each round leaves out. supports: how many all the rounds do"""
@@ -96,39 +119,19 @@ class LeaveOneOut:
             :, views.index(spec.query_view) if spec.query_view in views else 0
         ]
 
-    def _try(self, rows: Sequence[int], absent: set[int]) -> Iterator[Attempt]:
+    def _try(
+        self, rows: Sequence[int], absent: set[int], undescribed: Collection[str] = ()
+    ) -> Iterator[Attempt]:
         ids, labels = self.examples.ids, self.examples.labels
         rest = self.examples.select([row for row in range(len(ids)) if row not in absent])
-        queries = [Encoding(features) for features in self._as_queries()[rows]]
-        answers = answer_all(
-            self._model, self._scorer, rest, queries, self.examples.select(rows).patches
+        rest = replace(
+            rest, descriptions={x: y for x, y in rest.descriptions.items() if x not in undescribed}
         )
+        queries = [Encoding(features) for features in self._as_queries()[rows]]
+        episode, own = self._model.prepare(self._scorer, rest), of_rows(self.examples.patches, rows)
+        answers = self._model.answer(episode, queries, DEFAULT_TOP_K, rest.patches, own)
         for row, answer in zip(rows, answers, strict=True):
-            yield Attempt(ids[row], labels[row], answer, float(self.weights[row]))
-
-
-def answer_all(
-    model: Model,
-    scorer: str,
-    examples: Examples,
-    queries: Sequence[Encoding],
-    patches: PatchReader,
-) -> list[Answer]:
-    """In batches, which bounds the memory. patches: the queries', read only if they are needed"""
-    episode = model.prepare(scorer, examples)
-    if size := model.patch_size(episode):
-        whole = (x._replace(patches=patches([row], size)[0]) for row, x in enumerate(queries))
-        return [_answer_with_patches(model, episode, examples, query, size) for query in whole]
-    batches = (queries[start : start + _BATCH] for start in range(0, len(queries), _BATCH))
-    return [answer for batch in batches for answer in model.answer(episode, batch)]
-
-
-def _answer_with_patches(
-    model: Model, episode: PreparedEpisode, examples: Examples, query: Encoding, size: int
-) -> Answer:
-    rows = model.shortlist(episode, query)
-    support_patches = dict(zip(rows, examples.patches(rows, size), strict=True))
-    return model.answer(episode, [query], support_patches=support_patches)[0]
+            yield Attempt.of(ids[row], labels[row], answer, float(self.weights[row]))
 
 
 def _even_sample(count: int, at_most: int) -> list[int]:
@@ -142,6 +145,6 @@ def _weights(embeddings: Floats, labels: Sequence[str], rows: Sequence[int]) -> 
     if rows:
         numbers = np.unique(np.array(labels, object)[rows], return_inverse=True)[1]
         points, _ = view_centres(torch.from_numpy(embeddings[rows, None]))
-        # Photos that are only alike, beside labels that lie far apart, are not called copies.
-        weights[rows] = kinship(points, torch.from_numpy(numbers), copy_share=0).weight.numpy()
+        # Photos that are only alike, beside labels that lie far apart, are not called duplicates.
+        weights[rows] = kinship(points, torch.from_numpy(numbers), share=0).weight.numpy()
     return weights

@@ -1,18 +1,34 @@
 """A model's folder, as its manifest.json describes it."""
 
-import itertools
+import functools
 import json
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, PrivateAttr, ValidationError, model_validator
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, PositiveInt, PrivateAttr, ValidationError, model_validator
 
 from kenshot.errors import SetupError
-from kenshot.runtime.spec import EncoderSpec
+from kenshot.runtime.spec import EncoderSpec, Look, columns_of
+from kenshot.runtime.text import TextSpec
 from kenshot.runtime.weights import Entry
 
 MODEL_STORE = Path(__file__).parent.parent / "model_store"
 MANIFEST = "manifest.json"
+_USUAL_EVIDENCE = "opinion", "neighbours", "similarities", "episode", "rivals", "layout", "blank"
+
+
+class StageSpec(Entry):
+    encoders: dict[str, PositiveInt] = Field(min_length=1)
+    """By name: the size in which each sees the query."""
+    gate: float = 0.0
+    """The least expected gain for which it passes a query on to the next stage."""
+    only_rejects: bool = False
+
+    @property
+    def looks(self) -> list[Look]:
+        return [Look(*each) for each in self.encoders.items()]
 
 
 class ScorerSpec(Entry):
@@ -20,23 +36,15 @@ class ScorerSpec(Entry):
     """Its method."""
     description: str = ""
     options: dict[str, Any] = Field(default_factory=dict)
-    evidence: tuple[str, ...] = ("opinion", "neighbours", "similarities", "episode")
+    evidence: tuple[str, ...] = _USUAL_EVIDENCE
     conditions: bool = False
     """Whether it is also fitted to pictures by night, on their side and so on, and whitens them."""
-    stages: tuple[tuple[str, ...], ...] = ()
-    """The encoders that each stage joins. By default there is one stage, which joins them all."""
-    gate: float = 0.0
-    """The least expected gain for which a stage passes a query on to the next."""
-    glance_gate: float | None = None
-    """The same for a glance, if it begins with one."""
+    stages: tuple[StageSpec, ...] = ()
+    """By default there is one, with every encoder at its own size."""
     fixed_view: bool = False
     """Whether it looks at where the labels differ, when the supports share their background."""
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if "conditions" in self.evidence and not self.conditions:
-            raise ValueError('the evidence `conditions` needs `"conditions": true`')
-        return self
+    weights_from: str | None = None
+    """A shipped model whose weights it uses, unless it has been fitted by itself."""
 
 
 class Manifest(Entry):
@@ -67,7 +75,8 @@ class Manifest(Entry):
         except ValueError as error:
             raise SetupError(
                 "invalid_manifest",
-                f"{folder / MANIFEST} is not a valid manifest: {_faults(error)}.",
+                f"{folder / MANIFEST} is not a valid manifest: {_faults(error)}. If an earlier "
+                "release's `kenshot train` wrote it, run that again with a new --out.",
             ) from error
         manifest._folder = folder
         return manifest
@@ -76,53 +85,38 @@ class Manifest(Entry):
     def _check(self) -> Self:
         if bool(self.sole_encoder) == bool(self.listed_encoders):
             raise ValueError("it needs either `encoder` or `encoders`")
-        if len({encoder.name for encoder in self.encoders}) < len(self.encoders):
+        encoders = {encoder.name: encoder for encoder in self.encoders}
+        if len(encoders) < len(self.encoders):
             raise ValueError("each of its encoders needs a name of its own")
         if len({len(encoder.support_views) for encoder in self.encoders}) > 1:
             raise ValueError("its encoders need equally many support_views")
-        if any(encoder.glance for encoder in self.encoders[1:]):
-            raise ValueError("only its first encoder can have a glance")
-        for name in self.scorers:
-            self._check_stages(name)
-        looks_closer = (spec.fixed_view or spec.kind == "inspect" for spec in self.scorers.values())
-        if any(looks_closer) and not self.encoders[0].scans:
-            raise ValueError("`inspect` and `fixed_view` need DINOv2 as the first encoder")
+        for name, spec in self.scorers.items():
+            if strange := {x for stage in spec.stages for x in stage.encoders} - encoders.keys():
+                raise ValueError(f"the scorer {name!r} has no encoder {min(strange)!r}")
+            if spec.stages and spec.stages[-1].only_rejects:
+                raise ValueError(f"the last stage of the scorer {name!r} must be able to accept")
+            if (spec.fixed_view or spec.kind == "inspect") and not self.encoders[0].scans:
+                raise ValueError("`inspect` and `fixed_view` need DINOv2 as the first encoder")
         if self.default_scorer not in (None, *self.scorers):
             raise ValueError(f"its default_scorer is not one of {', '.join(self.scorers)}")
         return self
-
-    def _check_stages(self, scorer: str) -> None:
-        """A query goes down the list of encoders, so a stage can neither skip nor reorder them."""
-        names, stages = tuple(self.columns), self.stages_of(scorer)
-        for earlier, stage in itertools.pairwise([(), *stages]):
-            if len(stage) <= len(earlier) or stage != names[: len(stage)]:
-                raise ValueError(
-                    f"the scorer {scorer!r} has the stage {list(stage)}, but each stage must list "
-                    f"the first of {list(names)} in that order, and more than the stage before"
-                )
-        if self.scorers[scorer].glance_gate is not None and (
-            len(stages[0]) > 1 or not self.encoders[0].glance
-        ):
-            raise ValueError(
-                f"the scorer {scorer!r} has a glance_gate, so its first stage must be the first "
-                "encoder alone, and that needs a glance"
-            )
-        has_palette = any(each.has_palette for each in self.encoders[: len(stages[0])])
-        if "colour" in self.scorers[scorer].evidence and not has_palette:
-            raise ValueError(
-                f"the evidence `colour` of the scorer {scorer!r} needs the network "
-                "dinov2-palette in its first stage"
-            )
 
     @property
     def folder(self) -> Path:
         return self._folder
 
-    @property
+    @functools.cached_property
     def encoders(self) -> tuple[EncoderSpec, ...]:
-        if self.sole_encoder is None:
-            return self.listed_encoders
-        return (self.sole_encoder.model_copy(update={"name": self.name}),)
+        """Each with the sizes in which some stage has it see a query."""
+        specs = self.listed_encoders
+        if self.sole_encoder:
+            specs = (self.sole_encoder.model_copy(update={"name": self.name}),)
+        looks = [x for each in self.scorers.values() for stage in each.stages for x in stage.looks]
+        return tuple(x.also_in({size for name, size in looks if name == x.name}) for x in specs)
+
+    @property
+    def text(self) -> TextSpec | None:
+        return next((each.text for each in self.encoders if each.text), None)
 
     @property
     def scorers(self) -> dict[str, ScorerSpec]:
@@ -130,21 +124,22 @@ class Manifest(Entry):
         return dict(sorted(self.listed_scorers.items(), key=lambda x: x[0] != self.default_scorer))
 
     @property
-    def columns(self) -> dict[str, slice]:
-        """A picture's features are those of each encoder in turn. This is where each one's lie."""
-        ends = list(itertools.accumulate((each.feature_dim for each in self.encoders), initial=0))
-        return {each.name: slice(*ends[n : n + 2]) for n, each in enumerate(self.encoders)}
-
-    @property
     def support_shape(self) -> tuple[int, int]:
         """(views, features)"""
         return len(self.encoders[0].support_views), sum(each.feature_dim for each in self.encoders)
 
-    def stages_of(self, scorer: str) -> tuple[tuple[str, ...], ...]:
-        """The names of the encoders that each joins."""
-        return self.scorers[scorer].stages or (tuple(self.columns),)
+    @functools.cached_property
+    def stored_columns(self) -> NDArray[np.int64]:
+        """For each of a query's features, the one that stands for it in a stored picture's."""
+        columns, sizes = columns_of(self.encoders), {x.name: x.size for x in self.encoders}
+        return np.array(np.r_[*(columns[Look(name, sizes[name])] for name, _ in columns)])
+
+    def stages_of(self, scorer: str) -> tuple[StageSpec, ...]:
+        sizes = {each.name: each.size for each in self.encoders}
+        return self.scorers[scorer].stages or (StageSpec(encoders=sizes),)
 
     def weights_of(self, scorer: str) -> Path:
+        """Where they are written, which is in the model's own folder."""
         return self._folder / f"{scorer}.safetensors"
 
 

@@ -1,128 +1,40 @@
-"""A model's scorers, put to work on features that carry names."""
+"""A model's scorers, put to work on features that carry names. It fetches the patches they want."""
 
 import contextlib
 import functools
 import hashlib
-import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
-import safetensors.torch
 import torch
-from numpy.typing import NDArray
-from safetensors import SafetensorError
 from torch import Tensor
-from torch.utils._pytree import tree_leaves, tree_map
 
 import kenshot.scorers
 from kenshot.errors import InvalidError, SetupError
+from kenshot.images.picture import Picture
+from kenshot.runtime.encoder import Encoder
 from kenshot.runtime.encoding import Encoding, Floats
-from kenshot.scorers import METHODS
-from kenshot.scorers.embedding import Embedding, Part
-from kenshot.scorers.evidence import SOURCES
-from kenshot.scorers.exits import REASONS, GlanceExit
+from kenshot.runtime.text import no_words
+from kenshot.scorers.decision import Reason, Scores
+from kenshot.scorers.examiner import NO_SUPPORT
 from kenshot.scorers.fixed_view import FixedView
+from kenshot.scorers.inputs import Asking, Queries, answered
 from kenshot.scorers.inspection import PATCH_SIZE
-from kenshot.scorers.method import Queries, Supports
-from kenshot.scorers.scorer import Prepared, Scorer, Scores, Stage, Step
-from kenshot.scorers.statistics import COUNTER_EXAMPLE, SupportStatistics
-from kenshot.tagging.answers import DEFAULT_TOP_K, UNKNOWN, Answer, Candidate
+from kenshot.scorers.scorer import Scorer
+from kenshot.tagging.answers import DEFAULT_TOP_K, Answer, Candidate, Tag
+from kenshot.tagging.examples import Examples, PatchReader, PreparedEpisode
 from kenshot.tagging.manifest import Manifest
+from kenshot.tagging.weights import load_scorer, weights_file
 
-_HEADER = "header"
+T = TypeVar("T")
 
-PatchReader = Callable[[Sequence[int], int], list[Floats]]
-"""Given pictures' rows and the side of a square, their patches. It encodes them, which is slow."""
-
-
-def no_patches(rows: Sequence[int], size: int) -> list[Floats]:
-    raise InvalidError(
-        "unsupported_scorer",
-        "This scorer needs the supports' patches, which only an episode in the service can give. "
-        "Measure it with an episode's report, or with tuning on validation pictures.",
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class PreparedEpisode:
-    scorer: str
-    labels: tuple[str, ...]
-    support_ids: tuple[str, ...]
-    stages: tuple[Prepared, ...]
-    """Empty if it has no labels."""
-    fixed_view: FixedView | None = None
-    may_glance: bool = True
-
-    def for_regions(self) -> Self:
-        """One that is cut out shows no fixed view, and has passed a look at its heat already."""
-        return replace(self, fixed_view=None, may_glance=False)
-
-    @property
-    def byte_count(self) -> int:
-        return sum(tensor.nbytes for tensor in tree_leaves(self._tensors))
-
-    @property
-    def _tensors(self) -> tuple[tuple[Prepared, ...], tuple[Tensor, ...]]:
-        return self.stages, self.fixed_view or ()
-
-    def to_bytes(self) -> bytes:
-        tensors: dict[str, Tensor] = {}
-
-        def put_aside(tensor: Tensor) -> str:
-            # A copy, because safetensors refuses tensors that share memory.
-            tensors[key := str(len(tensors))] = tensor.contiguous().clone()
-            return key
-
-        header = [self.scorer, self.labels, self.support_ids, tree_map(put_aside, self._tensors)]
-        tensors[_HEADER] = torch.frombuffer(
-            bytearray(json.dumps(header).encode()), dtype=torch.uint8
-        )
-        return safetensors.torch.save(tensors)
-
-    @classmethod
-    def from_bytes(cls, data: bytes, device: str) -> Self:
-        tensors = safetensors.torch.load(data)
-        scorer, labels, support_ids, keys = json.loads(tensors[_HEADER].numpy().tobytes())
-        fields, view = tree_map(lambda key: tensors[key].to(device), keys)
-        stages = [
-            Prepared(SupportStatistics(*statistics), summary, kept)
-            for statistics, summary, kept in fields
-        ]
-        fixed_view = FixedView(*view) if view else None
-        return cls(scorer, tuple(labels), tuple(support_ids), tuple(stages), fixed_view)
-
-
-@dataclass(frozen=True)
-class Examples:
-    """An episode's supports, encoded."""
-
-    ids: Sequence[str]
-    labels: Sequence[str]
-    features: Floats
-    """(supports, views, features)"""
-    samples: Floats | None = None
-    """(samples, views, features): its unlabelled pictures."""
-    patches: PatchReader = no_patches
-
-    @functools.cached_property
-    def label_names(self) -> tuple[str, ...]:
-        return tuple(sorted(set(self.labels) - {UNKNOWN}))
-
-    @functools.cached_property
-    def label_numbers(self) -> NDArray[np.int64]:
-        """Each support's place in `label_names`, or `COUNTER_EXAMPLE`."""
-        numbers = {label: number for number, label in enumerate(self.label_names)}
-        return np.array([numbers.get(label, COUNTER_EXAMPLE) for label in self.labels], np.int64)
-
-    def select(self, rows: Sequence[int]) -> Self:
-        ids, labels = [self.ids[row] for row in rows], [self.labels[row] for row in rows]
-        chosen = replace(self, ids=ids, labels=labels, features=self.features[list(rows)])
-        if self.patches is no_patches:
-            return chosen
-        return replace(chosen, patches=lambda own, size: self.patches([rows[n] for n in own], size))
+BATCH = 128
+"""The most queries that are scored at once, which bounds the memory."""
+_MOST_TAGS = 40
+_REASONS = [reason.name.lower() for reason in Reason]
 
 
 @contextlib.contextmanager
@@ -138,10 +50,10 @@ class Model:
     def __init__(
         self, manifest: Manifest, scorers: Mapping[str, Scorer], device: str = "cpu"
     ) -> None:
-        self.manifest = manifest
-        self.device = device
+        self.manifest, self.device = manifest, device
         self.scorers = {name: scorer.to(device).eval() for name, scorer in scorers.items()}
         self.default_scorer = next(iter(scorers))
+        self._stages = {name: manifest.stages_of(name) for name in scorers}
 
     @classmethod
     def load(cls, manifest: Manifest, device: str = "cpu") -> Self:
@@ -150,34 +62,17 @@ class Model:
                 "invalid_manifest",
                 f"The model {manifest.name} has no scorer yet. Fit one with `kenshot train`.",
             )
-        scorers = {}
-        for name in manifest.scorers:
-            scorers[name] = build_scorer(manifest, name)
-            if not scorers[name].has_weights:
-                continue
-            try:
-                scorers[name].load_state_dict(_read_weights(manifest.weights_of(name)))
-            except (OSError, RuntimeError, SafetensorError) as error:
-                raise SetupError(
-                    "invalid_manifest",
-                    f"The weights of the scorer {name!r} could not be loaded. Fit them with "
-                    f"`kenshot train`. {error}",
-                ) from error
-        return cls(manifest, scorers, device)
+        return cls(manifest, {x: load_scorer(manifest, x) for x in manifest.scorers}, device)
 
     @functools.cached_property
     def digest(self) -> str:
         """Equal for models whose prepared episodes can be exchanged."""
-        digest = hashlib.sha256(
-            repr([each.fingerprint for each in self.manifest.encoders]).encode()
-        )
-        for source in sorted(Path(kenshot.scorers.__file__).parent.rglob("*.py")):
-            digest.update(source.read_bytes())
-        for name, spec in self.manifest.scorers.items():
-            digest.update(repr((name, spec)).encode())
-            if self.scorer(name).has_weights:
-                digest.update(self.manifest.weights_of(name).read_bytes())
-        return digest.hexdigest()[:16]
+        manifest = self.manifest
+        facts = [each.fingerprint for each in manifest.encoders], manifest.scorers
+        code = sorted(Path(kenshot.scorers.__file__).parent.rglob("*.py"))
+        weights = [weights_file(manifest, x) for x in self.scorers if self.scorer(x).has_weights]
+        contents = [repr(facts).encode(), *(file.read_bytes() for file in code + weights)]
+        return hashlib.sha256(b"".join(contents)).hexdigest()[:16]
 
     def scorer(self, name: str) -> Scorer:
         if name not in self.scorers:
@@ -191,104 +86,120 @@ class Model:
     @_inference()
     def prepare(self, scorer: str, examples: Examples) -> PreparedEpisode:
         if not (labels := examples.label_names):
-            return PreparedEpisode(scorer, (), (), ())
-        supports = Supports(
-            self._tensor(examples.features),
-            self._tensor(examples.label_numbers),
-            None if examples.samples is None else self._tensor(examples.samples[:, 0]),
-            patches=functools.partial(self._patches, examples, size=self._aligned_size(scorer)),
-        )
-        stages = tuple(stage.prepare(supports) for stage in self.scorer(scorer).stages)
-        view = self.fixed_view(scorer, examples)
-        return PreparedEpisode(scorer, labels, tuple(examples.ids), stages, view)
+            return PreparedEpisode(scorer, (), (), (), multi_label=examples.multi_label)
+        if examples.descriptions and not self.reads_words(scorer):
+            raise no_words(self.manifest.name)
+        supports, examiners = examples.as_supports(self.device), self.scorer(scorer).examiners
+        works = (x.prepare(supports) for x in (examiners if examples.is_plain else examiners[-1:]))
+        prepared = tuple(self._fetching(work, examples.patches) for work in works)
+        ids, view = tuple(examples.ids), self.fixed_view(scorer, examples)
+        return PreparedEpisode(scorer, labels, ids, prepared, view, examples.multi_label)
 
     @_inference()
     def fixed_view(self, scorer: str, examples: Examples) -> FixedView | None:
-        can_tell = examples.label_names and examples.patches is not no_patches
+        can_tell = examples.label_names and examples.is_plain and examples.patches
         if not (can_tell and self.manifest.scorers[scorer].fixed_view):
             return None
-        embeddings = self._tensor(examples.features[:, 0, : self.manifest.encoders[0].embed_dim])
-        read = functools.partial(self._patches, examples)
-        return FixedView.of(embeddings, self._tensor(examples.label_numbers), read)
+        supports, width = examples.as_supports(self.device), self.manifest.encoders[0].embed_dim
+        work = FixedView.of(supports.features[:, 0, :width], supports.labels)
+        return self._fetching(work, examples.patches)
+
+    def reads_words(self, scorer: str) -> bool:
+        return self.scorer(scorer).reads_words
 
     def patch_size(self, episode: PreparedEpisode) -> int | None:
         """The side of the square whose patches a query has to bring, if it has to."""
-        if self.scorer(episode.scorer).aligns:
-            return self._aligned_size(episode.scorer)
+        if (method := self.scorer(episode.scorer).examiners[0].method).aligns:
+            return method.patch_size or self.manifest.encoders[0].size
         return PATCH_SIZE if episode.fixed_view else None
 
-    def steps(self, episode: PreparedEpisode) -> list[Step]:
-        """Those that a query goes through. A glance is left out where it could settle nothing."""
-        is_trusted = all(each.trusts_gates for each in episode.stages[:1])
-        can_glance = episode.may_glance and is_trusted and not episode.fixed_view
-        return [x for x in self.scorer(episode.scorer).steps if can_glance or not x.is_glance]
+    def turns(
+        self, episode: PreparedEpisode, answers: Sequence[Answer | None], may_reject_early: bool
+    ) -> Iterator[tuple[int, list[int]]]:
+        """Each stage in turn, and the queries that come to it: those that have no answer yet."""
+        may_reject_early &= episode.fixed_view is None  # A small parcel is not seen so soon.
+        stages = list(enumerate(self._stages[episode.scorer]))
+        for stage, spec in stages[-1:] if episode.needs_last_stage else stages:
+            rows = [row for row, answer in enumerate(answers) if answer is None]
+            if rows and (may_reject_early or not spec.only_rejects):
+                yield stage, rows
 
-    @_inference()
-    def shortlist(self, episode: PreparedEpisode, query: Encoding) -> list[int]:
-        """The rows of the supports whose patches `answer` needs for this query."""
-        if not episode.labels:
-            return []
-        stage, prepared = self.scorer(episode.scorer).stages[0], episode.stages[0]
-        embedding = stage.embedding(self._tensor(query.features))
-        return stage.method.shortlist(prepared.statistics, embedding)
+    async def answer_picture(
+        self,
+        episode: PreparedEpisode,
+        picture: Picture,
+        encoder: Encoder,
+        score: Callable[[int, Encoding], Awaitable[Answer | None]],
+        with_copy: bool = False,
+        may_reject_early: bool = True,
+    ) -> tuple[Answer, Encoding]:
+        """It is encoded only as far as its stages need. score: calls `answer_in_stage` for it"""
+        looks = [stage.looks for stage in self._stages[episode.scorer]]
+        stages = [stage for stage, _ in self.turns(episode, [None], may_reject_early)]
+        needed = [look for stage in stages for look in looks[stage]]
+        query = encoder.query(picture, needed, self.patch_size(episode), with_copy)
+        answers: list[Answer | None] = [None]
+        for stage, _ in self.turns(episode, answers, may_reject_early):
+            answers[0] = await score(stage, encoding := await query.seen_in(looks[stage]))
+        return _settled(answers)[0], encoding
 
     def answer(
         self,
         episode: PreparedEpisode,
         queries: Sequence[Encoding],
         top_k: int = DEFAULT_TOP_K,
-        support_patches: Mapping[int, Floats] | None = None,
+        support_patches: PatchReader | None = None,
+        query_patches: PatchReader | None = None,
     ) -> list[Answer]:
-        """Of queries that every encoder has seen. The gates decide as if they had not.
+        """Of queries that are encoded already. The gates decide as if they were not.
 
-        Stored pictures have had no glance, and begin with the step after it.
+        A stored picture was seen only at each encoder's own size, which stands for any other.
         """
-        answers: dict[int, Answer] = {}
-        for step in self.steps(episode):
-            rows = [row for row in range(len(queries)) if row not in answers]
-            if rows := [row for row in rows if _features(queries[row], step) is not None]:
-                left = [queries[row] for row in rows]
-                given = self.answer_in_step(episode, step, left, top_k, support_patches)
-                answers |= {row: answer for row, answer in zip(rows, given, strict=True) if answer}
-        return [answers[row] for row in range(len(queries))]
+        size, columns = self.patch_size(episode), self.manifest.stored_columns
+        if are_stored := any(len(query.features) < len(columns) for query in queries):
+            queries = [query._replace(features=query.features[columns]) for query in queries]
+        answers: list[Answer | None] = [None] * len(queries)
+        for stage, rows in self.turns(episode, answers, not are_stored):
+            for batch in np.array_split(rows, len(rows) if size else len(rows) // BATCH + 1):
+                own = [queries[row] for row in batch]
+                if size and query_patches:
+                    own = [own[0]._replace(patches=query_patches(batch.tolist(), size)[0])]
+                given = self.answer_in_stage(episode, stage, own, top_k, support_patches)
+                for row, answer in zip(batch, given, strict=True):
+                    answers[row] = answer
+        return _settled(answers)
 
     @_inference()
-    def answer_in_step(
+    def answer_in_stage(
         self,
         episode: PreparedEpisode,
-        step: Step,
+        stage: int,
         queries: Sequence[Encoding],
         top_k: int = DEFAULT_TOP_K,
-        support_patches: Mapping[int, Floats] | None = None,
+        support_patches: PatchReader | None = None,
     ) -> list[Answer | None]:
-        """None for a query that is passed on. Only that step's encoders' columns are read."""
-        scorer = self.scorer(episode.scorer)
-        encoders = tuple(scorer.stages[step.stage].encoders)
-        if not episode.labels:
-            return [Answer((), None, 1.0, REASONS[0], encoders, (), step.is_glance)] * len(queries)
-        prepared, rows = episode.stages[step.stage], list(range(len(queries)))
-        features = self._tensor(np.array([_features(query, step) for query in queries]))
-        if step.is_glance:
-            rows = scorer.may_be_unrelated(prepared, features).nonzero()[:, 0].tolist()
-            if not rows:
-                return [None] * len(queries)
-        batch = Queries(
-            features[rows] if len(rows) < len(queries) else features,
-            self._tensor(np.array([queries[row].patches for row in rows])),
-            {row: self._tensor(patches) for row, patches in (support_patches or {}).items()},
-        )
-        if episode.fixed_view and batch.patches.numel():
-            scores = scorer.score(step, prepared, batch, len(episode.labels))
-            scores = episode.fixed_view.revise(scores, batch.patches, top_k)
-        else:
-            scores = scorer.score(step, prepared, batch, top_k)
-        answers = dict(zip(rows, _named(scores, episode, encoders, step.is_glance), strict=True))
-        return [answers.get(row) for row in range(len(queries))]
+        """None for a query that is passed on. Only the features of that stage's looks are read."""
+        scorer, count = self.scorer(episode.scorer), len(episode.labels)
+        encoders = tuple(self._stages[episode.scorer][stage].encoders)
+        if not count:
+            tags = () if episode.multi_label else None
+            return [Answer((), None, 1.0, _REASONS[0], encoders, (), stage, tags)] * len(queries)
+        features = self._tensor(np.array([query.features for query in queries]))
+        patches = self._tensor(np.array([query.patches for query in queries]))
+        batch, multi_label = Queries(features, patches), episode.multi_label
+        work = scorer.examine(stage, episode.by_examiner, batch, multi_label)
+        ranked = count if episode.fixed_view else min(count, max(top_k, _MOST_TAGS * multi_label))
+        evidence = self._fetching(work, support_patches)
+        scores = scorer.stages[stage].decide(evidence, ranked, multi_label)
+        if episode.fixed_view and patches.numel():
+            scores = episode.fixed_view.revise(scores, patches)
+        rows = (Scores(*row) for row in zip(*(field.tolist() for field in scores), strict=True))
+        return [None if x.passes_on else _named(x, episode, top_k, encoders, stage) for x in rows]
 
     @_inference()
     def embed(self, scorer: str, features: Floats) -> Floats:
         """As the scorer's last stage sees pictures. result: (pictures, embed_dim), of length 1"""
-        embeddings = self.scorer(scorer).stages[-1].embedding(self._tensor(features))
+        embeddings = self.scorer(scorer).examiners[-1].embedding(self._tensor(features))
         return torch.nn.functional.normalize(embeddings, dim=-1).cpu().numpy()
 
     def warm_up(self) -> None:
@@ -297,92 +208,36 @@ class Model:
         for name, scorer in self.scorers.items():
             if not scorer.aligns:
                 prepared = self.prepare(name, Examples(list("abcd"), list("aabb"), features))
-                self.answer_in_step(prepared, scorer.steps[-1], [Encoding(features[0, 0])])
+                self.answer(prepared, [Encoding(features[0, 0])])
 
-    def _aligned_size(self, scorer: str) -> int:
-        return self.scorer(scorer).stages[0].method.patch_size or self.manifest.encoders[0].size
+    def _fetching(self, work: Asking[T], read: PatchReader | None) -> T:
+        def fetch(rows: Sequence[int], size: int | None) -> list[Tensor]:
+            if read is None:
+                raise TypeError("this scorer needs the supports' patches")
+            return list(map(self._tensor, read(rows, size or self.manifest.encoders[0].size)))
 
-    def _patches(self, examples: Examples, rows: Sequence[int], size: int) -> list[Tensor]:
-        return [self._tensor(patches) for patches in examples.patches(rows, size)]
+        return answered(work, fetch)
 
-    def _tensor(self, values: Floats | NDArray[np.int64]) -> Tensor:
+    def _tensor(self, values: Floats) -> Tensor:
         return torch.from_numpy(values).to(self.device)
 
 
-def build_scorer(manifest: Manifest, name: str) -> Scorer:
-    """One of the manifest's scorers, without its weights."""
-    spec, parts = manifest.scorers[name], {part.name: part for part in parts_of(manifest)}
-
-    def build_stage(encoders: Sequence[str], least_gain: float | None) -> Stage:
-        embedding = Embedding([parts[each] for each in encoders], spec.conditions)
-        method = METHODS[spec.kind](sum(embedding.dims), **spec.options)
-        return Stage(embedding, method, sources, least_gain)
-
-    *gated, last = manifest.stages_of(name)
-    try:
-        sources = {source: SOURCES[source]() for source in spec.evidence}
-        stages = [*(build_stage(each, spec.gate) for each in gated), build_stage(last, None)]
-    except (KeyError, TypeError) as error:
-        raise SetupError(
-            "invalid_manifest",
-            f"The scorer {name!r} of {manifest.name} could not be made: {error!r}. The kinds of "
-            f"scorer are {', '.join(METHODS)}, and of evidence, {', '.join(SOURCES)}.",
-        ) from error
-    glance = None if spec.glance_gate is None else GlanceExit(sources, spec.glance_gate)
-    scorer = Scorer(stages, glance)
-    if scorer.aligns and (len(scorer.steps) > 1 or manifest.encoders[0].is_own_onnx):
-        raise SetupError(
-            "invalid_manifest",
-            f"The scorer {name!r} of {manifest.name} compares patches, so it can have only one "
-            "stage and no glance, and its first encoder cannot be an ONNX file.",
-        )
-    return scorer
-
-
-def parts_of(manifest: Manifest) -> Iterator[Part]:
-    for spec, columns in zip(manifest.encoders, manifest.columns.values(), strict=True):
-        middle = columns.start + spec.embed_dim
-        palette = slice(middle, columns.stop) if spec.has_palette else None
-        yield Part(spec.name, slice(columns.start, middle), palette, spec.weight)
-
-
-def _read_weights(path: Path) -> dict[str, Tensor]:
-    """Also as 0.1.0's `kenshot train` wrote them, with no names for the stage and the method."""
-
-    def renamed(name: str) -> str:
-        if name.startswith(("stage.", "glance.")):
-            return name
-        owner = "exit." if name.startswith("calibrator.") else "method."
-        return f"stage.0.{owner}{name.removesuffix('.features')}"
-
-    return {renamed(name): each for name, each in safetensors.torch.load_file(path).items()}
-
-
-def _features(query: Encoding, step: Step) -> Floats | None:
-    return query.glance if step.is_glance else query.features
+def _settled(answers: Sequence[Answer | None]) -> list[Answer]:
+    """The last stage passes nothing on, so none is lost."""
+    return [answer for answer in answers if answer]
 
 
 def _named(
-    scores: Scores, episode: PreparedEpisode, encoders: tuple[str, ...], is_glance: bool
-) -> list[Answer | None]:
-    def answer(
-        labels: list[int],
-        probabilities: list[float],
-        rows: list[int],
-        distance: float,
-        unknown_score: float,
-        reason: int,
-        passes_on: bool,
-        heat: list[float],
-    ) -> Answer | None:
-        if passes_on:
-            return None
-        candidates = tuple(
-            Candidate(label=episode.labels[n], probability=p, support_id=episode.support_ids[row])
-            for n, p, row in zip(labels, probabilities, rows, strict=True)
-        )
-        return Answer(
-            candidates, distance, unknown_score, REASONS[reason], encoders, tuple(heat), is_glance
-        )
-
-    return list(map(answer, *(field.tolist() for field in scores)))
+    scores: Any, episode: PreparedEpisode, top_k: int, encoders: tuple[str, ...], stage: int
+) -> Answer:
+    """scores: one query's `Scores`, as plain numbers"""
+    labels, tags = [episode.labels[number] for number in scores.labels], None
+    ids = [None if row == NO_SUPPORT else episode.support_ids[row] for row in scores.supports]
+    ranked = zip(labels[:top_k], scores.probabilities, ids, strict=False)
+    candidates = tuple(Candidate(label=x, probability=p, support_id=y) for x, p, y in ranked)
+    if episode.multi_label:
+        pairs = zip(labels, [scores.unknown_score, *scores.tag_scores[1:]], strict=True)
+        tags = tuple(Tag(label=label, unknown_score=score) for label, score in pairs)
+    distance = None if math.isnan(scores.distance) else scores.distance
+    reason, heat = _REASONS[scores.reason], tuple(scores.heat)
+    return Answer(candidates, distance, scores.unknown_score, reason, encoders, heat, stage, tags)

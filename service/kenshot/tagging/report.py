@@ -9,8 +9,9 @@ from pydantic import Field
 
 from kenshot.schema import Output, ScorerName
 from kenshot.tagging.answers import DEFAULT_THRESHOLD, UNKNOWN
+from kenshot.tagging.examples import Examples
 from kenshot.tagging.leave_one_out import Attempt, LeaveOneOut
-from kenshot.tagging.model import Examples, Model
+from kenshot.tagging.model import Model
 from kenshot.tagging.rates import Expectation, expect
 
 CURVE = tuple(step / 100 for step in range(101))
@@ -31,7 +32,7 @@ class LabelReport(Output):
     label: str
     supports: int
     distinct_supports: float
-    """Near copies of one photo count as one."""
+    """Duplicates of one photo count as one."""
     tested: int
     accuracy: float | None
     """The share of its tested supports for which it came first; null if none was tested."""
@@ -117,8 +118,9 @@ def report(
     known, strangers = leave_one_out.known(), leave_one_out.strangers()
     labels = list(_label_reports(leave_one_out, known, threshold))
     confusions, suspects = _confusions(known), _suspects(leave_one_out, known)
-    shared = _shared_pictures(leave_one_out)
+    shared = [] if examples.multi_label else _shared_pictures(leave_one_out)
     advice = list(_recommendations(labels, confusions, suspects, shared, bool(strangers)))
+    advice[:0] = _misleading_descriptions(leave_one_out)
     return Report(
         scorer=scorer,
         model=model.manifest.name,
@@ -147,10 +149,11 @@ def _label_reports(
         leave_one_out.examples.labels, leave_one_out.weights.tolist(), strict=True
     ):
         distinct[label] += weight
-    for label in sorted(leave_one_out.counts.keys() - {UNKNOWN}):
+    for label in sorted(leave_one_out.examples.label_names):
         attempts, photos = by_label[label], round(distinct[label], 1)
         right = _share([attempt.answer.label_at(threshold) == label for attempt in attempts])
         is_weak = right is not None and right < WEAK_SHARE and photos < PLENTY_OF_SUPPORTS
+        is_few = round(photos) < ENOUGH_SUPPORTS
         yield LabelReport(
             label=label,
             supports=leave_one_out.counts[label],
@@ -158,7 +161,7 @@ def _label_reports(
             tested=len(attempts),
             accuracy=_share([attempt.is_ranked_first for attempt in attempts]),
             known_right=right,
-            needs_examples=round(photos) < ENOUGH_SUPPORTS or is_weak,
+            needs_examples=is_weak or (is_few and label not in leave_one_out.examples.descriptions),
         )
 
 
@@ -245,15 +248,31 @@ def _recommendations(
         names = _listed([_quoted(label) for label in few])
         text = f"Add more examples of {names}, from other angles and in other light."
         yield advise("few_examples", text, few)
-    if copies := [each.label for each in labels if each.distinct_supports <= each.supports / 2]:
+    if repeated := [
+        each.label for each in labels if 0 < each.distinct_supports <= each.supports / 2
+    ]:
         text = (
-            f"The supports of {_listed([_quoted(label) for label in copies])} are nearly the same "
-            "picture, so these estimates hold only for queries that are as close to them."
+            f"The supports of {_listed([_quoted(label) for label in repeated])} are nearly the "
+            "same picture, so these estimates hold only for queries that are as close to them."
         )
-        yield advise("near_copies", text, copies)
+        yield advise("near_copies", text, repeated)
     if not has_strangers:
-        text = "With one label there are no strangers to try. Counter-examples would serve as some."
+        text = "There are no strangers to try. Counter-examples would serve as some."
         yield advise("no_strangers", text)
+
+
+def _misleading_descriptions(leave_one_out: LeaveOneOut) -> Iterator[Recommendation]:
+    """Those by which most of their label's own photos would not get it."""
+    doubts = leave_one_out.doubt_of_words()
+    tried = (x for x in sorted(doubts) if x != UNKNOWN and len(doubts[x]) >= ENOUGH_SUPPORTS)
+    if labels := [label for label in tried if np.median(doubts[label]) > DEFAULT_THRESHOLD]:
+        text = (
+            f"The descriptions of {_listed([_quoted(label) for label in labels])} do not fit the "
+            "photos, and count for little. Say what the photos show, or remove them."
+        )
+        yield Recommendation(
+            code="misleading_descriptions", text=text, labels=labels, support_ids=[]
+        )
 
 
 def _share(hits: Sequence[bool]) -> float | None:

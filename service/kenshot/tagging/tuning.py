@@ -11,9 +11,11 @@ from scipy.special import expit, logit
 from kenshot.errors import InvalidError
 from kenshot.runtime.encoding import Encoding
 from kenshot.schema import Output, ScorerName, Skipped, Threshold
-from kenshot.tagging.answers import UNKNOWN
-from kenshot.tagging.leave_one_out import Attempt, Attempts, LeaveOneOut, answer_all
-from kenshot.tagging.model import Examples, Model, PatchReader, no_patches
+from kenshot.scorers.scorer import ACCEPTED_SHARES, Scorer
+from kenshot.tagging.answers import DEFAULT_TOP_K, UNKNOWN
+from kenshot.tagging.examples import Examples, PatchReader
+from kenshot.tagging.leave_one_out import Attempt, Attempts, LeaveOneOut
+from kenshot.tagging.model import Model
 from kenshot.tagging.rates import (
     KNOWN_CORRELATION,
     STRANGER_CORRELATION,
@@ -26,9 +28,6 @@ from kenshot.tagging.rates import (
 _DOUBT = 0.1
 _COSTLY_KEPT, _COSTLY_ACCEPTED = 0.5, 0.5
 _MARGIN = 1e-6
-# The threshold that accepts each share of strangers, over many subjects. One minus it rejects no
-# more than that share of known queries.
-_USUAL = {0.0: 0.003, 0.01: 0.02, 0.05: 0.075, 0.1: 0.22, 0.2: 0.6, 0.5: 0.93, 1.0: 0.999}
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Validation:
 
     labels: Sequence[str]
     queries: Sequence[Encoding]
-    patches: PatchReader = no_patches
+    patches: PatchReader | None = None
 
 
 class Tuning(Output):
@@ -97,7 +96,7 @@ def tune(
     leave_one_out = LeaveOneOut(model, scorer, examples)
     sent = _validate(model, scorer, examples, validation or Validation((), ()))
     # A label's only support cannot be tried, and a few labels do not speak for the rest.
-    can_try = [count > 1 for label, count in leave_one_out.counts.items() if label != UNKNOWN]
+    can_try = list(map(leave_one_out.can_try, examples.label_names))
     known = sent.known or (leave_one_out.known() if 2 * sum(can_try) >= len(can_try) else [])
     strangers = sent.strangers or leave_one_out.strangers()
     attempts = strangers if target.limits_strangers else known
@@ -109,7 +108,9 @@ def tune(
         # The supports of a single label may be nothing like the queries.
         trusted = worth if has_both or was_sent else 0
         trust = min(1.0, trusted / needed) if needed else 1.0
-        expectation = expect(known, strangers, _threshold(attempts, target, trust))
+        expectation = expect(
+            known, strangers, _threshold(attempts, target, trust, model.scorer(scorer))
+        )
         advice = [] if worth >= needed else [_too_little(target, len(attempts), worth, needed)]
         advice += [] if has_both else [_nothing_to_try(is_strangers=True)]
         advice += _costs(expectation)
@@ -130,23 +131,26 @@ def tune(
 
 
 def _validate(model: Model, scorer: str, examples: Examples, validation: Validation) -> Attempts:
-    labels = set(examples.labels) - {UNKNOWN}
+    labels = set(examples.label_names)
     if not labels or not validation.queries:
         return Attempts((), ())
-    answers = answer_all(model, scorer, examples, validation.queries, validation.patches)
-    attempts = [Attempt("", *pair) for pair in zip(validation.labels, answers, strict=True)]
+    episode, readers = model.prepare(scorer, examples), (examples.patches, validation.patches)
+    answers = model.answer(episode, validation.queries, DEFAULT_TOP_K, *readers)
+    truths = (x if x in labels or not examples.multi_label else UNKNOWN for x in validation.labels)
+    attempts = [Attempt.of("", *pair) for pair in zip(truths, answers, strict=True)]
     return Attempts(
         [attempt for attempt in attempts if attempt.label in labels],
         [attempt for attempt in attempts if attempt.label not in labels],
     )
 
 
-def _threshold(attempts: Sequence[Attempt], target: Target, trust: float) -> float:
-    """From the calibrator's usual one to the one that the pictures show, by `trust`."""
+def _threshold(attempts: Sequence[Attempt], target: Target, trust: float, scorer: Scorer) -> float:
+    """From the scorer's usual one to the one that the pictures show, by `trust`."""
     shown = _shown_threshold(attempts, target)
     if trust == 1 or not 0 < target.misses < 1:
         return shown
-    usual = logit(np.interp(target.misses, list(_USUAL), list(_USUAL.values())))
+    usual = logit(np.interp(target.misses, ACCEPTED_SHARES, scorer.usual_thresholds.tolist()))
+    # One minus a threshold rejects no greater share of known queries than it accepts of strangers.
     usual *= 1 if target.limits_strangers else -1
     return float(expit(usual + trust * (logit(np.clip(shown, _MARGIN, 1 - _MARGIN)) - usual)))
 

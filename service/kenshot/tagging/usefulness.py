@@ -3,9 +3,9 @@
 import numpy as np
 
 from kenshot.runtime.encoding import Encoding, Floats
-from kenshot.tagging.model import Examples, Model
+from kenshot.tagging.examples import Examples
+from kenshot.tagging.model import Model
 
-_SCORED_AT_ONCE = 512
 # So that samples without any doubt are still spread out.
 _LEAST_DOUBT = 0.01
 _WEIGHED = 600
@@ -51,9 +51,7 @@ def _doubt(
     usable = [name for name in (scorer, *model.scorers) if not model.scorer(name).aligns]
     if not usable:
         return np.zeros(len(features), np.float32)
-    prepared, scores = model.prepare(usable[0], examples), []
-    for start in range(0, len(features), _SCORED_AT_ONCE):
-        queries = [Encoding(row) for row in features[start : start + _SCORED_AT_ONCE]]
-        scores += [answer.unknown_score for answer in model.answer(prepared, queries, top_k=1)]
+    answers = model.answer(model.prepare(usable[0], examples), list(map(Encoding, features)), 1)
+    scores = [answer.unknown_score for answer in answers]
     margins = np.abs(np.array(scores) - threshold) / max(threshold, 1 - threshold)
     return np.asarray(1 - margins, np.float32)

@@ -11,8 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import tqdm
 
-from kenshot.errors import BadPictureError
-from kenshot.evaluation.datasets import Sets, classes_of
+from kenshot.evaluation.datasets import Sets, classes_of, naming
 from kenshot.images.picture import MAX_PIXELS, Picture
 from kenshot.images.views import View
 from kenshot.runtime import jobs
@@ -46,10 +45,8 @@ class PixelSet:
 
 
 def _pixels(picture: Picture, size: int) -> Tensor:
-    try:
+    with naming(picture):
         return torch.tensor(jobs.pixels(picture.read(), None, MAX_PIXELS, Job(View(size))).pixels)
-    except BadPictureError as error:
-        raise BadPictureError(error.code, f"{picture.name}: {error}") from error
 
 
 SYMMETRIES = 8

@@ -1,5 +1,6 @@
 """New subjects and flaws, made from a task's features without encoding anything."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -8,47 +9,92 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kenshot.evaluation.episodes import Task
-from kenshot.scorers.embedding import Part
-from kenshot.scorers.method import Supports
+from kenshot.evaluation.datasets import Class, Encoded, Rows
+from kenshot.evaluation.episodes import Draw, Task
+from kenshot.scorers.inputs import Supports
+from kenshot.tagging.manifest import Manifest
+from kenshot.tagging.weights import parts_of
 
 
 class Augmenter:
     """Each encoder's embedding is turned by itself, around its mean."""
 
     def __init__(
-        self, random: np.random.Generator, parts: Sequence[Part], usual: Sequence[Tensor]
+        self,
+        random: np.random.Generator,
+        manifest: Manifest,
+        pictures: Encoded,
+        classes: Sequence[Class],
+        device: str,
     ) -> None:
-        """usual: for each of many subjects, (pictures, features)"""
-        self._random, self._parts = random, parts
-        centre = torch.stack([self._unit(each).mean(0) for each in usual]).mean(0)
-        self._means = [centre[part.embedding] for part in parts]
+        self._random, self._parts, self.classes = random, parts_of(manifest), classes
+        self._pictures, self._device, self._stored_columns = (
+            pictures,
+            device,
+            manifest.stored_columns,
+        )
+        self._centres = replace(
+            pictures, queries=pictures.queries.copy(), supports=pictures.supports.copy()
+        )
+        for (rows, _), features in itertools.product(
+            classes, (self._centres.queries, self._centres.supports)
+        ):
+            features[rows] = features[rows].mean(0)
+        self._mean = self._unit(self._tensor(self._centres, [x.supports[0] for x in classes])).mean(
+            0
+        )
+
+    def task(self, episode: Draw) -> Task:
+        return episode.task(self._pictures, self._device)
+
+    def kindred(self, first: Class, count: int) -> list[Class]:
+        """The classes that are most like one: a finer subject than its own."""
+        rows = [each.supports[0] for each in (first, *self.classes)]
+        centres = self._direction(self._tensor(self._centres, rows))
+        return [self.classes[n] for n in (centres[1:] @ -centres[0]).argsort()[:count].tolist()]
+
+    def respread(self, episode: Draw) -> Task:
+        """A subject whose classes are tighter or looser."""
+        task, pull = self.task(episode), self._random.uniform(-0.35, 0.35)
+        (supports, queries), (centres, asked) = (
+            task[:2],
+            episode.task(self._centres, self._device)[:2],
+        )
+        supports = replace(supports, features=supports.features.lerp(centres.features, pull))
+        if supports.samples is not None and centres.samples is not None:
+            supports = replace(supports, samples=supports.samples.lerp(centres.samples, pull))
+        queries = replace(queries, features=queries.features.lerp(asked.features, pull))
+        return task._replace(supports=supports, queries=queries)
 
     def narrowed(self, task: Task) -> Task:
         """A subject whose pictures have more in common, as the models of one make of car have."""
-        common = self._direction(task.queries.features.mean(0)) * self._strengths(task, 0, 1.5)
+        common = self._direction(_stored(task).mean(0)) * self._strengths(task, 0, 1.5)
 
         def narrow(features: Tensor) -> Tensor:
             return self._shifted(features, common)
 
-        return _changed(task, narrow, narrow)
+        return self._changed(task, narrow(task.supports.features), narrow)
 
-    def elsewhere(self, task: Task, surroundings: Tensor) -> Task:
-        """Queries that share surroundings which the supports lack. surroundings: (2, features)
+    def elsewhere(self, task: Task, surroundings: Rows, taught: slice) -> Task:
+        """Queries that share surroundings which the supports lack. surroundings: (2, pictures)
 
         A later encoder minds them less, as SigLIP does beside DINOv2.
+        taught: the supports that come from there too
         """
-        random, strengths = self._random, self._strengths(task, 0.3, 1.5, 0.7)
-        own, theirs = self._direction(surroundings) * strengths
+        random, strengths = self._random, self._strengths(task, 0.4, 1.6, 0.8)
+        own, theirs = (
+            self._direction(self._tensor(self._pictures, surroundings).mean(1)) * strengths
+        )
         studio = random.uniform(0, 0.7)
 
         def away(features: Tensor) -> Tensor:
-            share = torch.from_numpy(random.uniform(0.5, 1.3, (len(features), 1))).to(features)
-            return self._shifted(
-                features, share * (theirs + self._noise(features, 0.5) * strengths)
-            )
+            share = torch.from_numpy(random.uniform(0.5, 1.3, (*features.shape[:-1], 1)))
+            shift = theirs + self._noise(features, 0.5) * strengths
+            return self._shifted(features, share.to(features) * shift)
 
-        return _changed(task, lambda features: self._shifted(features, own * studio), away)
+        supports = self._shifted(task.supports.features, own * studio)
+        supports[taught] = away(task.supports.features[taught])
+        return self._changed(task, supports, away)
 
     def in_bursts(self, task: Task) -> Task:
         """Each support a few times over, each time slightly changed."""
@@ -67,7 +113,7 @@ class Augmenter:
         """Each label as one thing, seen again and again before the same backdrop."""
         random, supports, labels = self._random, task.supports.features, task.supports.labels
         firsts = (labels == torch.arange(int(labels.max()) + 1).to(labels)[:, None]).int().argmax(1)
-        things, scene = supports[firsts, 0], task.queries.features[-1]
+        things, scene = supports[firsts, 0], _stored(task)[-1]
         backdrop = self._unit(
             self._direction(scene) + self._direction(things[0]).roll(1)
         ) * random.uniform(0.5, 3)
@@ -82,9 +128,22 @@ class Augmenter:
                 frames[:, palette] = own.lerp(scene[palette], 0.5)
             return self._shifted(frames[:, None].expand_as(features), self._noise(features, blur))
 
-        queries = filmed(task.queries.features[:, None], task.truth)[:, 0]
-        filmed_supports = replace(task.supports, features=filmed(supports, labels), samples=None)
-        return _with(task, filmed_supports, queries)
+        task = task._replace(supports=replace(task.supports, samples=None))
+        return self._changed(
+            task, filmed(supports, labels), lambda own: filmed(own[:, None], task.truth)[:, 0]
+        )
+
+    def _changed(self, task: Task, supports: Tensor, change: Callable[[Tensor], Tensor]) -> Task:
+        """change: of queries and samples. A query's other looks stay as far off as they were."""
+        samples = None if task.supports.samples is None else change(task.supports.samples)
+        shift = (change(_stored(task)) - _stored(task))[:, self._stored_columns]
+        queries = replace(task.queries, features=task.queries.features + shift)
+        return task._replace(
+            supports=Supports(supports, task.supports.labels, samples), queries=queries
+        )
+
+    def _tensor(self, pictures: Encoded, rows: Rows | Sequence[int]) -> Tensor:
+        return torch.from_numpy(pictures.supports[rows, 0]).to(self._device)
 
     def _noise(self, like: Tensor, length: float) -> Tensor:
         """Rows in random directions, of about that length."""
@@ -96,7 +155,7 @@ class Augmenter:
         """One for each encoder, about alike but fading down the list. result: (features,)"""
         strength, strengths = (
             self._random.uniform(low, high),
-            torch.zeros_like(task.queries.features[0]),
+            torch.zeros_like(_stored(task)[0]),
         )
         for number, part in enumerate(self._parts):
             strengths[part.embedding] = strength * self._random.uniform(0.6, 1.4) * fading**number
@@ -104,15 +163,13 @@ class Augmenter:
 
     def _direction(self, features: Tensor) -> Tensor:
         """From the mean."""
-        centred = self._unit(features)
-        for part, mean in zip(self._parts, self._means, strict=True):
-            centred[..., part.embedding] -= mean
-        return self._unit(centred)
+        return self._unit(self._unit(features) - self._mean)
 
     def _shifted(self, features: Tensor, shift: Tensor) -> Tensor:
         """By a shift relative to each embedding's distance from the mean, which it keeps."""
         turned, result = self._unit(self._direction(features) + shift), features.clone()
-        for (_, columns, *_), mean in zip(self._parts, self._means, strict=True):
+        for columns in (part.embedding for part in self._parts):
+            mean = self._mean[columns]
             length = torch.linalg.vector_norm(features[..., columns], dim=-1, keepdim=True)
             radius = torch.linalg.vector_norm(features[..., columns] - length * mean, dim=-1)
             result[..., columns] = length * mean + turned[..., columns] * radius[..., None]
@@ -125,19 +182,6 @@ class Augmenter:
         return result
 
 
-def _changed(
-    task: Task, of_supports: Callable[[Tensor], Tensor], of_queries: Callable[[Tensor], Tensor]
-) -> Task:
-    """Samples come from where the queries do."""
-    supports, queries = task.supports, task.queries
-    samples = None if supports.samples is None else of_queries(supports.samples)
-    changed = replace(supports, features=of_supports(supports.features), samples=samples)
-    return _with(task, changed, of_queries(queries.features))
-
-
-def _with(task: Task, supports: Supports, queries: Tensor) -> Task:
-    """A glance at each query is as far off as it was."""
-    glances = task.glances
-    if glances is not None:
-        glances = glances + (queries - task.queries.features)[:, : glances.shape[1]]
-    return Task(supports, replace(task.queries, features=queries), task.truth, glances)
+def _stored(task: Task) -> Tensor:
+    """The queries' features in the looks that supports have too."""
+    return task.queries.features[:, : task.supports.features.shape[2]]

@@ -15,12 +15,13 @@ from torch import nn
 
 from kenshot.backbones import resnet12
 from kenshot.errors import InvalidError, SetupError
-from kenshot.evaluation.datasets import Pool, Sets, Split, classes_of
-from kenshot.evaluation.evaluator import Plan, evaluate
+from kenshot.evaluation.datasets import Names, Pool, Sets, Split, classes_of
+from kenshot.evaluation.evaluator import Trial, evaluate
 from kenshot.runtime.devices import torch_device
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.tagging.manifest import MANIFEST, Manifest
-from kenshot.tagging.model import Model, build_scorer
+from kenshot.tagging.model import Model
+from kenshot.tagging.weights import build_scorer, load_scorer, save_scorer
 from kenshot.training.abm import AbmRecipe, train_abm
 from kenshot.training.augmentation import PixelSet
 from kenshot.training.fitting import Effort, Fitter, check_has_weights
@@ -28,7 +29,7 @@ from kenshot.training.resnet import ResNetRecipe, train_resnet
 
 log = logging.getLogger(__name__)
 
-MIN_CALIBRATION_CLASSES = 15
+MIN_UNSEEN_CLASSES = 15
 PAPER_NAMES = {"transformer": "snatcher-f", "task-norm": "snatcher-t", "ltn": "snatcher-l"}
 ENCODER_WEIGHTS = "encoder.safetensors"
 SNATCHER = {"kind": "snatcher", "description": "SnaTCHer on features whitened by the episode."}
@@ -57,24 +58,24 @@ class Job:
     def device(self) -> str:
         return torch_device(self.options.device)
 
-    def fit_scorers(self, model: str, names: Sequence[str]) -> None:
-        """For a frozen encoder. Without names, the default scorer and any that has no weights."""
+    def fit_scorers(self, model: str, scorers: Sequence[str], names: Names | None = None) -> None:
+        """For a frozen encoder: those named or else the default, and any that cannot be loaded."""
         manifest = copy_model(model, self.folder)
-        if strange := set(names) - set(manifest.scorers):
+        if strange := set(scorers) - set(manifest.scorers):
             raise InvalidError(
                 "unknown_scorer",
                 f"{model} has no scorer {min(strange)!r}. "
                 f"Choose from {', '.join(manifest.scorers)}.",
             )
-        for name in names:
+        for name in scorers:
             check_has_weights(manifest, name)
         fittable = [name for name in manifest.scorers if build_scorer(manifest, name).has_weights]
-        unfitted = [name for name in fittable if not manifest.weights_of(name).exists()]
-        names = list(dict.fromkeys([*(names or fittable[:1]), *unfitted]))
+        unfitted = [name for name in fittable if not _can_load(manifest, name)]
+        scorers = list(dict.fromkeys([*(scorers or fittable[:1]), *unfitted]))
         if not unfitted:
-            self._validate(manifest, names, "before")
-        self._fit(manifest, self.split.training, names)
-        self._validate(manifest, names, "after")
+            self._validate(manifest, scorers, "before")
+        self._fit(manifest, self.split.training, scorers, names=names)
+        self._validate(manifest, scorers, "after")
 
     def train_abm(self, recipe: AbmRecipe) -> None:
         checkpoint = self._checkpoint(recipe)
@@ -129,22 +130,27 @@ class Job:
         return self.folder / f"checkpoint-{digest}.safetensors"
 
     def _unseen(self) -> Sets:
-        """A calibrator fitted to classes that the encoder has learned would be too trusting."""
-        if sum(map(len, map(classes_of, self.split.held_out.values()))) >= MIN_CALIBRATION_CLASSES:
+        """A scorer fitted to classes that the encoder has learned would be too trusting."""
+        if sum(map(len, map(classes_of, self.split.held_out.values()))) >= MIN_UNSEEN_CLASSES:
             return self.split.held_out
         log.warning(
             "Fewer than %d labels are held out, so the scorers are fitted to those that the "
             "encoder has learned. Tune the threshold of an episode with other labels.",
-            MIN_CALIBRATION_CLASSES,
+            MIN_UNSEEN_CLASSES,
         )
         return self.split.training
 
     def _fit(
-        self, manifest: Manifest, sets: Sets, names: Sequence[str], method: nn.Module | None = None
+        self,
+        manifest: Manifest,
+        sets: Sets,
+        scorers: Sequence[str],
+        method: nn.Module | None = None,
+        names: Names | None = None,
     ) -> None:
-        for name in names:
-            fitter = Fitter(manifest, name, sets, self.effort, self.options, self.device)
-            write_weights(fitter.fit(method=method), manifest.weights_of(name))
+        for name in scorers:
+            fitter = Fitter(manifest, name, sets, self.effort, self.options, self.device, names)
+            save_scorer(fitter.fit(method=method), manifest.weights_of(name), fitter.record())
             log.info("Wrote %s.", manifest.weights_of(name))
 
     def _finish(self, manifest: Manifest, checkpoint: Path) -> None:
@@ -152,15 +158,15 @@ class Job:
         for file in self.folder.glob(f"{checkpoint.stem}*"):
             file.unlink()
 
-    def _validate(self, manifest: Manifest, names: Sequence[str], when: str) -> None:
+    def _validate(self, manifest: Manifest, scorers: Sequence[str], when: str) -> None:
         if not (sets := self.split.held_out):
             return
         # At least one class has to be left over for strangers.
         ways = min(5, *(len(classes_of(pictures)) - 1 for pictures in sets.values()))
-        plan = Plan([f"{ways}x1", f"{ways}x5"], encoder=self.options)
+        trial = Trial([f"{ways}x1", f"{ways}x5"], encoder=self.options)
         models = dict.fromkeys(sets, Model.load(manifest, self.device))
-        for name in names:
-            for row in evaluate(models, name, Pool(sets), plan):
+        for name in scorers:
+            for row in evaluate(models, name, Pool(sets), trial):
                 figures = (row.scorer.mean[key].value for key in ("accuracy", "open_set_error"))
                 log.info(
                     "Held out, %s: %s at %s has accuracy %.3f and open-set error %.3f.",
@@ -187,7 +193,9 @@ def write_model(
     folder: Path, description: str, network: nn.Module, encoder: Entries, scorers: Entries
 ) -> Manifest:
     """A trained encoder. Its scorers have no weights yet."""
-    write_weights(network, folder / ENCODER_WEIGHTS)
+    weights = {name: each.contiguous() for name, each in network.state_dict().items()}
+    # Not by `save_file`, whose files only their owner can read, and so no container can.
+    (folder / ENCODER_WEIGHTS).write_bytes(save(weights))
     entries = {
         "name": folder.resolve().name,
         "description": description,
@@ -197,9 +205,11 @@ def write_model(
     return _write(folder, entries)
 
 
-def write_weights(module: nn.Module, path: Path) -> None:
-    # Not by `save_file`, whose files only their owner can read, and so no container can.
-    path.write_bytes(save({name: each.contiguous() for name, each in module.state_dict().items()}))
+def _can_load(manifest: Manifest, name: str) -> bool:
+    try:
+        return bool(load_scorer(manifest, name))
+    except SetupError:
+        return False
 
 
 def _write(folder: Path, entries: Entries) -> Manifest:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kenshot.backbones.resnet12 import WIDTHS, ResNet12
-from kenshot.scorers.method import Queries, Supports
+from kenshot.scorers.inputs import Queries, Supports
 from kenshot.scorers.paper_snatcher import PaperSnatcher
 from kenshot.training.augmentation import PixelSet, vary_photos
 from kenshot.training.loop import Schedule, train
@@ -91,16 +91,16 @@ def train_resnet(
     schedule = functools.partial(
         Schedule, weight_decay=WEIGHT_DECAY, optimiser="sgd", validations=5, seed=recipe.seed
     )
-    stages = {
+    phases = {
         "Pretraining": (learner.classifier_loss, schedule(recipe.steps, recipe.learning_rate)),
         "Episodes": (
             learner.episode_loss,
             schedule(recipe.episode_steps, 0.002, rate_factors={"network": 0.1}),
         ),
     }
-    for number, (title, (loss, plan)) in enumerate(stages.items()):
+    for number, (title, (loss, own)) in enumerate(phases.items()):
         accuracy = functools.partial(learner.accuracy, held_out, transformed=number > 0)
         validate = accuracy if held_out.classes else None
         file = checkpoint.with_stem(f"{checkpoint.stem}-{title.lower()}")
-        train(learner, functools.partial(loss, training), plan, validate, file, title)
+        train(learner, functools.partial(loss, training), own, validate, file, title)
     return learner

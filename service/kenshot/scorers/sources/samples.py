@@ -1,21 +1,23 @@
 """What the episode's unlabelled pictures show of where a label ends."""
 
+import functools
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kenshot.scorers.evidence.source import Case, Source, gap
-from kenshot.scorers.method import Supports, Tensors
-from kenshot.scorers.origins import without_origins
+from kenshot.scorers.inputs import Supports, Tensors
+from kenshot.scorers.sources.source import Case, Source, among_others, gap, side_by_side, whose
 from kenshot.scorers.statistics import SupportStatistics, fit_whitener, whiten
 
 KEPT = 256
 """The samples that are nearest to the labels. More would slow a query and tell little."""
 _SHARPNESS = 25.0  # Of the weights by which a picture is moved toward its nearest samples.
 _STEPS, _WHITENED_AXES = 3, 32
+_WALK_GOES_ON = 0.8  # The chance that a walk from sample to sample takes one more step.
 # Samples tell nothing unless one has this share of the query's cosine to its label, to either.
 _RELEVANCE = 0.8
-_COPY_COSINE = 0.96  # A picture is nearer than this to its stored copy.
+_ITSELF_COSINE = 0.96  # A picture is nearer than this to its stored copy.
 
 
 class Samples(Source):
@@ -23,25 +25,22 @@ class Samples(Source):
 
     columns = (
         "count",
+        "nearest_to_query",
         "nearer_to_label",
         "nearer_to_query",
-        "nearest_to_query",
         "neighbours_to_label",
-        "moved",
-        "drifted",
-        "whitened",
+        *whose("moved", "drifted", "whitened", "reached"),
         "nearest_to_label",
         "label_density",
         "label_moved",
     )
+    alone = (*columns[1:5], "own.moved", "own.drifted", *columns[-3:])
 
     def prepare(self, supports: Supports, statistics: SupportStatistics) -> Tensors:
         if supports.samples is None or not len(supports.samples):
             return ()
         prototypes, points = statistics.prototypes, functional.normalize(supports.samples, dim=1)
-        points = without_origins(statistics.origins, points)
-        # So few samples cannot lie near all of thousands of labels, so some labels choose them.
-        closeness = (points @ prototypes[:: len(prototypes) // (2 * KEPT) + 1].T).amax(1)
+        closeness = (points @ prototypes.T).amax(1)
         points = points[closeness.topk(min(KEPT, len(points))).indices]
         cosines = prototypes @ points.T
         # Each label counts as one more picture, so that a handful of samples decide little.
@@ -53,37 +52,42 @@ class Samples(Source):
         moved = _moved(prototypes, cosines, points)
         nearest = cosines.topk(min(5, len(points))).values
         standing = torch.stack([nearest[:, 0], nearest.mean(1), (moved * prototypes).sum(1)], 1)
-        return points, cosines, _drifted(points), centre, whitener, gap(standing)
+        steps = _weights(torch.cat([(points @ points.T).fill_diagonal_(-1), cosines.T], 1))
+        among, ends = steps.split_with_sizes([len(points), len(prototypes)], 1)
+        reach = torch.linalg.solve(torch.eye(len(points)).to(among) - _WALK_GOES_ON * among, ends)
+        return points, cosines, reach.T, _drifted(points), centre, whitener, gap(standing)
 
     def measure(self, kept: Tensors, case: Case) -> Tensor:
-        near, query, label = case.near, case.near.query, case.best(case.near.labels)
+        near, query, label = case.near, case.near.query[:, None], case.near.candidates
         if not kept:
-            return query.new_zeros(len(query), len(self.columns))
-        points, cosines, drifted, centre, whitener, standing = kept
+            return query.new_zeros(*label.shape, len(self.columns))
+        points, cosines, reach, drifted, centre, whitener, standing = kept
         prototype, of_query = near.statistics.prototypes[label], query @ points.T
         # A query may be one of the samples, and is no evidence about itself.
-        is_itself = of_query >= of_query.amax(1, keepdim=True).clamp_min(_COPY_COSINE)
-        of_label, of_query = (
-            each.masked_fill(is_itself, -1) for each in (cosines[label], of_query)
-        )
+        is_itself = of_query >= of_query.amax(2, keepdim=True).clamp_min(_ITSELF_COSINE)
+        of_label, of_query = (x.masked_fill(is_itself, -1) for x in (cosines[label], of_query))
         label_weights, query_weights = _weights(of_label), _weights(of_query)
-
-        def alike(first: Tensor, second: Tensor) -> Tensor:
-            return gap(functional.cosine_similarity(first, second))
-
-        columns = [
-            torch.full_like(case.distance, len(points)).log1p(),
-            _soft_count(of_label - case.best(near.prototype_cosine)[:, None]),
-            _soft_count(of_query - case.best(near.support_cosine)[:, None]),
-            gap(of_query.amax(1)),
-            gap((of_label * query_weights).sum(1)),
+        alike = functools.partial(functional.cosine_similarity, dim=2)
+        likeness = [
             alike(prototype + label_weights @ points, query + query_weights @ points),
             alike(label_weights @ drifted, query_weights @ drifted),
             alike(whiten(whitener, prototype - centre), whiten(whitener, query - centre)),
+            (query_weights * reach[label]).sum(2).clamp(0, 1).sqrt() / 2,
         ]
-        nearest = of_label.amax(1).maximum(of_query.amax(1))
-        can_tell = nearest > _RELEVANCE * case.best(near.prototype_cosine)
-        return torch.cat([torch.stack(columns, 1), standing[label]], 1) * can_tell[:, None]
+        places = [
+            _soft_count(of_label - near.prototype_cosine[..., None]),
+            _soft_count(of_query - near.support_cosine[..., None]),
+            gap((of_label * query_weights).sum(2)),
+        ]
+        columns = side_by_side(
+            query.new_full((1, 1, 1), len(points)).log1p(),
+            gap(of_query.amax(2, keepdim=True)),
+            torch.stack(places, 2),
+            gap(among_others(torch.stack(likeness, 2))),
+            standing[label],
+        )
+        nearest = torch.cat([of_label[:, 0], of_query[:, 0]], 1).amax(1)
+        return columns * (nearest > _RELEVANCE * near.prototype_cosine[:, 0])[:, None, None]
 
 
 def _weights(cosines: Tensor) -> Tensor:

@@ -5,9 +5,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from kenshot.backbones.palette import GREYS, HUES
-from kenshot.scorers.evidence.source import Case, Source, gap
-from kenshot.scorers.method import Supports, Tensors
-from kenshot.scorers.statistics import SupportStatistics, mean_by_label
+from kenshot.scorers.inputs import Supports, Tensors
+from kenshot.scorers.sources.source import Case, Source, among_others, gap, side_by_side, whose
+from kenshot.scorers.statistics import SupportStatistics, mean_by_group
 
 _LOOK = "coloured", "colourfulness", "light"
 _TRACE_OF_COLOUR = 0.03  # Hues say little of a subject with less than this share of them.
@@ -19,15 +19,16 @@ class Colour(Source):
     columns = (
         "hue_mismatch",
         "hue_gap",
-        "palette_gap",
+        *whose("hues", "palette"),
         "hue_spread",
         "palette_spread",
-        *(f"{whose}.{name}" for whose in ("label", "query") for name in _LOOK),
+        *(f"{which}.{name}" for which in ("label", "query") for name in _LOOK),
     )
+    alone = tuple(name for name in columns if not name.startswith(("rival", "others")))
 
     def prepare(self, supports: Supports, statistics: SupportStatistics) -> Tensors:
         hues, palettes, looks = (
-            mean_by_label(x, statistics) for x in _described(supports.palettes)
+            mean_by_group(x, statistics.groups) for x in _described(supports.palettes)
         )
         # The mean of unit vectors is as long as they agree. One photo cannot tell how far that is.
         agreement = torch.stack([each.norm(dim=1) for each in (hues, palettes)], 1)
@@ -35,16 +36,13 @@ class Colour(Source):
         return hues, functional.normalize(palettes, dim=1), torch.cat([spreads, looks], 1)
 
     def measure(self, kept: Tensors, case: Case) -> Tensor:
-        label = case.best(case.near.labels)
-        hues, palettes, standing = (each[label] for each in kept)
-        own_hues, own_palette, look = _described(case.queries.palettes)
-        shared, possible = (hues * own_hues).sum(1), hues.norm(dim=1) * own_hues.norm(dim=1)
-        comparisons = [
-            possible - shared,
-            gap(shared / possible.clamp_min(1e-6)) * possible,
-            gap((palettes * own_palette).sum(1)),
-        ]
-        return torch.cat([torch.stack(comparisons, 1), standing, look], 1)
+        hues, palettes, standing = (functional.embedding(case.near.candidates, x) for x in kept)
+        own_hues, own_palette, look = (x[:, None] for x in _described(case.queries.palettes))
+        shared, possible = (hues * own_hues).sum(2), hues.norm(dim=2) * own_hues.norm(dim=2)
+        palette = (palettes * own_palette).sum(2)
+        of_hues = [possible - shared, gap(shared / possible.clamp_min(1e-6)) * possible]
+        likeness = gap(among_others(torch.stack([shared, palette], 2)))
+        return side_by_side(torch.stack(of_hues, 2), likeness, standing, look)
 
 
 def _described(palettes: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
