@@ -121,7 +121,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -275,7 +276,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -449,7 +451,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -602,7 +605,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -659,7 +663,7 @@ paths:
       tags:
       - episodes
       summary: Create Episode
-      description: 'Make an episode: empty, from labelled pictures, or from an export.'
+      description: 'Make an episode: empty, from labelled pictures or words, or from an export.'
       operationId: create_episode
       security:
       - apiKey: []
@@ -701,7 +705,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -776,6 +781,11 @@ paths:
           maximum: 10000
           minimum: 0
           type: integer
+      - name: multi_label
+        in: query
+        description: Whether each label is judged by itself, so that a result has `tags`.
+        schema:
+          type: boolean
       - name: zip_encoding
         in: query
         description: The code page of a zip's names, where the zip does not declare them as Unicode.
@@ -803,6 +813,12 @@ paths:
           - top_folder
           - file
           type: string
+      - name: describe_by_name
+        in: query
+        description: Gives each label of the episode that has no description its name as one. By default
+          false.
+        schema:
+          type: boolean
       - name: id
         in: query
         description: By default an export keeps its own id if that is free, and otherwise one is made
@@ -812,6 +828,20 @@ paths:
           - pets
           pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
           type: string
+      - name: words
+        in: query
+        description: Labels that their own text describes, and so need no support. It can be repeated.
+        schema:
+          examples:
+          - - cat
+            - pizza
+          items:
+            description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          maxItems: 10000
+          type: array
       requestBody:
         required: true
         content:
@@ -827,6 +857,9 @@ paths:
               $ref: '#/components/schemas/NewEpisodeForm'
             encoding:
               labels:
+                style: form
+                explode: true
+              words:
                 style: form
                 explode: true
           application/octet-stream:
@@ -901,7 +934,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -963,7 +997,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -1030,7 +1065,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -1130,7 +1166,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -1209,7 +1246,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -1272,6 +1310,12 @@ paths:
           - top_folder
           - file
           type: string
+      - name: describe_by_name
+        in: query
+        description: Gives each label of the episode that has no description its name as one. By default
+          false.
+        schema:
+          type: boolean
       - name: id
         in: query
         description: For a single picture. It replaces any support of this id.
@@ -1289,8 +1333,8 @@ paths:
           type: string
       - name: relabel
         in: query
-        description: 'Makes this a correction: the pictures leave any other label that they have. By default
-          false.'
+        description: 'Makes this a correction: the pictures leave any label that they are not sent under.
+          By default false.'
         schema:
           type: boolean
       - name: sent_by
@@ -1339,7 +1383,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -1488,7 +1533,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -1563,7 +1609,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -1665,7 +1712,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -1755,7 +1803,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -1844,7 +1893,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -1911,7 +1961,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -2029,7 +2080,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -2134,7 +2186,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -2229,7 +2282,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -2313,11 +2367,24 @@ paths:
           - newest
           - oldest
           - useful
+          - likeliest
           type: string
-          description: '`useful` starts with those whose label would help most.'
+          description: '`useful` starts with those whose label would help most, and `likeliest` with those
+            that are surest to have their label.'
           default: newest
           title: Order
-        description: '`useful` starts with those whose label would help most.'
+        description: '`useful` starts with those whose label would help most, and `likeliest` with those
+          that are surest to have their label.'
+      - name: label
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those that get this label.
+          title: Label
+        description: Only those that get this label.
       - name: limit
         in: query
         required: false
@@ -2377,7 +2444,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -2452,7 +2520,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -2554,7 +2623,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -2644,7 +2714,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -2778,7 +2849,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -2853,7 +2925,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -2961,7 +3034,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -3051,7 +3125,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -3149,7 +3224,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -3280,7 +3356,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -3398,7 +3475,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -3537,7 +3615,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -3712,7 +3791,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The store is down or the queue is full. Try again after `Retry-After` seconds.
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -3961,9 +4041,11 @@ components:
           title: Probability
           description: Given that the picture has one of the episode's labels.
         support_id:
-          type: string
+          anyOf:
+          - type: string
+          - type: 'null'
           title: Support Id
-          description: The label's support that is most like the picture.
+          description: The label's support that is most like the picture; null if it has only descriptions.
         metadata:
           anyOf:
           - additionalProperties: true
@@ -4052,6 +4134,10 @@ components:
           title: Keep Queries
           description: How many of its last queries the episode keeps in its history, each with a small
             copy of the picture. With 0, the default, no query is stored.
+        multi_label:
+          type: boolean
+          title: Multi Label
+          description: Whether each label is judged by itself, so that a result has `tags`.
         supports:
           items:
             $ref: '#/components/schemas/EnrolledSupport'
@@ -4074,6 +4160,7 @@ components:
       - crop
       - expires_at
       - keep_queries
+      - multi_label
       - supports
       - skipped
       title: CreatedEpisode
@@ -4418,6 +4505,10 @@ components:
           title: Keep Queries
           description: How many of its last queries the episode keeps in its history, each with a small
             copy of the picture. With 0, the default, no query is stored.
+        multi_label:
+          type: boolean
+          title: Multi Label
+          description: Whether each label is judged by itself, so that a result has `tags`.
       type: object
       required:
       - id
@@ -4428,6 +4519,7 @@ components:
       - crop
       - expires_at
       - keep_queries
+      - multi_label
       title: EpisodeInfo
       description: A set of labelled examples, and how queries are compared with them.
     EpisodePage:
@@ -4497,6 +4589,12 @@ components:
             type: integer
           - type: 'null'
           title: Keep Queries
+        multi_label:
+          anyOf:
+          - description: Whether each label is judged by itself, so that a result has `tags`.
+            type: boolean
+          - type: 'null'
+          title: Multi Label
       title: EpisodeSettings
       type: object
     Expectation:
@@ -4635,6 +4733,10 @@ components:
           title: Keep Queries
           description: How many of its last queries the episode keeps in its history, each with a small
             copy of the picture. With 0, the default, no query is stored.
+        multi_label:
+          type: boolean
+          title: Multi Label
+          description: Whether each label is judged by itself, so that a result has `tags`.
       type: object
       required:
       - id
@@ -4642,6 +4744,7 @@ components:
       - scorer
       - crop
       - keep_queries
+      - multi_label
       title: ExportSettings
       description: What an episode that is made from an export starts with.
     FoundObject:
@@ -4741,6 +4844,15 @@ components:
           type: integer
           title: Supports
           description: How many it has.
+        descriptions:
+          items:
+            type: string
+          type: array
+          title: Descriptions
+          description: 'What belongs to the label, in words: up to 20 texts of up to 200 characters.'
+          examples:
+          - - a cat
+            - a kitten
         metadata:
           additionalProperties: true
           type: object
@@ -4752,6 +4864,7 @@ components:
       required:
       - label
       - supports
+      - descriptions
       - metadata
       title: LabelInfo
       description: One of an episode's labels.
@@ -4804,7 +4917,7 @@ components:
         distinct_supports:
           type: number
           title: Distinct Supports
-          description: Near copies of one photo count as one.
+          description: Duplicates of one photo count as one.
         tested:
           type: integer
           title: Tested
@@ -4844,6 +4957,18 @@ components:
           - cat
           title: Label
           type: string
+        descriptions:
+          anyOf:
+          - description: 'What belongs to the label, in words: up to 20 texts of up to 200 characters.'
+            examples:
+            - - a cat
+              - a kitten
+            items:
+              type: string
+            type: array
+          - type: 'null'
+          description: They replace the label's, and `[]` clears them. With any, it needs no support.
+          title: Descriptions
         metadata:
           anyOf:
           - additionalProperties: true
@@ -5072,6 +5197,12 @@ components:
             type: integer
           - type: 'null'
           title: Keep Queries
+        multi_label:
+          anyOf:
+          - description: Whether each label is judged by itself, so that a result has `tags`.
+            type: boolean
+          - type: 'null'
+          title: Multi Label
         zip_encoding:
           anyOf:
           - maxLength: 40
@@ -5103,6 +5234,11 @@ components:
 
             the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
           title: Label From
+        describe_by_name:
+          description: Gives each label of the episode that has no description its name as one. By default
+            false.
+          title: Describe By Name
+          type: boolean
         id:
           anyOf:
           - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
@@ -5114,6 +5250,19 @@ components:
           description: By default an export keeps its own id if that is free, and otherwise one is made
             up.
           title: Id
+        words:
+          description: Labels that their own text describes, and so need no support. It can be repeated.
+          examples:
+          - - cat
+            - pizza
+          items:
+            description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          maxItems: 10000
+          title: Words
+          type: array
         supports:
           items:
             $ref: '#/components/schemas/LabelledPicture'
@@ -5199,6 +5348,14 @@ components:
           examples:
           - ''
           title: Keep Queries
+        multi_label:
+          anyOf:
+          - description: Whether each label is judged by itself, so that a result has `tags`.
+            type: boolean
+          - type: 'null'
+          examples:
+          - ''
+          title: Multi Label
         zip_encoding:
           anyOf:
           - maxLength: 40
@@ -5234,6 +5391,13 @@ components:
           examples:
           - ''
           title: Label From
+        describe_by_name:
+          description: Gives each label of the episode that has no description its name as one. By default
+            false.
+          examples:
+          - ''
+          title: Describe By Name
+          type: boolean
         id:
           anyOf:
           - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
@@ -5247,6 +5411,18 @@ components:
           examples:
           - ''
           title: Id
+        words:
+          description: Labels that their own text describes, and so need no support. It can be repeated.
+          examples:
+          - []
+          items:
+            description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          maxItems: 10000
+          title: Words
+          type: array
       title: NewEpisodeForm
       type: object
     NewLabel:
@@ -5392,6 +5568,11 @@ components:
 
             the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
           title: Label From
+        describe_by_name:
+          description: Gives each label of the episode that has no description its name as one. By default
+            false.
+          title: Describe By Name
+          type: boolean
         id:
           anyOf:
           - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
@@ -5412,8 +5593,8 @@ components:
           description: In place of the episode's.
           title: Crop
         relabel:
-          description: 'Makes this a correction: the pictures leave any other label that they have. By
-            default false.'
+          description: 'Makes this a correction: the pictures leave any label that they are not sent under.
+            By default false.'
           title: Relabel
           type: boolean
         sent_by:
@@ -5494,6 +5675,13 @@ components:
           examples:
           - ''
           title: Label From
+        describe_by_name:
+          description: Gives each label of the episode that has no description its name as one. By default
+            false.
+          examples:
+          - ''
+          title: Describe By Name
+          type: boolean
         id:
           anyOf:
           - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
@@ -5518,8 +5706,8 @@ components:
           - ''
           title: Crop
         relabel:
-          description: 'Makes this a correction: the pictures leave any other label that they have. By
-            default false.'
+          description: 'Makes this a correction: the pictures leave any label that they are not sent under.
+            By default false.'
           examples:
           - ''
           title: Relabel
@@ -6194,6 +6382,14 @@ components:
             - sku: A-1042
           - type: 'null'
           title: Metadata
+        tags:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Tag'
+            type: array
+          - type: 'null'
+          title: Tags
+          description: 'In a `multi_label` episode: every label that applies, the surest first.'
         reason:
           anyOf:
           - type: string
@@ -6538,6 +6734,30 @@ components:
       - confidence
       title: Suspect
       description: A support that looks wrongly labelled.
+    Tag:
+      properties:
+        label:
+          type: string
+          title: Label
+        unknown_score:
+          type: number
+          title: Unknown Score
+          description: 'From 0 to 1: the estimated chance that it does not apply.'
+        metadata:
+          anyOf:
+          - additionalProperties: true
+            type: object
+            description: The label's own JSON object, of up to 4,096 bytes.
+            examples:
+            - sku: A-1042
+          - type: 'null'
+          title: Metadata
+      type: object
+      required:
+      - label
+      - unknown_score
+      title: Tag
+      description: One of the labels that apply to a picture.
     Tuning:
       properties:
         scorer:

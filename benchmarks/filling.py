@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 
-from kenshot.episodes.features import with_checksum
+from kenshot.episodes.checksums import with_checksum
 from kenshot.settings import Settings
 from kenshot.stores import open_store
 from kenshot.stores.store import Key, PastQuery, Sample, Staged, Support, pieces

@@ -5,6 +5,9 @@ from pathlib import Path
 import hypothesis
 import pytest
 
+from kenshot.runtime.text import TextEncoder
+from kenshot.settings import DEFAULT_MODEL
+from kenshot.tagging.manifest import Manifest
 from tests.processes import Redis, Server
 
 ROOT = Path(__file__).parent.parent
@@ -74,6 +77,12 @@ def either_api(request):
 def drawings(api):
     """The path of an episode of boats, houses and trees, which no test may change."""
     return api.create()
+
+
+@pytest.fixture(scope="session")
+def text_half():
+    """Fetched ahead, so that no request is told to come back."""
+    TextEncoder(Manifest.find(DEFAULT_MODEL).text).fetch()
 
 
 @pytest.fixture(scope="session")

@@ -79,6 +79,10 @@ class UnavailableError(KenshotError):
 
     status = 503
 
+    def __init__(self, code: str, detail: str, retry_seconds: int = 1) -> None:
+        super().__init__(code, detail)
+        self.retry_seconds = retry_seconds
+
 
 class StoreFullError(KenshotError):
     status = 507

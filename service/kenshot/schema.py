@@ -1,12 +1,13 @@
 """The bases of what users send and get back. Names and docstrings of these become openapi.yaml."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 from pydantic_core import PydanticCustomError
 
 MAX_LABEL_LENGTH = 200
 MAX_METADATA_BYTES = 4096
+MAX_DESCRIPTIONS = 20
 
 _PIECE_BYTES = 1 << 16
 _VALUES_AN_OBJECT, _SPARE_VALUES = 6, 1000
@@ -18,6 +19,19 @@ Label = Annotated[
         "`unknown` is a counter-example.",
         examples=["cat"],
     ),
+]
+Descriptions = Annotated[
+    list[str],
+    Field(
+        description=f"What belongs to the label, in words: up to {MAX_DESCRIPTIONS} texts of up to "
+        f"{MAX_LABEL_LENGTH} characters.",
+        examples=[["a cat", "a kitten"]],
+        fail_fast=True,
+    ),
+]
+MultiLabel = Annotated[
+    bool,
+    Field(description="Whether each label is judged by itself, so that a result has `tags`."),
 ]
 Metadata = Annotated[
     dict[str, Any],
@@ -59,12 +73,14 @@ class Input(BaseModel):
     @classmethod
     def _refuse_true_for_one(cls, value: object, info: ValidationInfo) -> object:
         """Pydantic would read `"ttl_seconds": true` as one second."""
-        if (
-            isinstance(value, bool)
-            and cls.model_fields[info.field_name or ""].annotation is not bool
-        ):
+        annotation = cls.model_fields[info.field_name or ""].annotation
+        if isinstance(value, bool) and not _takes_bool(annotation):
             raise PydanticCustomError("boolean", "Input should not be true or false")
         return value
+
+
+def _takes_bool(annotation: object) -> bool:
+    return annotation is bool or any(map(_takes_bool, get_args(annotation)))
 
 
 class Output(BaseModel):

@@ -18,7 +18,13 @@ from typing import Any, Literal, Self, TypeAlias, TypeVar, get_args
 from PIL import Image, ImageOps
 
 from kenshot.episodes.exports import Index
-from kenshot.episodes.labels import LabelSettings, LabelUpdate, checked
+from kenshot.episodes.labels import (
+    LabelSettings,
+    LabelUpdate,
+    LabelWrites,
+    checked,
+    described_by_name,
+)
 from kenshot.episodes.options import EpisodeSettings, QueryOptions, completed
 from kenshot.episodes.results import EpisodeInfo, LabelInfo, Sample
 from kenshot.episodes.samples import SampleOrder
@@ -48,7 +54,7 @@ _KEY = Key("default", "tagger")
 
 
 class Tagger:
-    """Labels pictures from a few examples, in this process.
+    """Labels pictures from a few examples or words, in this process.
 
     Its workers and its temporary folder go when it is closed or collected, or Python exits.
     """
@@ -57,6 +63,9 @@ class Tagger:
         self,
         examples: Source = (),
         *,
+        words: str | Iterable[str] = (),
+        describe_by_name: bool = False,
+        multi_label: bool | None = None,
         threshold: float | None = None,
         scorer: str | None = None,
         crop: str | None = None,
@@ -69,14 +78,21 @@ class Tagger:
     ) -> None:
         """`examples` is a folder or a zip with a folder per label, or an export.
 
+        Each of `words` is a label that its own text describes. Their first use fetches the model's
+        text half.
+
         `label_from` and `zip_encoding` are as in the API, and hold for all that it is given. With
         `cache`, pictures' features are kept in the cache folder for later runs.
         """
         self._reader = _Reader(label_from, zip_encoding)
-        given = {"threshold": threshold, "scorer": scorer, "crop": crop}
+        given = {"threshold": threshold, "scorer": scorer, "crop": crop, "multi_label": multi_label}
         stated = EpisodeSettings.model_validate({k: v for k, v in given.items() if v is not None})
         parts, export = list(_parts(examples)), _export_at(examples)
-        pictures, labels = list(self._reader.labelled(parts)), _labels_in(parts)
+        pictures, words = (
+            list(self._reader.labelled(parts)),
+            [words] if isinstance(words, str) else words,
+        )
+        labels = LabelWrites(described_by_name(words) + _labels_in(parts), describe_by_name)
         settings = Settings.load(model=model, device=device, workers=workers)
         background = _BackgroundService(settings, CachingEncoder if cache else Encoder)
         self._close = weakref.finalize(self, background.close)
@@ -95,29 +111,50 @@ class Tagger:
 
     @property
     def labels(self) -> list[LabelInfo]:
-        """Each with its count of examples and its metadata."""
+        """Each with its count of examples, its descriptions and its metadata."""
         return self._call(self._service.catalogue.labels(_KEY, "", sys.maxsize)).items
 
-    def write_label(self, label: str, *, metadata: dict[str, Any] | None = None) -> None:
-        """Makes or updates a label. Its `metadata` comes back with every answer that names it."""
-        updates = checked([LabelSettings(label=label, metadata=metadata)])
+    def write_label(
+        self,
+        label: str,
+        *,
+        descriptions: list[str] | None = None,
+        metadata: dict[str, Any] | None = None,
+    ) -> None:
+        """Makes or updates a label. What is left out stays as it is.
+
+        With `descriptions` it needs no example. Its `metadata` comes back in its answers.
+        """
+        updates = checked(
+            [LabelSettings(label=label, descriptions=descriptions, metadata=metadata)]
+        )
         self._call(self._service.enrolment.write_labels(_KEY, updates))
 
-    def enrol(self, *pictures: Source, label: str | None = None, crop: str | None = None) -> None:
+    def enrol(
+        self,
+        *pictures: Source,
+        label: str | None = None,
+        crop: str | None = None,
+        describe_by_name: bool = False,
+    ) -> None:
         """Adds examples, under `label` or else their folders' names: all, or none if any is bad."""
         read = self._reader.labelled if label is None else self._reader.unlabelled
         parts = list(_parts(pictures))
-        supports, labels = completed(read(parts), label, crop), _labels_in(parts)
-        self._call(self._service.enrolment.add(_KEY, supports, labels=[] if label else labels))
+        supports = completed(read(parts), label, crop)
+        labels = LabelWrites([] if label else _labels_in(parts), describe_by_name)
+        self._call(self._service.enrolment.add(_KEY, supports, labels=labels))
 
     def add_samples(self, *pictures: Source, crop: str | None = None) -> None:
         """Adds unlabelled pictures like those to be tagged: all, or none if any is bad."""
         samples = completed(self._reader.unlabelled(pictures), None, crop)
         self._call(self._service.enrolment.add_samples(_KEY, samples))
 
-    def samples(self, limit: int = 10, order: SampleOrder = "useful") -> list[Sample]:
-        """With their present answers; by default, those whose label would help most."""
-        return self._call(self._service.samples.page(_KEY, order, "", limit)).items
+    def samples(
+        self, limit: int = 10, order: SampleOrder | None = None, label: str | None = None
+    ) -> list[Sample]:
+        """With their present answers: those whose label would help most, or a label's likeliest."""
+        order = order or ("useful" if label is None else "likeliest")
+        return self._call(self._service.samples.page(_KEY, order, "", limit, label)).items
 
     def label_sample(self, sample_id: str, label: str) -> None:
         """Makes it an example."""
@@ -222,7 +259,7 @@ class _BackgroundService:
             try:
                 folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="kenshot-"))
                 private = settings.model_copy(update={"data_dir": Path(folder), "redis_url": None})
-                opening = Service.open(private, self._encoder_class)
+                opening = Service.open(private, self._encoder_class, callers_wait=True)
                 self._opened.set_result(await stack.enter_async_context(opening))
             except Exception as error:
                 self._opened.set_exception(error)

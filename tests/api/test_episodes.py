@@ -26,6 +26,7 @@ def test_an_episode_is_made_shown_changed_and_deleted(either_api):
         "expires_at": None,
         "samples": 0,
         "keep_queries": 0,
+        "multi_label": False,
     }
     assert api.get(path).json() == shown
     assert api.patch(path, json={"threshold": 0.2}).json() == shown | {"threshold": 0.2}

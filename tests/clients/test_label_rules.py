@@ -62,7 +62,7 @@ def test_a_preview_gives_an_exports_settings(api, name):
     episode = api.create(id=name, threshold="0.3", crop="0,0,1,0.5")
     found = api.post("/v1/previews/labels", content=api.get(f"{episode}/export").content).json()
     settings = {"id": name, "threshold": 0.3, "scorer": None, "crop": "0,0,1,0.5"}
-    assert found["export"] == settings | {"keep_queries": 0}
+    assert found["export"] == settings | {"keep_queries": 0, "multi_label": False}
     assert [file["kind"] for file in found["files"]] == ["picture"] * 9 + ["index"]
 
 

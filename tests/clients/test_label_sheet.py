@@ -8,8 +8,8 @@ from tests.clients.files import two_labels, written
 
 CLEAN = 'label,sku,name\nboat,007,"Bâteau, 9"" long"\ntree,,Arbre\n'
 EXPECTED = [
-    {"label": "boat", "metadata": {"sku": "007", "name": 'Bâteau, 9" long'}},
-    {"label": "tree", "metadata": {"name": "Arbre"}},
+    {"label": "boat", "descriptions": None, "metadata": {"sku": "007", "name": 'Bâteau, 9" long'}},
+    {"label": "tree", "descriptions": None, "metadata": {"name": "Arbre"}},
 ]
 SAVED = {
     "clean": CLEAN.encode(),
@@ -30,6 +30,18 @@ def read(tmp_path, data, encoding=None):
 @pytest.mark.parametrize("data", SAVED.values(), ids=SAVED)
 def test_each_way_of_saving_gives_the_same_labels(tmp_path, data):
     assert read(tmp_path, data) == EXPECTED
+
+
+def test_descriptions_are_gathered_from_columns_lines_and_rows(tmp_path):
+    text = 'label,description,Description,sku\ndog,"a dog\na puppy",ein Hund,1\ndog,犬,a dog,\ncat'
+    assert read(tmp_path, text.encode()) == [
+        {
+            "label": "dog",
+            "descriptions": ["a dog", "a puppy", "ein Hund", "犬"],
+            "metadata": {"sku": "1"},
+        },
+        {"label": "cat", "descriptions": [], "metadata": {}},
+    ]
 
 
 def test_a_code_page_is_asked_for_and_never_guessed(tmp_path):
@@ -58,7 +70,7 @@ def test_a_fault_is_named_with_its_line(tmp_path, text, cause):
 def test_enrol_writes_them_with_pictures_or_alone(run, api, name):
     written(".", {"a.csv": f"{CLEAN}Boats,8,\n".encode(), "b.csv": b"label,sku\ntree,2"})
     said = run("enrol", name, written("set", two_labels()), "--labels", "a.csv").stderr
-    assert "wrote 3 labels.\n1 of them cannot be given yet" in said
+    assert "3 with metadata.\n1 of them cannot be given" in said
     run("enrol", name, "--labels", "b.csv")
     labels = api.labels(f"/v1/episodes/{name}")
     assert {label: (each["supports"], each["metadata"]) for label, each in labels.items()} == {

@@ -66,15 +66,16 @@ def test_home_assistants_command_gets_the_state_only_from_a_new_snapshot(follow,
     assert json.loads(follow(command)[-1])["results"][0]["label"] == "open"
 
 
-def test_five_photos_of_one_thing_tag_it_in_a_library(follow, tmp_path):
-    written(tmp_path / "examples/Rex", {f"{n}.jpg": jpeg("boat", n) for n in range(1, 6)})
-    written(tmp_path / "examples/unknown", {f"{n}.jpg": jpeg("tree", n) for n in (1, 2)})
-    written(tmp_path / "photos", {"a.jpg": jpeg("boat"), "b.jpg": jpeg("tree")})
+@pytest.mark.usefixtures("text_half")
+def test_words_tag_a_library_and_five_photos_add_a_name(follow, tmp_path):
+    written(tmp_path / "examples/Rex", {f"{n}.jpg": jpeg("tree", n) for n in range(1, 6)})
+    written(tmp_path / "photos", {"a.jpg": jpeg("tree"), "b.jpg": jpeg("boat")})
     for code in code_blocks(PAGE, "sh")[2:4]:
-        follow(f"KENSHOT_MODEL=dinov2-small KENSHOT_WORKERS=1 {code}")
-    assert set(contents(tmp_path / "trial")) == {"Rex/a.jpg", "unknown/b.jpg"}
+        follow(f"KENSHOT_WORKERS=1 {code.replace('dog', 'tree')}")
+    assert set(contents(tmp_path / "trial")) == {"tree/a.jpg", "unknown/b.jpg"}
     assert set(contents(tmp_path / "photos")) == {"a.jpg", "a.jpg.xmp", "b.jpg"}
-    assert "<rdf:li>Rex</rdf:li>" in (tmp_path / "photos/a.jpg.xmp").read_text()
+    sidecar = (tmp_path / "photos/a.jpg.xmp").read_text()
+    assert all(f"<rdf:li>{tag}</rdf:li>" in sidecar for tag in ("tree", "Rex"))
 
 
 def test_a_shelf_is_listed_and_a_small_subject_is_found_in_an_album(follow, tmp_path):

@@ -15,8 +15,9 @@ from tests.processes import environment
 from tests.project.test_deployment import code_blocks
 
 
+@pytest.mark.usefixtures("text_half")
 @pytest.mark.parametrize("language", ["python", "typescript", "go"])
-def test_a_generated_client_enrols_queries_finds_tunes_explains_and_exports(
+def test_a_generated_client_enrols_queries_finds_tunes_explains_describes_and_exports(
     server, tmp_path, language
 ):
     if language == "typescript":
@@ -36,12 +37,13 @@ def test_a_generated_client_enrols_queries_finds_tunes_explains_and_exports(
     )
     assert ended.returncode == 0, ended.stdout + ended.stderr
     assert "Warning" not in ended.stderr
-    enrolled, boat, fish, *found, threshold, why = ended.stdout.splitlines()[-7:]
+    enrolled, boat, fish, *found, threshold, why, words = ended.stdout.splitlines()[-8:]
     assert (enrolled, boat, fish) == ("enrolled 15", "boat.jpg is boat", "fish.jpg is unknown")
-    sides = {words[2]: float(words[-1]) < 0.5 for words in map(str.split, found)}
+    sides = {parts[2]: float(parts[-1]) < 0.5 for parts in map(str.split, found)}
     assert sides == {"boat": True, "tree": False}
     assert 0 < float(threshold.split()[1]) < 1
     assert why.endswith("points match a boat")
+    assert words == "in words, the best is fish"
     assert len(zipfile.ZipFile(tmp_path / folder / "drawings.zip").namelist()) == 16
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from examples.draw import scene
-from kenshot.cli.results import ObjectCsv, read_earlier_run
+from kenshot.cli.results import ListCsv, read_earlier_run
 from tests.clients.files import contents, written
 from tests.pictures import jpeg, saved
 
@@ -35,7 +35,7 @@ def test_a_run_that_was_cut_off_between_two_objects_loses_neither(find, run, dra
     header, first, second, *_ = whole = output.read_bytes().splitlines(keepends=True)
     for size in range(len(header), len(b"".join(whole))):
         output.write_bytes(b"".join(whole)[:size])
-        has_both = bool(read_earlier_run(output, ObjectCsv()).tagged)
+        has_both = bool(read_earlier_run(output, ListCsv("objects")).tagged)
         assert has_both == (size >= len(header + first + second))
     output.write_bytes(header + first)
     find("-o", output, "--resume")

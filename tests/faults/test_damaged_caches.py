@@ -2,13 +2,18 @@
 
 import pytest
 
+from kenshot.episodes.descriptions import Descriptions
 from kenshot.episodes.features import Features
 from kenshot.episodes.prepared import PreparedCache
 from kenshot.episodes.repository import Cache, Repository
+from kenshot.episodes.text_half import TextHalf
 from kenshot.errors import DamagedError, KenshotError
+from kenshot.settings import DEFAULT_MODEL
 from kenshot.stores.store import Staged, Support
+from kenshot.tagging.manifest import Manifest
+from kenshot.tagging.model import Model
 from tests.faults.inside import create
-from tests.stores.records import blank, cut_short, new_key, read, write
+from tests.stores.records import blank, cut_short, described, new_key, read, write
 
 pytestmark = pytest.mark.anyio
 
@@ -24,21 +29,41 @@ DAMAGE = {
 def restarted(service):
     """Its caches as they would be after a restart."""
     store, cache = service._store, Cache(1 << 30)
-    repository = Repository(store, cache)
-    features = Features(repository, store, cache, service._encoder)
-    return features, PreparedCache(repository, store, cache, features, service._prepared._model)
+    repository, model = Repository(store, cache), service._prepared._model
+    descriptions = Descriptions(store, cache, model, None)
+    features = Features(repository, store, cache, service._encoder, descriptions)
+    return features, PreparedCache(repository, store, cache, features, model)
 
 
 @pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
 async def test_damaged_features_are_encoded_again_and_mended(service, damage):
     store, key = service._store, await create(service)
     snapshot, fingerprint = await read(store, key), service.manifest.encoders[0].fingerprint
-    expected = (await restarted(service)[0].examples(key, snapshot)).features
+    expected = (await restarted(service)[0].examples(key, snapshot, "cosine")).features
     copy_id = next(iter(snapshot.supports.values())).copy_id
     (sound,) = await store.features(key, fingerprint, [copy_id])
     await store.add_features(key, fingerprint, {copy_id: damage(sound)}, overwrite=True)
-    assert ((await restarted(service)[0].examples(key, snapshot)).features == expected).all()
+    assert (
+        (await restarted(service)[0].examples(key, snapshot, "cosine")).features == expected
+    ).all()
     assert await store.features(key, fingerprint, [copy_id]) == [sound]
+
+
+@pytest.mark.usefixtures("text_half")
+async def test_a_damaged_embedding_is_made_again_and_mended(service):
+    store, key, model = service._store, new_key(), Model.load(Manifest.find(DEFAULT_MODEL))
+    text, record = TextHalf(model.manifest.text, True), await described(store, key, "a", "a cat")
+    snapshot, copy_id = await write(store, key, blank(key), [record]), record.descriptions["a cat"]
+
+    async def embedding():
+        descriptions = Descriptions(store, Cache(1 << 30), model, text)
+        return (await descriptions.of(key, snapshot, model.default_scorer))["a"]
+
+    expected = await embedding()
+    (sound,) = await store.features(key, text.fingerprint, [copy_id])
+    await store.add_features(key, text.fingerprint, {copy_id: DAMAGE["one bit"](sound)}, True)
+    assert (await embedding() == expected).all()
+    assert await store.features(key, text.fingerprint, [copy_id]) == [sound]
 
 
 @pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)

@@ -44,6 +44,8 @@ def check_sample(api, number, expiry):
     if number >= 3:
         labels = {label["label"]: label for label in api.get(f"{EPISODE}/labels").json()["items"]}
         assert labels["maison 🏠"]["metadata"] == {"sku": "007", "prix": [9.5, "€"]}
+        assert labels["maison 🏠"]["descriptions"] == ["a house", "une maison"]
+        assert episode["multi_label"]
         assert labels["sold out"]["metadata"] == {"stock": 0}
         assert supports["boat"]["sent_by"] == "nightly-sync"
     if number >= 2 and expiry:
@@ -59,6 +61,7 @@ def check_sample(api, number, expiry):
 
 
 @every_format
+@pytest.mark.usefixtures("text_half")
 def test_a_sqlite_file_opens(tmp_path, number):
     shutil.copy(SAMPLES / f"{number}.sqlite3", tmp_path / "episodes.sqlite3")
     with Server(tmp_path, data_dir=tmp_path, workers=1) as server:
@@ -67,7 +70,7 @@ def test_a_sqlite_file_opens(tmp_path, number):
 
 
 @every_format
-@pytest.mark.usefixtures("new_redis")
+@pytest.mark.usefixtures("new_redis", "text_half")
 def test_a_redis_dump_opens(tmp_path, number):
     shutil.copy(SAMPLES / f"{number}.rdb", tmp_path / "dump.rdb")
     with (
@@ -78,6 +81,7 @@ def test_a_redis_dump_opens(tmp_path, number):
 
 
 @every_format
+@pytest.mark.usefixtures("text_half")
 def test_an_export_opens(api, number):
     api.post("/v1/episodes", content=(SAMPLES / f"{number}.export.zip").read_bytes())
     check_sample(api, number, "")

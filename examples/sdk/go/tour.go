@@ -9,6 +9,8 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"strconv"
+	"time"
 
 	"tour/kenshot"
 )
@@ -20,6 +22,15 @@ func check(err error) {
 	} else if err != nil {
 		log.Fatal(err)
 	}
+}
+
+func isFetchingWords(err error) bool {
+	var refusal *kenshot.GenericOpenAPIError
+	if !errors.As(err, &refusal) {
+		return false
+	}
+	problem, isProblem := refusal.Model().(kenshot.Problem)
+	return isProblem && problem.Code == "fetching_words"
 }
 
 func encoded(path string) string {
@@ -87,6 +98,21 @@ func main() {
 	why, _, err := client.QueriesAPI.Explain(ctx, episode.Id).Question(*question).Execute()
 	check(err)
 	fmt.Println(len(why.Matches), "points match a", why.Support.Label)
+
+	// Describe a label that has no photo. At first the service may have to fetch its text half.
+	fish := kenshot.NewLabelSettings("fish")
+	fish.SetDescriptions([]string{"a drawing of a fish"})
+	write := client.SupportsAPI.WriteLabels(ctx, episode.Id).NewLabels(*kenshot.NewNewLabels([]kenshot.LabelSettings{*fish}))
+	_, response, err := write.Execute()
+	for isFetchingWords(err) {
+		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+		time.Sleep(time.Duration(seconds) * time.Second)
+		_, response, err = write.Execute()
+	}
+	check(err)
+	answers, _, err = client.QueriesAPI.Classify(ctx, episode.Id).Queries(*queries).Execute()
+	check(err)
+	fmt.Println("in words, the best is", answers.Results[1].Candidates[0].Label)
 
 	// Export, and clear up.
 	export, _, err := client.EpisodesAPI.ExportEpisode(ctx, episode.Id).Execute()

@@ -1,15 +1,20 @@
 import os
+import time
 from base64 import b64encode
 from pathlib import Path
 
 from kenshot_client import AuthenticatedClient
 from kenshot_client.api.episodes import create_episode, delete_episode, export_episode
 from kenshot_client.api.queries import classify, detect, explain
+from kenshot_client.api.supports import write_labels
 from kenshot_client.api.tuning import tune
 from kenshot_client.models import (
     LabelledPicture,
+    LabelSettings,
     NewEpisode,
+    NewLabels,
     Problem,
+    Queries,
     QueriesForm,
     QueryPicture,
     Question,
@@ -63,6 +68,18 @@ print("threshold", ok(tune.sync(episode.id, client=client, body=target)).thresho
 question = Question(images=[QueryPicture(image=base64(paths[0]))])
 why = ok(explain.sync(episode.id, client=client, body=question))
 print(len(why.matches), "points match a", why.support.label)
+
+# Describe a label that has no photo. At first the service may have to fetch its text half.
+fish = NewLabels(labels=[LabelSettings(label="fish", descriptions=["a drawing of a fish"])])
+while True:
+    response = write_labels.sync_detailed(episode.id, client=client, body=fish)
+    if not (isinstance(response.parsed, Problem) and response.parsed.code == "fetching_words"):
+        break
+    time.sleep(int(response.headers["Retry-After"]))
+ok(response.parsed)
+again = Queries(images=[QueryPicture(image=base64(paths[1]))])
+(result,) = ok(classify.sync(episode.id, client=client, body=again)).results
+print("in words, the best is", result.candidates[0].label)
 
 # Export, and clear up.
 export = ok(export_episode.sync(episode.id, client=client))

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
 import createClient from "openapi-fetch";
 import type { components, paths } from "./kenshot.js";
 
@@ -49,6 +50,20 @@ console.log("threshold", tuning.threshold);
 const body = { images: images.slice(0, 1) };
 const why = ok(await client.POST("/v1/episodes/{episode_id}/explanations", { params, body }));
 console.log(why.matches.length, "points match a", why.support.label);
+
+// Describe a label that has no photo. At first the service may have to fetch its text half.
+const fish = { labels: [{ label: "fish", descriptions: ["a drawing of a fish"] }] };
+const write = () => client.POST("/v1/episodes/{episode_id}/labels", { params, body: fish });
+let written = await write();
+while (written.error?.code === "fetching_words") {
+  await setTimeout(1000 * Number(written.response.headers.get("Retry-After")));
+  written = await write();
+}
+ok(written);
+const again = ok(
+  await client.POST("/v1/episodes/{episode_id}/queries", { params, body: { images } }),
+);
+console.log("in words, the best is", again.results[1].candidates[0].label);
 
 // Export, and clear up.
 const zip = ok(

@@ -95,9 +95,9 @@ async def refuse_undocumented_parameters(request: Request) -> None:
         raise invalid_parameter("The address is not encoded in UTF-8.") from None
     method = "get" if request.method == "HEAD" else request.method.lower()
     operation = request.app.openapi()["paths"][request.scope["route"].path][method]
-    known = {entry["name"] for entry in operation.get("parameters", ()) if entry["in"] == "query"}
+    known = {x["name"]: x["schema"] for x in operation.get("parameters", ()) if x["in"] == "query"}
     for name in request.query_params:
         if name not in known:
             raise unknown_parameter(name)
-        if len(request.query_params.getlist(name)) > 1:
+        if len(request.query_params.getlist(name)) > 1 and known[name].get("type") != "array":
             raise invalid_parameter(f"`{name}` was given more than once.")

@@ -29,7 +29,8 @@ _MEANINGS = {
     422: "A parameter or a picture is not valid.",
     431: "The address and the headers take more than 32 KiB.",
     500: "The stored episode is damaged, or Kenshot has a fault.",
-    503: "The store is down or the queue is full. Try again after `Retry-After` seconds.",
+    503: "The store is down, the queue is full, or the text half is being fetched. "
+    "Try again after `Retry-After` seconds.",
     507: "The store or the disk is full. Nothing was changed.",
 }
 _referenced: dict[type[BaseModel], None] = {}

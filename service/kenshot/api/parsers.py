@@ -30,7 +30,7 @@ _INLINE_JSON_BYTES, _INLINE_PARTS = 1 << 18, 16
 _LARGE_JSON_BYTES, _LARGE_JSON_THREAD = 16 << 20, ThreadPoolExecutor(1)
 _MAX_TEXT_BYTES = 4096
 _OTHER_FIELDS = 32
-_LISTED_FIELD = re.compile(r"(images|labels)\[\d*\]")
+_LISTED_FIELD = re.compile(r"(images|labels|words)\[\d*\]")
 _EXTENDED_NAME = re.compile(rb"(?i)filename\*=utf-8'[\w-]*'([^\s;]+)")
 _QUOTED = re.compile(rb'"(?:\\.|[^"\\])*"')
 
@@ -199,7 +199,7 @@ class FormParser(Parser):
     def _add_field(self, name: str, text: str) -> None:
         """An empty field is one that a form has left unfilled."""
         self._texts += 1
-        if name == "labels":
+        if name == "labels" or (name == "words" and text):
             self.fields.setdefault(name, []).append(text)
         elif text and self.fields.setdefault(name, text) != text:
             hint = " Use `labels` to give one for each picture." if name == "label" else ""

@@ -11,7 +11,13 @@ from pydantic import Field, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from kenshot.errors import BadPicturesError, InvalidError, KenshotError, TooLargeError
+from kenshot.errors import (
+    BadPicturesError,
+    InvalidError,
+    KenshotError,
+    TooLargeError,
+    UnavailableError,
+)
 from kenshot.schema import Output
 from kenshot.stores.store import ID_PATTERN
 from kenshot.tagging.answers import PictureFault
@@ -22,7 +28,6 @@ ID_RULE = "Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or di
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     415: {"Accept-Encoding": "identity"},
-    503: {"Retry-After": "1"},
 }
 _FAULTS_NAMED = 5
 # Pydantic lists all of its faults or none, and a long list would hold up every request.
@@ -59,6 +64,8 @@ def problem(
     )
     if isinstance(error, BadPicturesError):
         body.files = [BadFile(file=name, code=e.code, detail=e.detail) for name, e in error.faults]
+    if isinstance(error, UnavailableError):
+        headers = {"Retry-After": str(error.retry_seconds)}
     headers = headers or _HEADERS.get(status)
     return Response(body.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
 

@@ -4,7 +4,7 @@ import io
 import zipfile
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Generic, TypeVar, get_args
+from typing import Annotated, Any, Generic, TypeVar, get_args, get_origin
 
 from fastapi import Depends, Request
 from pydantic import BaseModel, Field, WithJsonSchema, create_model
@@ -60,6 +60,11 @@ class LabelOptions(ZipOptions):
     the `top_folder`, or the name of the `file`. A zip's default is `folder`, unless ambiguous."""
 
 
+class EnrolmentOptions(LabelOptions):
+    describe_by_name: bool = False
+    """Gives each label of the episode that has no description its name as one."""
+
+
 @dataclass
 class Upload(Generic[Options]):
     options: Options
@@ -74,15 +79,15 @@ class Upload(Generic[Options]):
     def pictures(
         self, crop: str | None = None, only_id: str | None = None, label: str | None = None
     ) -> list[Picture]:
-        """At least one unless it brings labels, with what was said once for them all."""
-        if not (self.received or self.labels):
+        """At least one, with what was said once for them all."""
+        if not self.received:
             raise InvalidError(
                 "no_pictures",
                 "The request holds no picture. Send files in the form field `images` "
                 "(curl -F images=@photo.jpg), one picture as the body, or JSON as /docs shows.",
             )
         pictures = completed(self.received, label, crop)
-        if only_id is not None and len(pictures) != 1:
+        if only_id is not None and len(pictures) > 1:
             raise invalid_parameter("`id` is for a request with a single picture.")
         if only_id is not None and pictures[0].id is None:
             return [replace(pictures[0], id=only_id)]
@@ -104,12 +109,14 @@ def uploaded(schema: type[BaseModel]) -> Any:
 
 class _Reader(Generic[Options]):
     def __init__(self, schema: type[Options]) -> None:
-        self._schema = schema
-        self._list_name = "supports" if "supports" in schema.model_fields else "images"
-        self._names = [name for name in schema.model_fields if name != self._list_name]
-        listed = schema.model_fields[self._list_name].annotation
+        self._schema, fields = schema, schema.model_fields
+        self._list_name = "supports" if "supports" in fields else "images"
+        self._names = [name for name in fields if name != self._list_name]
+        listed = fields[self._list_name].annotation
         self._takes_labels = get_args(listed) == (LabelledPicture,)
-        encoding = {"labels": {"style": "form", "explode": True}} if self._takes_labels else {}
+        self._lists = [x for x in self._names if get_origin(fields[x].annotation) is list]
+        repeated = ["labels"] * self._takes_labels + self._lists
+        encoding = {name: {"style": "form", "explode": True} for name in repeated}
         picture = least_example(LabelledPicture) | ({"label": "cat"} if self._takes_labels else {})
         content = {
             # JSON comes first because some generators read no further.
@@ -127,7 +134,9 @@ class _Reader(Generic[Options]):
         }
 
     async def __call__(self, request: Request) -> AsyncIterator[Upload[Options]]:
-        options = self._validated(dict(request.query_params))  # Before the body is waited for.
+        address = request.query_params
+        lists = {name: address.getlist(name) for name in self._lists if name in address}
+        options = self._validated(dict(address) | lists)  # Before the body is waited for.
         async with request.app.state.slots.take(request) as slot:
             with _RECEIVE.time():
                 parser = self._parser(request, slot)

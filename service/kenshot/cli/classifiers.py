@@ -1,4 +1,4 @@
-"""What answers for `kenshot tag`: an episode on a server, or examples and a model right here."""
+"""What answers for `kenshot tag`: an episode on a server, or a model right here."""
 
 import contextlib
 import functools
@@ -15,7 +15,7 @@ from kenshot.cli.batches import Reply, read_picture, send_batches, send_in_batch
 from kenshot.cli.client import Client, Json, episode_path, without_none
 from kenshot.cli.terminal import counted, progress, remark
 from kenshot.errors import InvalidError
-from kenshot.images.labelled import read_collection
+from kenshot.images.labelled import is_index, read_collection
 from kenshot.images.picture import Picture
 
 _AT_ONCE = 64
@@ -23,12 +23,15 @@ _AT_ONCE = 64
 
 @dataclass(frozen=True)
 class Classifier:
-    name: str
-    """One word that tells it from others, and stays when its examples change."""
+    name: str | None
+    """One word that tells it from others, and stays when its examples change. None without any."""
     labels: list[str]
+    multi_label: bool
     classify: Callable[[Iterable[Picture]], Iterator[tuple[Picture, Reply]]]
     describe: Callable[[], Json]
     """Gives all that its answers depend on."""
+    words: Sequence[str] = ()
+    """The labels that were given with --words."""
 
 
 @contextlib.contextmanager
@@ -49,31 +52,28 @@ def on_server(client: Client, episode_id: str, options: Json, find: bool) -> Ite
         stored = (each for name in lists for each in client.list_all(f"{path}/{name}"))
         examples = _digest((each.get("label"), each["sha256"], each["crop"]) for each in stored)
         model = client.call("GET", "v1/models")["model"]
-        return {"episode": episode_id, **_facts(model, examples, episode | without_none(options))}
+        labels, settings = client.list_all(f"{path}/labels"), episode | without_none(options)
+        return {"episode": episode_id, **_facts(model, examples, labels, settings)}
 
     classify = functools.partial(send_in_batches, send=send)
-    yield Classifier(episode_id, list(episode["labels"]), classify, describe)
+    yield Classifier(
+        episode_id, list(episode["labels"]), episode["multi_label"], classify, describe
+    )
 
 
 @contextlib.contextmanager
-def in_process(examples: Path, reading: Json, options: Json, find: bool) -> Iterator[Classifier]:
+def in_process(
+    examples: Path | None, words: Sequence[str], reading: Json, options: Json, find: bool
+) -> Iterator[Classifier]:
     """`reading` holds `label_from` and `zip_encoding`."""
-    collection = read_collection(examples, **reading)
-    if not (pictures := [picture for picture in collection.pictures if picture.label is not None]):
-        raise InvalidError(
-            "no_pictures",
-            f"{examples} has no folder of pictures for any label. If each file's name is its "
-            "label, add --label-from file.",
-        )
+    pictures = _examples_at(examples, reading) if examples else []
     # A zip goes whole, since it may be an export.
-    whole, pieces = (examples, []) if zipfile.is_zipfile(examples) else ((), pictures)
-    if pieces and collection.strays:
-        remark(f"Left out {counted(len(collection.strays), 'example')} in no label's folder.")
+    whole, pieces = (examples, []) if examples and zipfile.is_zipfile(examples) else ((), pictures)
     remark("Loading the model…")
     from kenshot import Tagger
     from kenshot.settings import Settings
 
-    with Tagger(whole, cache=True, **reading, **options) as tagger:
+    with Tagger(whole, words=words, cache=True, **reading, **options) as tagger:
         unsent = iter(progress("Learning", pieces))
         while piece := list(itertools.islice(unsent, _AT_ONCE)):
             tagger.enrol(piece)
@@ -89,15 +89,38 @@ def in_process(examples: Path, reading: Json, options: Json, find: bool) -> Iter
 
         def describe() -> Json:
             files = ((each.label, hashlib.sha256(each.read()).hexdigest()) for each in pictures)
-            return _facts(Settings.load().model, _digest(files), tagger.episode.model_dump())
+            labels = (label.model_dump() for label in tagger.labels)
+            return _facts(Settings.load().model, _digest(files), labels, episode.model_dump())
 
-        name = f"examples:{_digest([os.fspath(examples.resolve())])}"
-        yield Classifier(name, list(tagger.episode.labels), classify, describe)
+        episode = tagger.episode
+        name = f"examples:{_digest([os.fspath(examples.resolve())])}" if examples else None
+        yield Classifier(name, list(episode.labels), episode.multi_label, classify, describe, words)
 
 
-def _facts(model: str, examples: str, settings: Json) -> Json:
+def _examples_at(path: Path, reading: Json) -> list[Picture]:
+    collection = read_collection(path, **reading)
+    pictures = [picture for picture in collection.pictures if picture.label is not None]
+    is_export = path.is_file() and any(map(is_index, collection.skipped))
+    if not (pictures or is_export):  # An export may hold only descriptions.
+        raise InvalidError(
+            "no_pictures",
+            f"{path} has no folder of pictures for any label. If each file's name is its "
+            "label, add --label-from file.",
+        )
+    if collection.strays and not zipfile.is_zipfile(path):
+        remark(f"Left out {counted(len(collection.strays), 'example')} in no label's folder.")
+    return pictures
+
+
+def _facts(model: str, examples: str, labels: Iterable[Json], settings: Json) -> Json:
+    """What the episode does not use is None, as in a record that does not name it."""
+    texts = [(each["label"], each["descriptions"]) for each in labels if each["descriptions"]]
+    words = {
+        "descriptions": _digest(texts) if texts else None,
+        "--multi-label": settings["multi_label"] or None,
+    }
     chosen = {f"--{name}": settings[name] for name in ("threshold", "scorer", "crop")}
-    return {"model": model, "examples": examples, **chosen}
+    return {"model": model, "examples": examples, **words, **chosen}
 
 
 def _digest(items: Iterable[object]) -> str:

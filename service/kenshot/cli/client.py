@@ -1,6 +1,7 @@
 """The client of a running service, and the options that say where that is."""
 
 import contextlib
+import io
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -9,6 +10,7 @@ from typing import Any
 import click
 import httpx
 
+from kenshot.cli.terminal import remark
 from kenshot.errors import InvalidError, KenshotError, UnavailableError
 from kenshot.stores.store import ID_PATTERN
 
@@ -23,10 +25,11 @@ _KEY_ADVICE = "The service needs a valid key. Set KENSHOT_API_KEY, or pass --api
 class RefusedError(KenshotError):
     """The service's problem document, or a proxy's refusal."""
 
-    def __init__(self, status: int, problem: Json) -> None:
+    def __init__(self, status: int, problem: Json, retry_after: str = "") -> None:
         super().__init__(problem["code"], _KEY_ADVICE if status == 401 else problem["detail"])
         self.status = status
         self.files: list[Json] = problem.get("files", [])
+        self.retry_seconds = int(retry_after) if retry_after.isdecimal() else 1
 
 
 class Client:
@@ -40,18 +43,26 @@ class Client:
             raise InvalidError("invalid_url", f"--url is not an address: {error}.") from error
         self._shown_url = base.copy_with(userinfo=b"")
         self._http = httpx.Client(base_url=base, headers=headers, timeout=_TIMEOUT)
+        self._has_waited = False
         click.get_current_context().call_on_close(self._http.close)
 
     def call(self, method: str, path: str, **request: Any) -> Json:
-        """Takes httpx's arguments, and leaves out the `params` that are None."""
-        with self.stream(method, path, **request) as response:
-            response.read()
-        if response.status_code == 204:
-            return {}
-        if response.headers.get("content-type") != "application/json":
-            raise self._not_kenshot(response)
-        answer: Json = response.json()
-        return answer
+        """Takes httpx's arguments, and leaves out the `params` that are None.
+
+        It waits while the service fetches the model's text half.
+        """
+        while True:
+            try:
+                return self._call_once(method, path, **request)
+            except RefusedError as error:
+                if error.code != "fetching_words":
+                    raise
+                if not self._has_waited:
+                    self._has_waited = True
+                    remark("Waiting while the service fetches the model's text half…")
+                time.sleep(error.retry_seconds)
+            if isinstance(content := request.get("content"), io.IOBase):
+                content.seek(0)
 
     def call_with_retries(self, method: str, path: str, **request: Any) -> Json:
         """For what is harmless to repeat: it outlasts a busy moment or a restart."""
@@ -82,7 +93,8 @@ class Client:
                 if not response.is_success:
                     response.read()
                     if response.headers.get("content-type") == "application/problem+json":
-                        raise RefusedError(response.status_code, response.json())
+                        retry_after = response.headers.get("retry-after", "")
+                        raise RefusedError(response.status_code, response.json(), retry_after)
                     raise self._not_kenshot(response)
                 yield response
         except httpx.RequestError as error:
@@ -91,6 +103,16 @@ class Client:
                 f"No answer from {self._shown_url} ({error}). Start `kenshot serve`, or give its "
                 "address with --url or KENSHOT_URL.",
             ) from error
+
+    def _call_once(self, method: str, path: str, **request: Any) -> Json:
+        with self.stream(method, path, **request) as response:
+            response.read()
+        if response.status_code == 204:
+            return {}
+        if response.headers.get("content-type") != "application/json":
+            raise self._not_kenshot(response)
+        answer: Json = response.json()
+        return answer
 
     def _not_kenshot(self, response: httpx.Response) -> RefusedError:
         detail = (

@@ -25,6 +25,7 @@ from kenshot.cli.terminal import (
     counted,
     exit_if_any_failed,
     label_options,
+    multi_label_option,
     print_table,
     progress,
     remark,
@@ -56,9 +57,13 @@ _LABELS_AT_ONCE, _LABELS_NAMED = 500, 20
     "sheet",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     metavar="FILE.csv",
-    help="A spreadsheet with a column `label`. The other columns are each label's metadata.",
+    help="A spreadsheet with the columns `label` and `description`. Any others are metadata.",
 )
 @click.option("--labels-encoding", metavar="CODE_PAGE", help="Of that file, such as cp1252.")
+@click.option(
+    "--describe-by-name", is_flag=True, help="A label without a description gets its name."
+)
+@multi_label_option
 @click.option("--samples", is_flag=True, help="Add the pictures as unlabelled samples.")
 @click.option("--prune", is_flag=True, help="Remove what enrol sent and FOLDER_OR_ZIP now lacks.")
 @click.option("-y", "--yes", is_flag=True, help="Prune without asking.")
@@ -74,6 +79,7 @@ def enrol(
     zip_encoding: str | None,
     sheet: Path | None,
     labels_encoding: str | None,
+    describe_by_name: bool,
     samples: bool,
     prune: bool,
     yes: bool,
@@ -98,7 +104,7 @@ def enrol(
         raise click.UsageError("Give only one of --label, --label-from and --samples.")
     if samples and prune:
         raise click.UsageError("--samples does not go with --prune.")
-    if not source and (not sheet or samples or prune or label is not None):
+    if not source and (not (sheet or describe_by_name) or samples or prune or label is not None):
         raise click.UsageError("Missing argument 'FOLDER_OR_ZIP'.")
     label = None if label is None else clean_label(label)
     labels = read_labels(sheet, labels_encoding) if sheet else []
@@ -112,8 +118,9 @@ def enrol(
         remark(f"Left {counted(len(upload.corrected), 'correction')} alone:")
         for support in upload.corrected:
             remark(f"  {support['file'] or support['id']} stays {support['label']}")
-    if sheet:
-        _report_labels(episode, upload.write_labels(labels))
+    if sheet or describe_by_name:
+        upload.write_labels(labels, describe_by_name)
+        _report_labels(episode, list(client.list_all(upload.labels)))
     compares = source and not samples and (prune or label is None)
     listed = client.list_all(upload.supports, label=label) if compares else []
     lacking = [support for support in listed if support["id"] not in upload.ids]
@@ -134,11 +141,15 @@ def enrol(
     exit_if_any_failed(upload.failures)
 
 
-def _report_labels(episode: str, written: Sequence[Json]) -> None:
+def _report_labels(episode: str, labels: Sequence[Json]) -> None:
     """A label that the sheet spells otherwise than its folder shows up as one without supports."""
-    remark(f"{episode}: wrote {counted(len(written), 'label')}.")
-    if idle := [each["label"] for each in written if not each["supports"]]:
-        remark(f"{len(idle):,} of them cannot be given yet, for want of a support:")
+    described, annotated = (sum(bool(x[k]) for x in labels) for k in ("descriptions", "metadata"))
+    remark(
+        f"{episode} has {counted(len(labels), 'label')}: {described:,} with descriptions, "
+        f"{annotated:,} with metadata."
+    )
+    if idle := [each["label"] for each in labels if not (each["supports"] or each["descriptions"])]:
+        remark(f"{len(idle):,} of them cannot be given, for want of a support or a description:")
         remark(f"  {', '.join(idle[:_LABELS_NAMED])}{', …' if idle[_LABELS_NAMED:] else ''}")
 
 
@@ -148,7 +159,7 @@ class _Upload:
         self._kind, self._are_samples = kind, kind == "samples"
         self._client, self._id, self._settings = client, episode_id, settings
         self._path = episode_path(episode_id)
-        self.supports = f"{self._path}/supports"
+        self.supports, self.labels = f"{self._path}/supports", f"{self._path}/labels"
         self._target = f"{self._path}/{kind}"
         self.added = 0
         self.corrected: list[Json] = []
@@ -167,11 +178,12 @@ class _Upload:
             collection = list_zip(archive, encoding)
             return self._send_new(self._labelled(collection, source, label, label_from))
 
-    def write_labels(self, labels: Sequence[Json]) -> list[Json]:
+    def write_labels(self, labels: Sequence[Json], describe_by_name: bool) -> None:
         self._make_or_update()
-        call, path = self._client.call_with_retries, f"{self._path}/labels"
-        answers = (call("POST", path, json={"labels": p}) for p in pieces(labels, _LABELS_AT_ONCE))
-        return [label for answer in answers for label in answer["labels"]]
+        for piece in pieces(labels, _LABELS_AT_ONCE):
+            self._client.call_with_retries("POST", self.labels, json={"labels": piece})
+        if describe_by_name:
+            self._client.call_with_retries("POST", self.supports, json={"describe_by_name": True})
 
     def _labelled(
         self, collection: Collection, source: Path, label: str | None, label_from: LabelFrom | None

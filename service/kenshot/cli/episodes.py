@@ -77,10 +77,12 @@ def show(client: Client, episode: str, as_json: bool) -> None:
     if as_json:
         _print_json(found)
         return
-    labels = found.pop("labels")
+    del found["labels"]
     print_table((name, "-" if value is None else value) for name, value in found.items())
     click.echo()
-    print_table([("LABEL", "SUPPORTS"), *sorted(labels.items())])
+    labels = client.list_all(f"{episode_path(episode)}/labels")
+    rows = [(each["label"], each["supports"], "; ".join(each["descriptions"])) for each in labels]
+    print_table([("LABEL", "SUPPORTS", "DESCRIPTIONS" * any(row[2] for row in rows)), *rows])
 
 
 @episodes.command()

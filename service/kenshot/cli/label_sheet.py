@@ -4,8 +4,10 @@ import csv
 import io
 import itertools
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from kenshot.cli.client import Json
 from kenshot.errors import InvalidError
@@ -13,13 +15,21 @@ from kenshot.tagging.answers import clean_label
 
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_ROWS = 50
+_DESCRIPTION = re.compile(r"descriptions?[ _.]?\d*", re.IGNORECASE)
 
 _Row = tuple[int, list[str]]
 """The number of its first line, and its cells."""
 
 
+class _Label(NamedTuple):
+    line: int
+    label: str
+    descriptions: dict[str, None]
+    metadata: dict[str, str]
+
+
 def read_labels(path: Path, encoding: str | None) -> list[Json]:
-    """The column `label` names them. The other cells of a row are its metadata, as text."""
+    """From the columns `label` and `description`. A row's other cells are metadata, as text."""
     try:
         (_, header), *rows = _table(_text(path, encoding))
         return _labels(header, rows)
@@ -28,33 +38,45 @@ def read_labels(path: Path, encoding: str | None) -> list[Json]:
 
 
 def _labels(header: list[str], rows: list[_Row]) -> list[Json]:
-    names = [name.casefold() for name in header]
-    if repeated := [name for name in header if name and names.count(name.casefold()) > 1]:
+    others = [name for name in header if name and not _DESCRIPTION.fullmatch(name)]
+    folded = [name.casefold() for name in others]
+    if repeated := [name for name in others if folded.count(name.casefold()) > 1]:
         raise _invalid(f"Two columns are named {repeated[0]!r}.")
-    labels: dict[str, tuple[int, Json]] = {}
+    labels: dict[str, _Label] = {}
     for line, cells in rows:
-        label, fields = _label(header, line, cells)
-        first, known = labels.setdefault(label, (line, fields))
-        if known != fields:
-            raise _invalid(f"Lines {first} and {line} give {label!r} different metadata.")
-    return [{"label": label} | fields for label, (_, fields) in labels.items()]
+        row = _label(header, line, cells)
+        first = labels.setdefault(row.label, row)
+        if row.metadata and first.metadata not in ({}, row.metadata):
+            raise _invalid(f"Lines {first.line} and {line} give {row.label!r} different metadata.")
+        first.metadata.update(row.metadata)
+        first.descriptions.update(row.descriptions)
+    # What the sheet has no column for stays as it is.
+    has_descriptions, has_metadata = any(map(_DESCRIPTION.fullmatch, header)), len(others) > 1
+    return [
+        {
+            "label": each.label,
+            "descriptions": list(each.descriptions) if has_descriptions else None,
+            "metadata": each.metadata if has_metadata else None,
+        }
+        for each in labels.values()
+    ]
 
 
-def _label(header: list[str], line: int, cells: list[str]) -> tuple[str, Json]:
-    label, metadata = "", {}
+def _label(header: list[str], line: int, cells: list[str]) -> _Label:
+    label, descriptions, metadata = "", list[str](), {}
     for name, cell in itertools.zip_longest(header, cells, fillvalue=""):
         if name.casefold() == "label":
             label = cell
-        elif name:
-            metadata[name] = cell
-        elif cell:
+        elif _DESCRIPTION.fullmatch(name):
+            descriptions += filter(None, map(str.strip, cell.splitlines()))
+        elif cell and not name:
             raise _invalid(f"On line {line}, {cell[:40]!r} is in a column that has no heading.")
+        elif cell:
+            metadata[name] = cell
     try:
-        label = clean_label(label)
+        return _Label(line, clean_label(label), dict.fromkeys(descriptions), metadata)
     except InvalidError as error:
         raise _invalid(f"Line {line}: {error}") from None
-    filled = {name: cell for name, cell in metadata.items() if cell}
-    return label, {"metadata": filled} if metadata else {}
 
 
 def _text(path: Path, encoding: str | None) -> str:

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from kenshot.cli.library import identity
 from kenshot.cli.terminal import plain
@@ -20,6 +20,9 @@ from kenshot.errors import InvalidError
 
 Row = dict[str, Any]
 """A result as the API gives it, with `file` in place of `id`."""
+
+Listed = Literal["objects", "tags"]
+"""The field of a result that can hold several labels."""
 
 _MAX_LABEL_WIDTH = 32
 _SIDES = "x", "y", "width", "height"
@@ -29,10 +32,10 @@ _MISREAD_NUMBER = r"(?![1-9]\d{0,10}\Z|0\Z)\d[\d.,:/eE+% -]*\Z"
 
 
 def labels_in(row: Row) -> list[str]:
-    """Each once: `unknown` if a search found nothing, and none if the picture could not be read."""
+    """Each once: `unknown` if nothing was found, and none if the picture could not be read."""
     if row.get("error"):
         return []
-    found = row.get("objects", [row])
+    found = row["objects"] if "objects" in row else row.get("tags", [row])
     return list(dict.fromkeys(each["label"] for each in found)) or ["unknown"]
 
 
@@ -50,24 +53,25 @@ class Table:
         return f"{plain(label):{width}}  {score:>5}  {plain(best):{width}}  {plain(file)}\n"
 
 
-class ObjectTable:
-    """A line for each object, or one for a picture that has none."""
+class ListTable:
+    """A line for each object or tag, or one for a picture that has none."""
 
-    def __init__(self, labels: Sequence[str]) -> None:
-        self._width = _label_width(labels)
+    def __init__(self, labels: Sequence[str], listed: Listed) -> None:
+        self._width, self._listed = _label_width(labels), listed
         self.header = self._line("LABEL", "SCORE", "X,Y,W,H", "FILE")
 
     def line(self, row: Row) -> str:
         lines = [
             self._line(each["label"], f"{each['unknown_score']:.2f}", _box(each), row["file"])
-            for each in row["objects"]
+            for each in row.get(self._listed, ())
         ]
         return "".join(lines) or self._line(
             "(error)" if row.get("error") else "unknown", "", "", row["file"]
         )
 
     def _line(self, label: str, score: str, box: str, file: str) -> str:
-        return f"{plain(label):{self._width}}  {score:>5}  {box:19}  {plain(file)}\n"
+        box = f"{box:19}  " if self._listed == "objects" else ""
+        return f"{plain(label):{self._width}}  {score:>5}  {box}{plain(file)}\n"
 
 
 class Csv:
@@ -86,25 +90,29 @@ class Csv:
             yield file.removeprefix("'"), bool(label)
 
 
-class ObjectCsv:
-    """A row for each object, or one for a picture that has none."""
+class ListCsv:
+    """A row for each object or tag, or one for a picture that has none."""
 
-    _COLUMNS = "file", "objects", "label", "unknown_score", *_SIDES, "error"
-    header = ",".join(_COLUMNS) + "\r\n"
     line_start = '"'
 
+    def __init__(self, listed: Listed) -> None:
+        self._listed, self._sides = listed, _SIDES if listed == "objects" else ()
+        self._columns = "file", listed, "label", "unknown_score", *self._sides, "error"
+        self.header = ",".join(self._columns) + "\r\n"
+
     def line(self, row: Row) -> str:
-        start, detail = (row["file"], len(row["objects"])), row.get("error", {}).get("detail")
-        objects = [
-            (each["label"], each["unknown_score"], *map(each["box"].get, _SIDES))
-            for each in row["objects"]
+        found, detail = row.get(self._listed, ()), row.get("error", {}).get("detail")
+        rows = [
+            (each["label"], each["unknown_score"], *(each["box"][side] for side in self._sides))
+            for each in found
         ]
-        nothing = None if detail else "unknown", *[None] * (1 + len(_SIDES))
-        return "".join(_csv_line((*start, *cells, detail)) for cells in objects or [nothing])
+        start = row["file"], len(found)
+        nothing = None if detail else "unknown", *[None] * (1 + len(self._sides))
+        return "".join(_csv_line((*start, *cells, detail)) for cells in rows or [nothing])
 
     def read(self, lines: Iterable[str]) -> Iterator[tuple[str, bool]]:
-        """Each file that has all its rows, and whether it was searched."""
-        for file, count, label, *_ in (rows := _csv_rows(lines, self._COLUMNS)):
+        """Each file that has all its rows, and whether it was tagged or searched."""
+        for file, count, label, *_ in (rows := _csv_rows(lines, self._columns)):
             others = [row[0] for row in itertools.islice(rows, max(0, int(count) - 1))]
             if set(others) - {file}:
                 raise ValueError
@@ -124,7 +132,7 @@ class JsonLines:
             yield str(row["file"]), bool(labels_in(row))
 
 
-Resumable = Csv | ObjectCsv | JsonLines
+Resumable = Csv | ListCsv | JsonLines
 
 
 @dataclass
@@ -194,7 +202,7 @@ def _is_broken_off(rest: bytes, start: str) -> bool:
 
 @contextlib.contextmanager
 def writing(
-    path: Path | None, form: Table | ObjectTable | Resumable, earlier: EarlierRun | None
+    path: Path | None, form: Table | ListTable | Resumable, earlier: EarlierRun | None
 ) -> Iterator[Callable[[Row], None]]:
     """To a new file, to the end of an earlier one, or to standard output."""
     with contextlib.ExitStack() as stack:
@@ -210,7 +218,7 @@ def writing(
             file.truncate(earlier.size)
         if not (earlier and earlier.size):
             # Without the mark, Excel takes a CSV file to be in the system's code page.
-            write(("\ufeff" if path and isinstance(form, Csv | ObjectCsv) else "") + form.header)
+            write(("\ufeff" if path and isinstance(form, Csv | ListCsv) else "") + form.header)
         yield lambda row: write(form.line(row))
 
 
@@ -233,7 +241,7 @@ def _csv_rows(lines: Iterable[str], columns: tuple[str, ...]) -> Iterator[list[s
 
 
 def _box(found: Row) -> str:
-    return ",".join(f"{found['box'][side]:.2f}" for side in _SIDES)
+    return ",".join(f"{found['box'][side]:.2f}" for side in _SIDES if "box" in found)
 
 
 def _best(row: Row) -> str:

@@ -68,7 +68,8 @@ def prune(**overrides: Any) -> None:
     from kenshot.tagging.manifest import Manifest
 
     settings = Settings.load(**overrides)
-    keep = [spec.fingerprint for spec in Manifest.find(settings.model).encoders]
+    manifest = Manifest.find(settings.model)
+    keep = [spec.fingerprint for spec in (*manifest.encoders, manifest.text) if spec]
 
     async def prune_all() -> int:
         async with open_store(settings) as store:

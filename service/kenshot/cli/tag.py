@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -16,8 +17,9 @@ from kenshot.cli.library import LabelFolders, as_unicode, find_pictures, identit
 from kenshot.cli.results import (
     Csv,
     JsonLines,
-    ObjectCsv,
-    ObjectTable,
+    ListCsv,
+    Listed,
+    ListTable,
     Resumable,
     Row,
     Table,
@@ -27,9 +29,18 @@ from kenshot.cli.results import (
     writing,
 )
 from kenshot.cli.sidecars.files import Sidecars
-from kenshot.cli.terminal import SHARE, counted, exit_if_any_failed, label_options, progress, remark
+from kenshot.cli.terminal import (
+    SHARE,
+    counted,
+    exit_if_any_failed,
+    label_options,
+    multi_label_option,
+    progress,
+    remark,
+)
 from kenshot.errors import BadPictureError
 from kenshot.images.picture import Crop
+from kenshot.tagging.answers import clean_label
 
 _EXISTING = click.Path(exists=True, readable=False, path_type=Path)
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -47,6 +58,14 @@ class _Filing(Protocol):
     type=_EXISTING,
     help="In place of EPISODE and a server: a folder or zip with a folder per label, or an export.",
 )
+@click.option(
+    "--words",
+    metavar="WORD,...",
+    multiple=True,
+    help="In place of EPISODE and a server, alone or with --examples: labels that need no photo. "
+    "A picture then gets every label that applies.",
+)
+@multi_label_option
 @label_options
 @click.option(
     "--find", is_flag=True, help="Find objects of any size: several in a picture, or none."
@@ -75,6 +94,8 @@ class _Filing(Protocol):
 def tag(
     arguments: tuple[str, ...],
     examples: Path | None,
+    words: Sequence[str],
+    multi_label: bool | None,
     find: bool,
     exclude: tuple[str, ...],
     output: Path | None,
@@ -93,37 +114,43 @@ def tag(
     with 3.
 
     \b
+    kenshot tag --words dog,pizza,receipt ~/Pictures --xmp
     kenshot tag pets ~/Pictures
     kenshot tag pets ~/Pictures -o tags.csv --resume --link-to sorted
     kenshot tag --examples a-folder-per-label ~/Pictures --find --xmp
     """
-    paths = [_EXISTING(name) for name in (arguments if examples else arguments[1:])]
-    forms: dict[str, Resumable] = {"csv": ObjectCsv() if find else Csv(), "jsonl": JsonLines()}
-    form = forms.get(format_name or (output.suffix[1:].lower() if output else ""))
+    is_local, words = bool(examples or words), _listed_words(words)
+    paths = [_EXISTING(name) for name in (arguments if is_local else arguments[1:])]
+    format_name = format_name or (output.suffix[1:].lower() if output else "")
     if not paths:
-        raise click.UsageError("Give an episode and the pictures to tag, or use --examples.")
+        raise click.UsageError("Give an episode and the pictures to tag, or --words or --examples.")
     reading = {name: options.pop(name) for name in ("label_from", "zip_encoding")}
     if any(reading.values()) and not examples:
         raise click.UsageError("--label-from and --zip-encoding are for --examples.")
-    if find and options["scorer"] and not examples:
+    if multi_label is not None and not is_local:
+        raise click.UsageError("--multi-label is an episode's own setting: give it to `enrol`.")
+    if find and options["scorer"] and not is_local:
         raise click.UsageError("--find uses the episode's own scorer, so leave out --scorer.")
     if not all(Path(pattern).parts for pattern in exclude):
         raise click.UsageError("--exclude needs a name or a pattern.")
     if copy_to and link_to:
         raise click.UsageError("Give --copy-to or --link-to, not both.")
-    if resume and not (output and form):
+    if resume and not (output and format_name in ("csv", "jsonl")):
         raise click.UsageError("--resume needs an --output in CSV or JSON Lines.")
     if output and output.exists() and not resume:
         raise click.ClickException(f"{output} exists. Add to it with --resume, or name another.")
     if options["crop"] is not None:
         Crop.parse(options["crop"])
-    earlier = read_earlier_run(output, form) if output and form and output.exists() else None
+    if words and multi_label is None:
+        multi_label = True
     sorted_into = copy_to or link_to
     with (
-        in_process(examples, reading, options, find)
-        if examples
+        in_process(examples, words, reading, options | {"multi_label": multi_label}, find)
+        if is_local
         else on_server(Client(url, api_key), arguments[0], options, find)
     ) as classifier:
+        form, table = _forms(classifier, format_name, find)
+        earlier = read_earlier_run(output, form) if output and form and output.exists() else None
         if not (names := find_pictures(paths, exclude, leave_out=sorted_into)):
             raise click.ClickException("There are no pictures there.")
         if output and form:
@@ -136,7 +163,6 @@ def tag(
                 "current folder": None if all(map(Path.is_absolute, paths)) else identity("."),
             }
             record_run(output, classifier.describe() | run, earlier)
-        table = (ObjectTable if find else Table)(classifier.labels)
         with (
             _filings(classifier, sorted_into, bool(link_to), xmp) as filings,
             writing(output, form or table, earlier) as write,
@@ -145,6 +171,27 @@ def tag(
                 names, classifier, filings, write, earlier.tagged if earlier else {}, find
             )
     exit_if_any_failed(failures)
+
+
+def _listed_words(options: Sequence[str]) -> list[str]:
+    parts = (part for option in options for part in re.split("[,，、]", option))
+    words = [clean_label(part) for part in parts if part.strip()]
+    if options and not words:
+        raise click.UsageError("--words needs a word, or several with commas between them.")
+    return words
+
+
+def _forms(
+    classifier: Classifier, format_name: str, find: bool
+) -> tuple[Resumable | None, Table | ListTable]:
+    """The one of that name, if it is not the table; and the table."""
+    listed: Listed | None = "objects" if find else "tags" if classifier.multi_label else None
+    forms: dict[str, Resumable] = {
+        "csv": ListCsv(listed) if listed else Csv(),
+        "jsonl": JsonLines(),
+    }
+    table = ListTable(classifier.labels, listed) if listed else Table(classifier.labels)
+    return forms.get(format_name), table
 
 
 @contextlib.contextmanager
@@ -156,7 +203,8 @@ def _filings(
         if sorted_into:
             filings.append(LabelFolders(sorted_into, classifier.labels, links))
         if xmp:
-            filings.append(stack.enter_context(contextlib.closing(Sidecars(classifier.name))))
+            sidecars = Sidecars(classifier.name, classifier.words)
+            filings.append(stack.enter_context(contextlib.closing(sidecars)))
         yield filings
 
 

@@ -27,6 +27,11 @@ class _Share(click.FloatRange):
 
 
 SHARE = _Share(0, 1)
+multi_label_option = click.option(
+    "--multi-label/--single-label",
+    default=None,
+    help="Whether a picture gets every label that applies, or one.",
+)
 
 
 def label_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from kenshot.episodes.exports import write_export
-from kenshot.episodes.options import EpisodeOptions, settings_for
+from kenshot.episodes.options import EpisodeOptions, require_words, scorer_of, settings_for
 from kenshot.episodes.planning import Plan
 from kenshot.episodes.repository import Repository
 from kenshot.episodes.results import (
@@ -18,7 +18,15 @@ from kenshot.episodes.results import (
     page,
 )
 from kenshot.errors import ConflictError
-from kenshot.stores.store import Change, Episode, Key, PastQuery, Snapshot, label_slot
+from kenshot.stores.store import (
+    Change,
+    Episode,
+    Key,
+    PastQuery,
+    Snapshot,
+    label_slot,
+    texts_by_copy,
+)
 from kenshot.tagging.answers import clean_label
 from kenshot.tagging.model import Model
 
@@ -47,6 +55,8 @@ class Catalogue:
         def plan(snapshot: Snapshot) -> Change:
             change = snapshot.change(**settings_for(snapshot.episode, options, self._model))
             _require_usable(past, snapshot.episode, change.episode)
+            if "scorer" in options and texts_by_copy(snapshot.label_records.values()):
+                require_words(self._model, scorer_of(change.episode, self._model))
             return change
 
         return EpisodeInfo.of((await self._repository.edit(key, plan)).episode, self._model)

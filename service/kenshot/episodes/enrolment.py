@@ -11,10 +11,11 @@ from typing import TypeVar
 
 from kenshot import metrics
 from kenshot.episodes import results
+from kenshot.episodes.descriptions import EMBEDDED_AT_ONCE, Descriptions
 from kenshot.episodes.exports import CopiedPicture, Index
 from kenshot.episodes.features import Features
-from kenshot.episodes.labels import LabelUpdate
-from kenshot.episodes.options import EpisodeOptions, settings_for, stored_crop, with_crop
+from kenshot.episodes.labels import NO_LABELS, LabelUpdate, LabelWrites
+from kenshot.episodes.options import EpisodeOptions, scorer_of, settings_for, stored_crop, with_crop
 from kenshot.episodes.planning import Placed, Plan, Sent, derived_id
 from kenshot.episodes.repository import OutdatedError, Repository, require_same
 from kenshot.errors import (
@@ -39,6 +40,7 @@ from kenshot.stores.store import (
     Staged,
     Support,
     pieces,
+    texts_by_copy,
 )
 from kenshot.tagging.answers import DEFAULT_THRESHOLD, clean_label
 from kenshot.tagging.model import Model
@@ -54,15 +56,18 @@ class _Upload:
     """As it was when the upload began."""
     sent: list[Sent]
     copies: dict[str, Span]
-    labels: Sequence[LabelUpdate]
+    labels: LabelWrites
     staged: set[str] = field(default_factory=set)
     """The copies that are in the store and belong to no episode yet."""
+    embedded: dict[str, dict[str, bytes]] = field(default_factory=dict)
+    """The features of descriptions, by text, so that planning again embeds none again."""
 
 
 @dataclass
 class Enrolment:
     _repository: Repository
     _features: Features
+    _descriptions: Descriptions
     _encoder: Encoder
     _model: Model
     _max_supports: int
@@ -75,7 +80,7 @@ class Enrolment:
         options: EpisodeOptions,
         pictures: Sequence[Picture],
         export: Index | None = None,
-        labels: Sequence[LabelUpdate] = (),
+        labels: LabelWrites = NO_LABELS,
     ) -> results.CreatedEpisode:
         """An export gives the settings that are not stated, and its id if that is free."""
         if export:
@@ -105,7 +110,7 @@ class Enrolment:
         relabel: bool = False,
         episode: Episode | None = None,
         sent_by: str | None = None,
-        labels: Sequence[LabelUpdate] = (),
+        labels: LabelWrites = NO_LABELS,
     ) -> results.AddedSupports:
         """An export's samples come along. `episode` is the one that the pictures were meant for."""
         _, placed = await self._add(key, pictures, episode, labels, False, relabel, sent_by)
@@ -114,7 +119,7 @@ class Enrolment:
     async def write_labels(
         self, key: Key, labels: Sequence[LabelUpdate], episode: Episode | None = None
     ) -> results.WrittenLabels:
-        after, _ = await self._add(key, [], episode, labels)
+        after, _ = await self._add(key, [], episode, LabelWrites(labels))
         return results.WrittenLabels(labels=[results.LabelInfo.of(after, u.label) for u in labels])
 
     async def add_samples(
@@ -142,7 +147,7 @@ class Enrolment:
         key: Key,
         pictures: Sequence[Picture],
         episode: Episode | None,
-        labels: Sequence[LabelUpdate] = (),
+        labels: LabelWrites = NO_LABELS,
         as_samples: bool = False,
         relabel: bool = False,
         sent_by: str | None = None,
@@ -169,7 +174,7 @@ class Enrolment:
         key: Key,
         episode: Episode,
         pictures: Sequence[Picture],
-        labels: Sequence[LabelUpdate],
+        labels: LabelWrites,
         as_samples: bool = False,
         sent_by: str | None = None,
     ) -> AsyncIterator[_Upload]:
@@ -187,6 +192,9 @@ class Enrolment:
             copies[member.copy_id] = await asyncio.to_thread(spool.append, data)
             return Sent(member, has_own_id=picture.id is not None)
 
+        if pictures and (labels.describe_by_name or any(u.descriptions for u in labels.updates)):
+            # Before the pictures are worked on, since the request may have to come again.
+            await self._descriptions.check([], scorer_of(episode, self._model))
         pictures = [_cropped_once(with_crop(picture, episode)) for picture in pictures]
         _check_ids([picture for picture in pictures if label_for(picture) is not None])
         copies: dict[str, Span] = {}
@@ -215,15 +223,29 @@ class Enrolment:
             raise ConflictError("crop_changed", "The crop changed meanwhile. Send it again.")
         plan = Plan(snapshot, (sent.member for sent in upload.sent))
         placed = plan.add(upload.sent, relabel)
-        for update in upload.labels:
-            plan.write_label(update)
+        plan.write_labels(upload.labels)
         change = self._within_limits(snapshot, plan.change())
+        await self._stage_descriptions(key, change, upload)
         for piece in pieces(list(set(change.adopted_copies) - upload.staged), COPIES_AT_ONCE):
             with _STAGE.time():
                 encoded = await self._encoder.map(encode, piece)
                 upload.staged.update(piece)
                 await self._repository.stage(key, encoded)
         return change, placed
+
+    async def _stage_descriptions(self, key: Key, change: Change, upload: _Upload) -> None:
+        texts, scorer = texts_by_copy(change.put), scorer_of(change.episode, self._model)
+        if not (adopted := [copy_id for copy_id in change.adopted_copies if copy_id in texts]):
+            return
+        new = sorted({texts[copy_id] for copy_id in adopted} - upload.embedded.keys())
+        await self._descriptions.check(new, scorer)
+        for piece in pieces(new, EMBEDDED_AT_ONCE):
+            features = await self._descriptions.encode(piece, scorer)
+            upload.embedded.update(zip(piece, features, strict=True))
+        for piece in pieces(adopted, EMBEDDED_AT_ONCE):
+            upload.staged.update(piece)
+            staged = [Staged(c, texts[c].encode(), upload.embedded[texts[c]]) for c in piece]
+            await self._repository.stage(key, staged)
 
     def _within_limits(self, snapshot: Snapshot, change: Change) -> Change:
         old, new = snapshot.episode, change.episode

@@ -148,6 +148,12 @@ def _behind(result: Result, snapshot: Snapshot, counter_example: Support | None)
         raise BadPictureError(result.error.code, result.error.detail)
     if not result.candidates:
         raise ConflictError("no_labels", "The episode has no labelled support to compare with.")
-    if result.candidates[0].support_id not in snapshot.supports:
+    if (best := result.candidates[0]).support_id is None:
+        raise ConflictError(
+            "no_support",
+            f"The best label, {best.label!r}, has only descriptions, so there is no photo to "
+            "compare with. Add one to it, or choose another label's.",
+        )
+    if best.support_id not in snapshot.supports:
         raise OutdatedError
-    return snapshot.supports[result.candidates[0].support_id]
+    return snapshot.supports[best.support_id]

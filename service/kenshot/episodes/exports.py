@@ -120,13 +120,20 @@ class Index(BaseModel):
         """With the default in place of a scorer that is not among `scorers`."""
         scorer = self.scorer if self.scorer in scorers else None
         return EpisodeOptions(
-            threshold=self.threshold, scorer=scorer, crop=self.crop, keep_queries=self.keep_queries
+            threshold=self.threshold,
+            scorer=scorer,
+            crop=self.crop,
+            keep_queries=self.keep_queries,
+            multi_label=self.multi_label,
         )
 
     def label_updates(self) -> list[LabelUpdate]:
+        """They clear nothing that a label has already."""
+
         def settings(label: str, written: ExportedLabel) -> LabelSettings:
             try:
-                return LabelSettings(label=label, metadata=json.loads(written.metadata or "null"))
+                metadata, texts = json.loads(written.metadata or "null"), written.descriptions
+                return LabelSettings(label=label, descriptions=texts or None, metadata=metadata)
             except (ValueError, RecursionError):
                 raise InvalidError(
                     "invalid_export", f"In {INDEX_NAME}, the label {label[:40]!r} is damaged."

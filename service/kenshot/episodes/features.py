@@ -6,13 +6,14 @@ import contextlib
 import contextvars
 import functools
 import logging
-import zlib
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
+from kenshot.episodes.checksums import with_checksum, without_checksum
+from kenshot.episodes.descriptions import Descriptions
 from kenshot.episodes.repository import Cache, Repository
 from kenshot.errors import BadPictureError, KenshotError, NotFoundError, StoreFullError
 from kenshot.images.picture import Picture
@@ -38,7 +39,6 @@ log = logging.getLogger(__name__)
 
 _FEATURES_AT_ONCE = 512
 _STORED_TYPE = np.dtype("<f4")
-_CHECKSUM_BYTES = 4
 _PATCH_SHARE_OF_CACHE = 0.25
 _LOOP_CHECK_SECONDS = 1.0
 
@@ -51,14 +51,20 @@ class Features:
     _store: Store
     _cache: Cache
     _encoder: Encoder
+    _descriptions: Descriptions
 
-    async def examples(self, key: Key, snapshot: Snapshot) -> Examples:
+    async def examples(self, key: Key, snapshot: Snapshot, scorer: str) -> Examples:
+        """Raises if the scorer cannot use them."""
+        descriptions = await self._descriptions.of(key, snapshot, scorer)
         supports = list(snapshot.supports.values())
         features = await self.of(key, snapshot, supports)
         samples = await self.of(key, snapshot, list(snapshot.samples.values()))
         patches = self.reader(supports, functools.partial(self.patches, key, urgent=False))
         ids, labels = [s.id for s in supports], [s.label for s in supports]
-        return Examples(ids, labels, features, samples, patches)
+        examples = Examples(ids, labels, features, samples, patches)
+        return replace(
+            examples, descriptions=descriptions, multi_label=snapshot.episode.multi_label
+        )
 
     async def of(self, key: Key, snapshot: Snapshot, members: Sequence[Member]) -> Floats:
         """result: (members, views, features), with the encoders' features side by side"""
@@ -103,13 +109,14 @@ class Features:
         return {spec.fingerprint: await self._encode(spec, copy) for spec in self._encoder.specs}
 
     async def catch_up(self) -> None:
-        """Encodes the pictures that were enrolled under another model, ahead of their queries."""
+        """Encodes what was enrolled under another model, ahead of its queries."""
 
         async def complete(key: Key, snapshot: Snapshot) -> None:
             for piece in pieces(list(snapshot.members.values()), _FEATURES_AT_ONCE):
                 for spec in self._encoder.specs:
                     async with self._cache.entry(key).encoding:
                         await self._load(key, spec, piece)
+            await self._descriptions.catch_up(key, snapshot)
 
         with contextlib.suppress(KenshotError):  # Then a query encodes what its episode lacks.
             for key in await self._store.keys():
@@ -159,17 +166,6 @@ class Features:
     async def _encode(self, spec: EncoderSpec, copy: bytes) -> bytes:
         features = await self._encoder.encode_support(copy, spec)
         return with_checksum(features.astype(_STORED_TYPE).tobytes())
-
-
-def with_checksum(data: bytes) -> bytes:
-    """For what is cached in the store, so that damage is noticed and never changes an answer."""
-    return data + zlib.crc32(data).to_bytes(_CHECKSUM_BYTES)
-
-
-def without_checksum(stored: bytes) -> bytes | None:
-    """None if it is damaged."""
-    data, checksum = stored[:-_CHECKSUM_BYTES], stored[-_CHECKSUM_BYTES:]
-    return data if data and zlib.crc32(data) == int.from_bytes(checksum) else None
 
 
 def _is_sound(stored: bytes, spec: EncoderSpec) -> bool:

@@ -10,12 +10,14 @@ from kenshot.episodes.labels import attach_metadata
 from kenshot.episodes.options import scorer_of, with_crop
 from kenshot.episodes.prepared import PreparedCache
 from kenshot.episodes.repository import Repository
+from kenshot.episodes.tiles import search_tiles
 from kenshot.errors import BadPictureError
 from kenshot.images.picture import WHOLE, Picture
 from kenshot.runtime.encoder import Encoder
 from kenshot.stores.store import Key
 from kenshot.tagging.answers import DEFAULT_TOP_K, Answer, PictureFault
 from kenshot.tagging.detections import DEFAULT_MAX_OBJECTS, Detection, Detections, FoundObject
+from kenshot.tagging.finder import Sighting
 from kenshot.tagging.model import Model
 
 # A picture under search holds some megabytes of pixels, which a query does not.
@@ -40,25 +42,36 @@ class Finding:
     ) -> Detections:
         """A bad picture spoils only its own result."""
         episode, metadata_of = await self._repository.episode_with_metadata(key)
-        finder = self._detectors.finder
         scorer = scorer_of(episode, self._model)
         eta = episode.threshold if threshold is None else threshold
         # A region shows no fixed view, and its heat has made it worth a full look.
         prepared = replace(await self._prepared.get(key, episode, scorer), fixed_view=None)
-        detectors = await self._detectors.get(key, episode)
+        unpictured = {label for label in prepared.labels if not episode.labels.get(label)}
+        # Words alone need no finder, which some models lack.
+        has_only_words = bool(unpictured) and len(unpictured) == len(prepared.labels)
+        finder = None if has_only_words else self._detectors.finder
+        detectors = await self._detectors.get(key, episode) if finder else None
         turns = asyncio.Semaphore(_SEARCHED_AT_ONCE)
 
         async def judge(region: Picture) -> Answer:
             arguments = key, prepared, region, DEFAULT_TOP_K
             return (await self._classification.answer(*arguments, may_reject_early=False))[0]
 
+        async def search(picture: Picture) -> list[Sighting]:
+            sightings = []
+            if finder:
+                scan = await self._encoder.scan(picture)
+                sightings += await finder.search(scan, detectors, judge) if detectors else []
+            if unpictured:
+                sightings += await search_tiles(picture, unpictured, episode.multi_label, judge)
+            return sorted(sightings, key=lambda each: -each.chance)
+
         async def detect(position: int) -> Detection:
             picture = with_crop(pictures[position], episode)
             name, crop = result_id(picture, position), picture.crop or WHOLE
             try:
                 async with turns:
-                    scan = await self._encoder.scan(picture)
-                    sightings = await finder.search(scan, detectors, judge) if detectors else []
+                    sightings = await search(picture)
             except BadPictureError as error:
                 return Detection(id=name, objects=[], error=PictureFault.model_validate(error))
             objects = [

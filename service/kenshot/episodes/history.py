@@ -119,7 +119,7 @@ class History:
         matching = [
             query
             for query in await self._read(key)
-            if label in (None, query.result["label"]) and start <= query.asked_at < end
+            if (label is None or label in _labels_of(query)) and start <= query.asked_at < end
         ]
         page, after = results.page(matching, _SORT_KEYS[order], order == "newest", cursor, limit)
         items = [results.PastQuery.model_validate(query) for query in page]
@@ -141,12 +141,15 @@ class History:
             raise not_found(key.id, "query", query_id)
 
     async def label(self, key: Key, query_id: str, label: str) -> results.Support:
-        """Makes it a support, and takes it out of the history."""
+        """Makes it a support, and takes it out of the history.
+
+        It leaves any other label, unless the episode lets a picture have several.
+        """
         episode = await self._repository.episode(key)
         async with self._pictures(key, await self._read(key, [query_id]), label) as pictures:
             if not pictures:
                 raise not_found(key.id, "query", query_id)
-            added = await self._enrolment.add(key, pictures, relabel=True, episode=episode)
+            added = await self._enrolment.add(key, pictures, not episode.multi_label, episode)
         await self._repository.remove_history(key, [query_id])
         return results.Support.model_validate(added.supports[0])
 
@@ -182,6 +185,10 @@ def _as_picture(query: PastQuery, copy: Span, label: str | None) -> Picture:
     crop = parse_crop(query.crop)
     origin = Origin(file=query.file, sha256=query.sha256, crop=stored_crop(crop))
     return CopiedPicture(query.id, copy.size, copy.read, label, crop=crop, origin=origin)
+
+
+def _labels_of(query: PastQuery) -> list[str]:
+    return [each["label"] for each in query.result.get("tags") or [query.result]]
 
 
 def _timestamp(moment: datetime | None, default: float) -> float:

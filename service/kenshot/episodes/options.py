@@ -7,9 +7,10 @@ from typing import Annotated, Any, TypedDict, cast
 
 from pydantic import Field
 
-from kenshot.errors import ConflictError
+from kenshot.errors import ConflictError, InvalidError
 from kenshot.images.picture import WHOLE, Crop, Picture
-from kenshot.schema import CropText, Input, ScorerName, Threshold
+from kenshot.runtime.text import no_words
+from kenshot.schema import CropText, Input, MultiLabel, ScorerName, Threshold
 from kenshot.stores.store import Episode
 from kenshot.tagging.answers import DEFAULT_TOP_K, MAX_TOP_K
 from kenshot.tagging.model import Model
@@ -35,6 +36,7 @@ class EpisodeOptions(TypedDict, total=False):
     crop: str | None
     ttl_seconds: int
     keep_queries: int
+    multi_label: bool
 
 
 class EpisodeSettings(Input):
@@ -46,6 +48,7 @@ class EpisodeSettings(Input):
     ttl_seconds: int | None = Field(None, ge=0, le=_CENTURY_SECONDS)
     """The episode is deleted this long from now. 0, the default, keeps it for ever."""
     keep_queries: KeepQueries | None = None
+    multi_label: MultiLabel | None = None
 
     def stated(self) -> EpisodeOptions:
         stated = self.model_dump(include=set(EpisodeSettings.model_fields), exclude_unset=True)
@@ -82,6 +85,18 @@ def settings_for(episode: Episode, options: EpisodeOptions, model: Model) -> dic
 def scorer_of(episode: Episode, model: Model) -> str:
     """The model's default stands in for a scorer that only another model has."""
     return episode.scorer if episode.scorer in model.scorers else model.default_scorer
+
+
+def require_words(model: Model, scorer: str) -> None:
+    """To leave descriptions out would give wrong answers in silence."""
+    if not (readers := list(filter(model.reads_words, model.scorers))):
+        raise no_words(model.manifest.name)
+    if scorer not in readers:
+        raise InvalidError(
+            "no_words",
+            f"The scorer {scorer!r} cannot use descriptions. Use {' or '.join(readers)}, or only "
+            "photos.",
+        )
 
 
 def with_crop(picture: Picture, episode: Episode) -> Picture:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from kenshot.episodes.labels import LabelUpdate, check_labels, merged
+from kenshot.episodes.labels import LabelUpdate, LabelWrites, check_labels, merged
 from kenshot.stores.store import (
     Change,
     Entry,
@@ -18,6 +18,7 @@ from kenshot.stores.store import (
     Support,
     label_slot,
 )
+from kenshot.tagging.answers import UNKNOWN
 
 _Picture = tuple[str | None, str]
 
@@ -68,7 +69,7 @@ class Plan:
     def add(self, upload: Sequence[Sent], relabel: bool = False) -> list[Placed]:
         """A repeat keeps the label that a correction has given it, and may only gain a `sent_by`.
 
-        With `relabel` the upload is itself a correction: its pictures leave their other labels.
+        With `relabel` the upload is itself a correction: its pictures get exactly its labels.
         """
         moved = self._take_from_other_labels(upload) if relabel else {}
         placed = []
@@ -76,7 +77,7 @@ class Plan:
             if isinstance(sent.member, Sample):
                 placed.append(self._add_sample(sent.member))
             else:
-                support = self._add_support(sent.member, sent.has_own_id)
+                support = self._add_support(sent.member, sent.has_own_id, relabel)
                 placed.append(replace(support, moved_from=moved.get(_picture(sent.member), [])))
         return placed
 
@@ -94,15 +95,14 @@ class Plan:
         self._put(kept)
         return kept
 
-    def write_label(self, update: LabelUpdate) -> None:
-        record = self._record(update.label) or LabelRecord(update.label)
-        if update.descriptions is not None:
-            copy_ids = record.descriptions
-            texts = {t: copy_ids.get(t) or secrets.token_hex(12) for t in update.descriptions}
-            record = replace(record, descriptions=texts)
-        if update.metadata is not None:
-            record = replace(record, metadata=update.metadata or None)
-        self._put(record)
+    def write_labels(self, writes: LabelWrites) -> None:
+        for update in writes.updates:
+            self._write_label(update)
+        if writes.describe_by_name:
+            labels = {e.label for e in self._entries.values() if not isinstance(e, Sample)}
+            for label in labels - {UNKNOWN}:
+                if not ((record := self._record(label)) and record.descriptions):
+                    self._write_label(LabelUpdate(label, [label]))
 
     def rename(self, label: str, new_label: str) -> None:
         """With its supports, all of which the plan must be about."""
@@ -112,16 +112,30 @@ class Plan:
             self._remove(record.slot)
             self._put(merged(record, self._record(new_label) or LabelRecord(new_label)))
 
+    def _write_label(self, update: LabelUpdate) -> None:
+        record = self._record(update.label) or LabelRecord(update.label)
+        if update.descriptions is not None:
+            copy_ids = record.descriptions
+            texts = {t: copy_ids.get(t) or secrets.token_hex(12) for t in update.descriptions}
+            record = replace(record, descriptions=texts)
+        if update.metadata is not None:
+            record = replace(record, metadata=update.metadata or None)
+        self._put(record)
+
     def _record(self, label: str) -> LabelRecord | None:
         record = self._entries.get(label_slot(label))
         return record if isinstance(record, LabelRecord) else None
 
-    def _add_support(self, sent: Support, has_own_id: bool) -> Placed:
-        present = self._entries.get(sent.slot)
-        if not has_own_id and (twin := self._twin(sent.label, sent)):
+    def _add_support(self, sent: Support, has_own_id: bool, is_correction: bool) -> Placed:
+        def may_stand_for_it(support: Support) -> bool:
+            return support.label == sent.label or not is_correction
+
+        present, twin = self._entries.get(sent.slot), self._twin(sent.label, sent)
+        if not has_own_id and twin and may_stand_for_it(twin):
             return self._repeat(twin, sent)
         if (
             isinstance(present, Support)
+            and may_stand_for_it(present)
             and _picture(present) == _picture(sent)
             # Format 1 kept no former labels, but a derived id tells of the first.
             and (not has_own_id or sent.label in (present.label, *present.former_labels))
@@ -147,12 +161,15 @@ class Plan:
         return Placed(sent, created=True)
 
     def _take_from_other_labels(self, upload: Sequence[Sent]) -> dict[_Picture, list[str]]:
-        labels = {_picture(m): m.label for m, _ in upload if isinstance(m, Support)}
+        wanted: dict[_Picture, list[str]] = {}
+        for member, _ in upload:
+            if isinstance(member, Support):
+                wanted.setdefault(_picture(member), []).append(member.label)
         moved: dict[_Picture, list[str]] = {}
         for support in self._supports():
-            if (label := labels.get(_picture(support), support.label)) != support.label:
+            if support.label not in (labels := wanted.get(_picture(support), [support.label])):
                 moved.setdefault(_picture(support), []).append(support.label)
-                self.relabel(support, label)
+                self.relabel(support, labels[0])
         return moved
 
     def _twin(self, label: str | None, member: Member) -> Support | None:

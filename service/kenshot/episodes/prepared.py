@@ -8,7 +8,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from kenshot.episodes.features import Features, with_checksum, without_checksum
+from kenshot.episodes.checksums import with_checksum, without_checksum
+from kenshot.episodes.features import Features
 from kenshot.episodes.options import scorer_of
 from kenshot.episodes.repository import Cache, Repository
 from kenshot.errors import KenshotError
@@ -69,7 +70,7 @@ class PreparedCache:
     async def _bring_up_to_date(self, key: Key, episode: Episode, scorer: str) -> PreparedEpisode:
         async def prepare(snapshot: Snapshot) -> None:
             if not entry.prepared_for(snapshot.episode, scorer):
-                examples = await self._features.examples(key, snapshot)
+                examples = await self._features.examples(key, snapshot, scorer)
                 work = self._threads.submit(self._model.prepare, scorer, examples)
                 prepared = await asyncio.wrap_future(work)
                 entry.prepared[scorer] = snapshot.episode.content_version, prepared

@@ -8,7 +8,17 @@ from pydantic import Field
 
 from kenshot.episodes.options import KeepQueries, scorer_of
 from kenshot.episodes.planning import Placed
-from kenshot.schema import CropText, Label, Metadata, Output, ScorerName, Skipped, Threshold
+from kenshot.schema import (
+    CropText,
+    Descriptions,
+    Label,
+    Metadata,
+    MultiLabel,
+    Output,
+    ScorerName,
+    Skipped,
+    Threshold,
+)
 from kenshot.stores import store
 from kenshot.tagging.answers import Result
 from kenshot.tagging.model import Model
@@ -30,6 +40,7 @@ class EpisodeInfo(Output):
     crop: CropText | None
     expires_at: datetime | None
     keep_queries: KeepQueries
+    multi_label: MultiLabel
 
     @classmethod
     def of(cls, episode: store.Episode, model: Model) -> Self:
@@ -43,6 +54,7 @@ class EpisodeInfo(Output):
             crop=episode.crop,
             expires_at=expiry,
             keep_queries=episode.keep_queries,
+            multi_label=episode.multi_label,
         )
 
 
@@ -52,12 +64,17 @@ class LabelInfo(Output):
     label: Label
     supports: int
     """How many it has."""
+    descriptions: Descriptions
     metadata: Metadata
 
     @classmethod
     def of(cls, snapshot: store.Snapshot, label: str) -> Self:
-        supports = snapshot.episode.labels[label]
-        return cls(label=label, supports=supports, metadata=snapshot.metadata_of(label))
+        return cls(
+            label=label,
+            supports=snapshot.episode.labels[label],
+            descriptions=list(snapshot.label_record(label).descriptions),
+            metadata=snapshot.metadata_of(label),
+        )
 
 
 class WrittenLabels(Output):

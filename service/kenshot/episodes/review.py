@@ -84,8 +84,9 @@ class Review:
 
         async def attempt(snapshot: Snapshot) -> list[Sample]:
             episode, samples = snapshot.episode, list(snapshot.samples.values())
-            examples = await self._features.examples(key, snapshot)
-            arguments = scorer_of(episode, self._model), examples, episode.threshold
+            scorer = scorer_of(episode, self._model)
+            examples = await self._features.examples(key, snapshot, scorer)
+            arguments = scorer, examples, episode.threshold
             rows = await self._in_thread(key, lambda: most_useful(self._model, *arguments, count))
             return [samples[row] for row in rows]
 
@@ -97,7 +98,7 @@ class Review:
         async def attempt(snapshot: Snapshot) -> T:
             name = scorer_of(snapshot.episode, self._model) if scorer is None else scorer
             self._model.scorer(name)
-            examples = await self._features.examples(key, snapshot)
+            examples = await self._features.examples(key, snapshot, name)
             return await self._in_thread(key, lambda: study(self._model, name, examples))
 
         return await self._in_turn(key, attempt)

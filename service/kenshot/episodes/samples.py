@@ -17,10 +17,10 @@ from kenshot.errors import InvalidError
 from kenshot.images.picture import WHOLE, Picture
 from kenshot.runtime.encoding import Encoding
 from kenshot.stores.store import COPIES_AT_ONCE, Key, Sample, Snapshot, pieces
-from kenshot.tagging.answers import Result
+from kenshot.tagging.answers import UNKNOWN, Result, Tag, clean_label
 from kenshot.tagging.model import Model
 
-SampleOrder = Literal["newest", "oldest", "useful"]
+SampleOrder = Literal["newest", "oldest", "useful", "likeliest"]
 
 
 @dataclass
@@ -33,8 +33,10 @@ class Samples:
     _model: Model
 
     async def page(
-        self, key: Key, order: SampleOrder, cursor: str, limit: int
+        self, key: Key, order: SampleOrder, cursor: str, limit: int, label: str | None = None
     ) -> results.SamplePage:
+        if label is not None or order == "likeliest":
+            return await self._page_by_answer(key, order, cursor, limit, label)
         if order == "useful":
             found, after = await self._useful_page(key, cursor, limit)
         else:
@@ -54,6 +56,28 @@ class Samples:
 
     async def remove(self, key: Key, sample_id: str) -> None:
         await self._repository.edit(key, lambda now: now.change([], [now.sample(sample_id).slot]))
+
+    async def _page_by_answer(
+        self, key: Key, order: SampleOrder, cursor: str, limit: int, label: str | None
+    ) -> results.SamplePage:
+        if order == "useful":
+            raise InvalidError("invalid_parameter", "`label` does not go with `order=useful`.")
+        label = None if label is None else clean_label(label)
+
+        async def answered(snapshot: Snapshot) -> list[tuple[Sample, Result]]:
+            samples = list(snapshot.samples.values())
+            return list(zip(samples, await self._answers(key, snapshot, samples), strict=True))
+
+        def place(pair: tuple[Sample, Result]) -> str:
+            sample, result = pair
+            is_by_doubt = order == "likeliest"
+            return f"{_doubt(result, label):.12f}-{sample.id}" if is_by_doubt else _age(sample)
+
+        pairs = await self._repository.with_snapshot(key, answered)
+        matching = (pair for pair in pairs if _doubt(pair[1], label) is not None)
+        found, after = results.page(matching, place, order == "newest", cursor, limit)
+        items = [results.Sample.of(sample, result) for sample, result in found]
+        return results.SamplePage(items=items, next_cursor=after)
 
     async def _useful_page(
         self, key: Key, cursor: str, limit: int
@@ -86,6 +110,15 @@ class Samples:
             pictures = [replace(Picture.of_bytes(s.id, copy), crop=WHOLE) for s, copy in pairs]
             found += (await self._classification.classify(key, pictures)).results
         return found
+
+
+def _doubt(result: Result, label: str | None) -> float | None:
+    """The chance that it lacks the label, or by default its best. None if it was not given that."""
+    if label is None:
+        return 1 if result.unknown_score is None else result.unknown_score
+    given: Sequence[Result | Tag] = result.tags or [result]
+    score = next((each.unknown_score for each in given if each.label == label), None)
+    return 1 - score if label == UNKNOWN and score is not None else score
 
 
 def _age(sample: Sample) -> str:

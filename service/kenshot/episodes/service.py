@@ -10,6 +10,7 @@ from typing import Self
 from kenshot import metrics
 from kenshot.episodes.catalogue import Catalogue
 from kenshot.episodes.classification import Classification
+from kenshot.episodes.descriptions import Descriptions
 from kenshot.episodes.detectors import DetectorCache
 from kenshot.episodes.enrolment import Enrolment
 from kenshot.episodes.explaining import Explaining
@@ -20,6 +21,7 @@ from kenshot.episodes.prepared import PreparedCache
 from kenshot.episodes.repository import Cache, Repository
 from kenshot.episodes.review import Review
 from kenshot.episodes.samples import Samples
+from kenshot.episodes.text_half import TextHalf
 from kenshot.errors import KenshotError
 from kenshot.runtime.encoder import Encoder, EncoderOptions
 from kenshot.settings import Settings
@@ -35,18 +37,22 @@ _LAST_WRITES_SECONDS = 2
 
 
 class Service:
-    def __init__(self, settings: Settings, store: Store, encoder: Encoder, model: Model) -> None:
+    def __init__(
+        self, settings: Settings, store: Store, encoder: Encoder, model: Model, callers_wait: bool
+    ) -> None:
         self.manifest = model.manifest
         self._encoder = encoder
         self._store = store
         self._cache = cache = Cache(settings.memory_cache_bytes)
         self._repository = repository = Repository(store, cache)
-        self._features = features = Features(repository, store, cache, encoder)
+        text = TextHalf(spec, callers_wait) if (spec := model.manifest.text) else None
+        descriptions = Descriptions(store, cache, model, text)
+        self._features = features = Features(repository, store, cache, encoder, descriptions)
         self._prepared = prepared = PreparedCache(repository, store, cache, features, model)
         self.catalogue = Catalogue(repository, model)
         self._recorder = recorder = Recorder(repository)
         limits = settings.max_supports, settings.max_samples
-        self.enrolment = Enrolment(repository, features, encoder, model, *limits)
+        self.enrolment = Enrolment(repository, features, descriptions, encoder, model, *limits)
         self.history = History(repository, recorder, self.enrolment)
         self.classification = Classification(
             repository, prepared, features, encoder, model, recorder
@@ -62,16 +68,18 @@ class Service:
     @classmethod
     @contextlib.asynccontextmanager
     async def open(
-        cls, settings: Settings, encoder_class: type[Encoder] = Encoder
+        cls, settings: Settings, encoder_class: type[Encoder] = Encoder, callers_wait: bool = False
     ) -> AsyncIterator[Self]:
         """The store is opened first, so that a wrong address is told before a model is fetched.
 
         It is upgraded last, so that a start that fails leaves it to the older release.
+
+        callers_wait: for the text half while it is fetched, in place of being told to come back
         """
         async with open_store(settings) as store:
             encoder, model = load_model(settings, encoder_class)
             async with encoder.running():
-                service = cls(settings, store, encoder, model)
+                service = cls(settings, store, encoder, model, callers_wait)
                 await store.upgrade()
                 async with service._maintenance():
                     yield service

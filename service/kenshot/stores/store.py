@@ -164,6 +164,12 @@ def parse_entries(key: Key, records: Iterable[str | bytes]) -> list[Entry]:
     return [_parse(key, record, entry) for record in records]
 
 
+def texts_by_copy(entries: Iterable[Entry]) -> dict[str, str]:
+    """The descriptions of the labels among them."""
+    records = (entry for entry in entries if isinstance(entry, LabelRecord))
+    return {copy_id: text for record in records for text, copy_id in record.descriptions.items()}
+
+
 def copy_ids_of(entries: Iterable[Entry]) -> list[str]:
     ids: list[str] = []
     for entry in entries:

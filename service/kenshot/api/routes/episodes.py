@@ -6,6 +6,7 @@ from typing import IO, Annotated
 
 from fastapi import APIRouter, Depends, Request
 from fastapi.responses import StreamingResponse
+from pydantic import Field
 
 from kenshot.api.bodies import JsonBody
 from kenshot.api.dependencies import (
@@ -20,18 +21,22 @@ from kenshot.api.dependencies import (
 from kenshot.api.openapi import errors, file_response
 from kenshot.api.parsers import Id, LabelledPictures
 from kenshot.api.slots import long_work
-from kenshot.api.uploads import LabelOptions, Upload, uploaded
+from kenshot.api.uploads import EnrolmentOptions, Upload, uploaded
+from kenshot.episodes.labels import LabelWrites, described_by_name
 from kenshot.episodes.options import EpisodeSettings, completed
 from kenshot.episodes.results import CreatedEpisode, EpisodeInfo, EpisodePage
+from kenshot.schema import Label
 
 router = APIRouter(prefix="/v1/episodes", tags=["episodes"])
 
 
-class NewEpisode(LabelOptions, EpisodeSettings):
+class NewEpisode(EnrolmentOptions, EpisodeSettings):
     """An episode to make, with its first supports."""
 
     id: Id | None = None
     """By default an export keeps its own id if that is free, and otherwise one is made up."""
+    words: list[Label] = Field([], max_length=10_000, fail_fast=True, examples=[["cat", "pizza"]])
+    """Labels that their own text describes, and so need no support. It can be repeated."""
     supports: LabelledPictures = []
 
 
@@ -39,11 +44,12 @@ class NewEpisode(LabelOptions, EpisodeSettings):
 async def create_episode(
     caller: Owner, upload: Annotated[Upload[NewEpisode], uploaded(NewEpisode)], service: Service
 ) -> CreatedEpisode:
-    """Make an episode: empty, from labelled pictures, or from an export."""
+    """Make an episode: empty, from labelled pictures or words, or from an export."""
     options = upload.options
     pictures = completed(upload.received, options.label, None)
+    labels = LabelWrites(described_by_name(options.words) + upload.labels, options.describe_by_name)
     created = await service.enrolment.create(
-        caller.namespace, options.id, options.stated(), pictures, upload.export, upload.labels
+        caller.namespace, options.id, options.stated(), pictures, upload.export, labels
     )
     created.skipped = upload.skipped
     return created

@@ -18,7 +18,7 @@ from kenshot.images import zips
 from kenshot.images.copies import copy_format
 from kenshot.images.labelled import is_index, list_zip
 from kenshot.images.labels import LabelFrom
-from kenshot.schema import CropText, Input, Output, ScorerName, Threshold
+from kenshot.schema import CropText, Input, MultiLabel, Output, ScorerName, Threshold
 
 router = APIRouter(prefix="/v1/previews", tags=["queries"], responses=errors(507))
 
@@ -50,6 +50,7 @@ class ExportSettings(Output):
     scorer: ScorerName | None
     crop: CropText | None
     keep_queries: KeepQueries
+    multi_label: MultiLabel
 
 
 class LabelPreview(Output):

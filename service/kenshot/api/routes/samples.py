@@ -67,13 +67,18 @@ async def list_samples(
     key: EpisodeKey,
     service: Service,
     order: Annotated[
-        SampleOrder, Query(description="`useful` starts with those whose label would help most.")
+        SampleOrder,
+        Query(
+            description="`useful` starts with those whose label would help most, and `likeliest` "
+            "with those that are surest to have their label."
+        ),
     ] = "newest",
+    label: Annotated[str | None, Query(description="Only those that get this label.")] = None,
     limit: Limit = 100,
     cursor: Cursor = "",
 ) -> SamplePage:
     """List an episode's samples, each with its present answer."""
-    return await service.samples.page(key, order, cursor, limit)
+    return await service.samples.page(key, order, cursor, limit, label)
 
 
 @router.patch("/samples/{sample_id}", responses=errors(507))

@@ -17,7 +17,8 @@ from kenshot.api.dependencies import (
 )
 from kenshot.api.openapi import errors, file_response
 from kenshot.api.parsers import Id, LabelledPictures
-from kenshot.api.uploads import LabelOptions, Upload, uploaded
+from kenshot.api.uploads import EnrolmentOptions, Upload, uploaded
+from kenshot.episodes.labels import LabelWrites
 from kenshot.episodes.results import AddedSupports, Support, SupportPage
 from kenshot.images.copies import copy_format
 from kenshot.schema import CropText, Input, Label
@@ -25,7 +26,7 @@ from kenshot.schema import CropText, Input, Label
 router = APIRouter(prefix="/v1/episodes/{episode_id}", tags=["supports"], responses=errors(404))
 
 
-class NewSupports(LabelOptions):
+class NewSupports(EnrolmentOptions):
     """Supports to add."""
 
     id: Id | None = None
@@ -33,7 +34,7 @@ class NewSupports(LabelOptions):
     crop: CropText | None = None
     """In place of the episode's."""
     relabel: bool = False
-    """Makes this a correction: the pictures leave any other label that they have."""
+    """Makes this a correction: the pictures leave any label that they are not sent under."""
     sent_by: Id | None = Field(None, examples=["nightly-sync"])
     """A name for your program, by which it can tell its own supports in the list."""
     supports: LabelledPictures = []
@@ -57,9 +58,11 @@ async def add_supports(
 ) -> AddedSupports:
     """Add labelled pictures: all of them, or none if any is bad. Repeating this is harmless."""
     options = upload.options
-    pictures = upload.pictures(options.crop, options.id, options.label)
+    labels = LabelWrites(upload.labels, options.describe_by_name)
+    is_only_labels = not upload.received and (upload.export or options.describe_by_name)
+    pictures = [] if is_only_labels else upload.pictures(options.crop, options.id, options.label)
     added = await service.enrolment.add(
-        key, pictures, options.relabel, episode, options.sent_by, upload.labels
+        key, pictures, options.relabel, episode, options.sent_by, labels
     )
     added.skipped = upload.skipped
     return added

@@ -6,6 +6,7 @@ import functools
 import os
 import shutil
 import uuid
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from kenshot.cli.sidecars import embedded, tags
@@ -15,11 +16,16 @@ from kenshot.errors import BadPictureError
 from kenshot.images.formats import PICTURE_SUFFIXES, RAW_SUFFIXES
 from kenshot.tagging.answers import UNKNOWN
 
+_WORDS = "words:"  # No episode has this id.
+
 
 class Sidecars:
-    def __init__(self, source: str) -> None:
-        """`source` names the episode in one word, so that several can tag one library."""
-        self._source = source
+    def __init__(self, source: str | None, words: Collection[str] = ()) -> None:
+        """`source` names the episode in one word, so that several can tag one library.
+
+        The labels that are `words` belong to none: only a run with the same word takes one back.
+        """
+        self._source, self._words = source, set(words)
         self._exiftool = ExifTool(embedded.FIELDS)
 
     def close(self) -> None:
@@ -35,7 +41,7 @@ class Sidecars:
                 if known and not data:
                     # Not our own record, which a program may have copied into a photo it made.
                     sidecar.fill_from(within(), lambda name: not name.startswith("kenshot:"))
-                if tags.update(sidecar, self._source, known, within):
+                if self._update(sidecar, known, within):
                     _replace(Path(os.path.realpath(path)), sidecar.to_bytes())
             except ValueError as error:
                 detail = f"{path} is not valid XMP, and was left as it is: {error}."
@@ -43,6 +49,14 @@ class Sidecars:
             except OSError as error:
                 detail = f"{path} cannot be written: {error.strerror}."
                 raise BadPictureError("unwritable_sidecar", detail) from error
+
+    def _update(self, sidecar: Packet, labels: set[str], photo: Callable[[], Packet]) -> bool:
+        has_changed = False
+        if words := self._words:
+            has_changed |= tags.update(sidecar, _WORDS, labels & words, photo, among=words)
+        if self._source:
+            has_changed |= tags.update(sidecar, self._source, labels - words, photo)
+        return has_changed
 
 
 def _sidecars_of(photo: Path) -> list[Path]:

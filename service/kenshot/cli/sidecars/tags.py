@@ -59,13 +59,21 @@ class _State(enum.StrEnum):
 
 
 def update(
-    sidecar: Packet, source: str, labels: Collection[str], photo: Callable[[], Packet]
+    sidecar: Packet,
+    source: str,
+    labels: Collection[str],
+    photo: Callable[[], Packet],
+    among: Collection[str] | None = None,
 ) -> bool:
-    """Gives it these labels in place of the source's earlier ones. False if nothing changes."""
+    """Gives it these labels in place of the source's earlier ones. False if nothing changes.
+
+    among: the only labels that may be taken back, if the source was not asked about others
+    """
     tags = _Tags(sidecar, photo)
     tags.notice_removals()
     wanted = set(map(_as_tag, labels))
-    for tag in tags.held_by(source) - wanted:
+    asked = tags.held_by(source) if among is None else set(map(_as_tag, among))
+    for tag in (tags.held_by(source) & asked) - wanted:
         tags.withdraw(source, tag)
     for tag in sorted(wanted - tags.held_by(source)):
         tags.add(source, tag)

@@ -43,8 +43,14 @@ export class Episode extends EventTarget {
   }
 
   get labels() {
-    const labels = new Set([...this.supports.values()].map(({ label }) => label));
+    const pictured = [...this.supports.values()].map(({ label }) => label);
+    const labels = new Set([...pictured, ...this.labelsWithoutSupports]);
     return [...labels].filter((label) => label !== UNKNOWN).sort(alphabetically);
+  }
+
+  /** Such as those that have only descriptions. */
+  get labelsWithoutSupports() {
+    return Object.keys(this.saved.labels).filter((label) => !this.saved.labels[label]);
   }
 
   /** The service's figures for exactly the slider's threshold, if it has given any. */
@@ -293,7 +299,8 @@ export class Lesson {
     if (label === this.label) return;
     const { path } = this.#episode;
     const call = { title: "Correct a result", method: "POST", path: `${path}/supports` };
-    const query = { relabel: true, crop: this.crop };
+    // Where a picture can have several labels, a lesson adds one.
+    const query = { relabel: !this.#episode.saved.multi_label, crop: this.crop };
     const form = labelledImages([{ ...this.picture, label }]);
     await this.#change(label, async () => {
       const [support] = (await send({ ...call, query, form })).supports;

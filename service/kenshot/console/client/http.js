@@ -3,7 +3,7 @@
 // A call is {method, path, query, json, form, blob, saveAs, title}, where `form` is a list of
 // [name, text] and [name, file]. One with a `title` is remembered, to be shown as code.
 
-import { ask, field } from "../widgets/dialogs.js";
+import { ask, field, notify } from "../widgets/dialogs.js";
 import { h } from "../widgets/dom.js";
 
 const RETRIES = 3;
@@ -17,6 +17,7 @@ const PLAIN_DETAILS = {
   support_not_found: "That example is no longer there.",
   sample_not_found: "That picture is no longer there.",
   query_not_found: "That picture is no longer in the history.",
+  no_support: "The best label has only words, so there is no example to compare with.",
   cannot_find: "This service’s model cannot find things within a picture.",
   missing_key: "This service needs an API key. Load the page again to enter one.",
   not_found: "The service does not know this request. Load the page again.",
@@ -55,13 +56,20 @@ export async function send(call, signal) {
       return answer;
     }
     if (response.status === 401 && (key !== apiKey() || (await askForKey()))) continue;
+    if (answer.code === "fetching_words") {
+      notify("Waiting while the service fetches the part of its model that reads words.");
+      await pause(Number(response.headers.get("Retry-After")) || 1);
+      continue;
+    }
     if (response.status !== 503 || ++retries > RETRIES) {
       const detail = `A proxy answered ${response.status} ${response.statusText}.`;
       throw new ApiError(answer.code ? answer : { detail });
     }
-    await new Promise((resolve) => setTimeout(resolve, 1000 * retries));
+    await pause(retries);
   }
 }
+
+const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 
 export async function listAll(path, signal) {
   const items = [];

@@ -64,8 +64,7 @@ export class Upload {
     const repacked = (good) => ({ path: "export.zip", read: () => zipOf([index, ...good]) });
     const zipFor = (good) => (good === pictures && index.zip) || repacked(good);
     const fields = label ? [["label", label]] : [];
-    if (pictures.length)
-      await this.#send(pictures, (good) => [...fields, ...images([zipFor(good)])]);
+    await this.#send(pictures, (good) => [...fields, ...images([zipFor(good)])]);
   }
 
   async #send(pictures, formOf) {

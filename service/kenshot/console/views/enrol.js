@@ -85,11 +85,11 @@ async function makeEpisode(json) {
 
 /** `label` is for all the pictures. */
 export async function addExamples(files, episode, label) {
-  const isEmpty = episode.supports.size === 0;
+  const isEmpty = Object.keys(episode.saved.labels).length === 0;
   const form = await examplesForm(files, {
     labels: episode.labels,
     label,
-    canCrop: isEmpty && !episode.saved.crop,
+    canCrop: episode.supports.size === 0 && !episode.saved.crop,
     keepsSettings: !isEmpty,
   });
   let hasBegun = false;
@@ -139,7 +139,7 @@ async function uploadDialog(title, content, action, work, isSettled) {
     show(status, bar, words).scrollIntoView({ block: "nearest" });
     try {
       const upload = await work(closing.signal, (done, total) => {
-        bar.value = done / total;
+        bar.value = done / (total || 1); // An export may hold only words.
         words.textContent = `${done.toLocaleString("en")} of ${count(total, "file")}`;
       });
       closing.signal.throwIfAborted();

@@ -31,6 +31,7 @@ export function examplesTab(episode) {
   function draw() {
     for (const id of selected) if (!episode.supports.has(id)) selected.delete(id);
     const byLabel = Map.groupBy(episode.supports.values(), ({ label }) => label);
+    for (const label of episode.labelsWithoutSupports) byLabel.set(label, byLabel.get(label) ?? []);
     const wanted = filter.value.toLowerCase();
     const labels = [...byLabel.keys()].filter((label) =>
       labelTitle(label).toLowerCase().includes(wanted),
@@ -169,8 +170,8 @@ async function rename(episode, label) {
 async function removeLabel(episode, label) {
   await episode.refresh();
   const size = episode.saved.labels[label];
-  if (!size) return notify(`“${label}” is gone already.`);
-  const warning = `This removes its ${count(size, "example")}, and cannot be undone.`;
+  if (size === undefined) return notify(`“${label}” is gone already.`);
+  const warning = `This removes its ${count(size, "example")} and any descriptions or metadata, and cannot be undone.`;
   if (await confirm(`Remove “${labelTitle(label)}”?`, warning, "Remove"))
     await episode.removeLabel(label);
 }

@@ -80,7 +80,7 @@ export function showWhy(episode, picture) {
     return show(
       choices,
       "If it has one of the labels:",
-      result.candidates.map(candidate),
+      result.candidates.filter(({ support_id }) => support_id).map(candidate),
       counterExample,
     );
   }
