@@ -34,6 +34,9 @@ def test_metadata_comes_back_with_every_answer_that_names_its_label(either_api):
     before = api.ask(episode, jpeg("boat"))
     (written,) = write(api, episode, boat=BOAT)
     assert (written["label"], written["supports"], written["metadata"]) == ("boat", 3, BOAT)
+    found = api.post(f"{episode}/detections", content=saved(scene("boat", "tree"))).json()
+    objects = {each["label"]: each.get("metadata") for each in found["results"][0]["objects"]}
+    assert objects == {"boat": BOAT, "tree": None}
     api.post(f"{episode}/samples", content=jpeg("boat", 9))
     for result in (
         api.ask(episode, jpeg("boat")),
@@ -45,9 +48,6 @@ def test_metadata_comes_back_with_every_answer_that_names_its_label(either_api):
         assert [each.get("metadata") for each in result["candidates"]] == [BOAT, None, None]
     assert "metadata" not in before
     assert "metadata" not in api.ask(episode, jpeg("fish"))
-    found = api.post(f"{episode}/detections", content=saved(scene("boat", "tree"))).json()
-    objects = {each["label"]: each.get("metadata") for each in found["results"][0]["objects"]}
-    assert objects == {"boat": BOAT, "tree": None}
 
 
 def test_metadata_is_replaced_whole_stays_if_left_out_and_changes_no_score(api):
