@@ -68,7 +68,8 @@ class Model:
     def digest(self) -> str:
         """Equal for models whose prepared episodes can be exchanged."""
         manifest = self.manifest
-        facts = [each.fingerprint for each in manifest.encoders], manifest.scorers
+        halves = filter(None, [*manifest.encoders, manifest.text])
+        facts = [each.fingerprint for each in halves], manifest.scorers
         code = sorted(Path(kenshot.scorers.__file__).parent.rglob("*.py"))
         weights = [weights_file(manifest, x) for x in self.scorers if self.scorer(x).has_weights]
         contents = [repr(facts).encode(), *(file.read_bytes() for file in code + weights)]
