@@ -12,7 +12,7 @@ info:
     be in the body or in the address. Responses may gain fields.
 
     '
-  version: 0.1.0
+  version: 0.3.0
 paths:
   /v1/episodes/{episode_id}/queries:
     post:

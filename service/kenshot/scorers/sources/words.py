@@ -20,7 +20,7 @@ class Words(nn.Module):
     """Unlike a `Source`, it can speak of a candidate that has no photo, and so it proposes some.
 
     A picture's fit is its greatest cosine to a candidate's descriptions. The candidates are all
-    the labels, then the counter-examples' photos, and then their words, which may be of other kinds.
+    the labels, then the counter-examples' photos, then their words, which may be of other kinds.
     """
 
     alone = (*_OWN, "fit", "lead_over_photos")
