@@ -77,7 +77,8 @@ def test_the_command_line_asks_and_takes_the_answer(run, api, name):
     run("enrol", name, written("flat", FLAT), "--label-from", "file")
     labels = api.get(f"/v1/episodes/{name}").json()["labels"]
     assert labels.keys() == {"boat", "tree", "小船", "大树", "SKU-1", "SKU-2"}
-    tune = "episodes", "tune", name, "--min-known-kept", 0.5, "--validation", "set"
+    more = written("more", {path: jpeg(path.split("/")[0], 1) for path in NESTED if "/" in path})
+    tune = "episodes", "tune", name, "--min-known-kept", 0.5, "--validation", more
     assert "--label-from" in run(*tune, status=1).stderr
     run(*tune, "--label-from", "top_folder")
 
