@@ -73,6 +73,8 @@ def test_a_counter_example_does_not_make_its_defect_familiar(api):
 
 
 def test_a_defect_that_has_a_label_gets_it(api):
+    # A labelled defect must match its supports' patches, so they need some variety: with three
+    # holes in one row, a hole in another is `unknown`.
     holed = {f"holed/{n}.jpg": cloth(30 + n, (0.2 + n / 8, 0.8 - n / 8)) for n in range(5)}
     episode = api.create(zipped(good_cloths() | holed), scorer="inspect")
     labels = [api.ask(episode, cloth(40, hole))["label"] for hole in (None, (0.6, 0.6))]

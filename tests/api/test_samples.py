@@ -75,7 +75,8 @@ def test_every_order_pages_through_them_all(api):
 
 def test_the_most_useful_do_not_repeat_each_other(api):
     path = api.create()
-    for padding in range(4):  # Other files with the same pixels.
+    # Other files with the same pixels: two different drawings of a fish may both be worth a label.
+    for padding in range(4):
         files = {f"{thing}.jpg": jpeg(thing) + bytes(padding) for thing in ("fish", "flower")}
         api.post(f"{path}/samples", files=as_files(files))
     assert api.get(path).json()["samples"] == 8

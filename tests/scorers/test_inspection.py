@@ -10,7 +10,7 @@ from tests.encoded import MODEL, clusters, examples
 SURFACE = np.random.default_rng(0).normal(size=(100, 32))
 
 
-def part(seed, defects=0, noise=0.3):
+def part(seed, defects=0, noise=0.4):
     """The patches of one more part like the rest."""
     random = np.random.default_rng([1, seed])
     patches = SURFACE + noise * random.normal(size=SURFACE.shape)
@@ -33,7 +33,10 @@ def scores(supports, *parts):
 
 @pytest.mark.parametrize("shots", [1, 2, 5, 30])
 def test_one_strange_patch_makes_a_picture_unknown(shots):
-    good, bad = scores(episode_of([part(n) for n in range(shots)]), part(99), part(99, defects=1))
+    # One support cannot show how much good parts vary, so they must vary less.
+    noise = 0.3 if shots == 1 else 0.4
+    supports = episode_of([part(n, noise=noise) for n in range(shots)])
+    good, bad = scores(supports, part(99, noise=noise), part(99, defects=1, noise=noise))
     assert good < 0.5 < bad
 
 

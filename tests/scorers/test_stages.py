@@ -53,6 +53,7 @@ def test_it_turns_unrelated_pictures_away_before_any_encoder_has_seen_them(frame
     episode = prepared(frames, scorer)
     answers = MODEL.answer(episode, photos)
     settled = [x for x, answer in zip(photos, answers, strict=True) if answer.stage == 0]
+    # Some everyday photos are outdoor scenes, as the frames are, and deserve a closer look.
     assert len(settled) >= 0.7 * len(photos)
     blind = [
         Encoding(each.features * (np.arange(len(each.features)) >= STORED)) for each in settled
