@@ -1,4 +1,7 @@
-"""The main job, on public photos. Of these, the shipped weights have seen only the flowers."""
+"""The main job, on public photos.
+
+Of these, the shipped weights have seen the flowers, and the everyday photos as scenes to tag.
+"""
 
 import numpy as np
 from PIL import Image
