@@ -321,7 +321,7 @@ NAMED = {
     "one-photo": Scenario(functools.partial(_duplicates, duplicate=None), "copies"),
     "burst": Scenario(functools.partial(_duplicates, duplicate=synthetic.burst_frame), "copies"),
     "re-saved": Scenario(functools.partial(_duplicates, duplicate=synthetic.resaved), "copies"),
-    "fixed-camera": Scenario(_fixed_camera, "camera"),
+    "fixed-camera": Scenario(_fixed_camera, "camera", cost=25),
     "defects": Scenario(_defects, "defects", cost=4),
     "twins": Scenario(_twins, "twins"),
     "two-looks": Scenario(_two_looks, "looks"),
