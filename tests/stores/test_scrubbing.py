@@ -6,12 +6,13 @@ import sqlite3
 import time
 
 import pytest
+from PIL import Image
 
 from kenshot.episodes.repository import Cache, Repository
 from kenshot.stores.redis import RedisStore
 from kenshot.stores.sqlite import FILE_NAME, SqliteStore
 from kenshot.stores.store import Staged, Support
-from tests.pictures import jpeg
+from tests.pictures import saved
 from tests.processes import Redis, wait_for
 from tests.stores.records import blank, cut_short, new_key, past, write
 
@@ -87,7 +88,9 @@ async def test_a_damaged_episode_keeps_no_other_from_expiring(store):
 
 def test_a_running_service_does_it_by_itself(server):
     episode = server.api.create_empty()
-    added = server.api.post(f"{episode}/supports?label=fish", content=jpeg("fish", 987_654)).json()
+    # A drawing's plain background would have the same bytes as other tests' drawings.
+    noise = saved(Image.frombytes("L", (200, 200), secrets.token_bytes(200 * 200)))
+    added = server.api.post(f"{episode}/supports?label=noise", content=noise).json()
     copy = server.api.get(f"{episode}/supports/{added['supports'][0]['id']}/image").content
     assert holds(server.settings["data_dir"], copy)
     server.api.delete(episode)
