@@ -35,6 +35,13 @@ def test_validation_strangers_set_the_threshold_for_fresh_ones():
     assert tuning.expectation.known_kept.pictures == 50
 
 
+def test_with_few_pictures_the_threshold_is_one_for_look_alikes():
+    # Over the photo sets, a threshold of 0.3 accepts about 10% of look-alikes.
+    episode = {"only": PICTURES[0][:2], "unknown": PICTURES[9][:1]}
+    tuning = tuned(Target(0.05), episode=episode)
+    assert tuning.expectation.threshold < 0.25
+
+
 def test_many_strangers_of_one_kind_promise_little():
     tuning = tuned(Target(0.1), Validation(["other"] * 60, as_queries(PICTURES[5])))
     assert not tuning.enough_data

@@ -28,6 +28,9 @@ from kenshot.tagging.rates import (
 _DOUBT = 0.1
 _COSTLY_KEPT, _COSTLY_ACCEPTED = 0.5, 0.5
 _MARGIN = 1e-6
+# Most strangers that gave a scorer its usual thresholds are easy, and a user's may all be hard.
+# With this share, the mean over the photo sets meets a target of 5% for look-alikes.
+_LOOK_ALIKES = 0.3
 
 
 @dataclass(frozen=True)
@@ -149,7 +152,8 @@ def _threshold(attempts: Sequence[Attempt], target: Target, trust: float, scorer
     shown = _shown_threshold(attempts, target)
     if trust == 1 or not 0 < target.misses < 1:
         return shown
-    usual = logit(np.interp(target.misses, ACCEPTED_SHARES, scorer.usual_thresholds.tolist()))
+    share = target.misses * _LOOK_ALIKES
+    usual = logit(np.interp(share, ACCEPTED_SHARES, scorer.usual_thresholds.tolist()))
     # One minus a threshold rejects no greater share of known queries than it accepts of strangers.
     usual *= 1 if target.limits_strangers else -1
     return float(expit(usual + trust * (logit(np.clip(shown, _MARGIN, 1 - _MARGIN)) - usual)))
