@@ -88,6 +88,11 @@ class Encoder:
         job = Job(view, spec.patch_count(view) if patches else 0)
         return await self._run(picture, urgent, spec, job)
 
+    async def patches(self, picture: Picture, size: int, urgent: bool = True) -> Floats:
+        """The first encoder's, in a square of that side, as scorers compare them."""
+        encoding = await self.encode(picture, None, View(size), True, urgent)
+        return encoding.patches.copy()  # Apart from its batch.
+
     def query(
         self,
         picture: Picture,

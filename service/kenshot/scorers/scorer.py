@@ -97,6 +97,7 @@ class Scorer(nn.Module):
         self._examiner_of = list(map(self.examiners.index, examiners))
         method, self.columns = examiners[-1].method, [each.columns for each in examiners]
         self.aligns, self.has_weights = method.aligns, method.has_weights
+        self.is_trainable = method.has_weights
         self.add_module("examiner", nn.ModuleList(self.examiners))
         self.add_module("stage", nn.ModuleList(stages))
         self.register_buffer("usual_thresholds", torch.tensor(ACCEPTED_SHARES))

@@ -108,6 +108,10 @@ class Model:
     def reads_words(self, scorer: str) -> bool:
         return self.scorer(scorer).reads_words
 
+    def aligns(self, episode: PreparedEpisode, stage: int) -> bool:
+        """Whether that stage needs the supports' patches."""
+        return self.scorer(episode.scorer).aligns
+
     def patch_size(self, episode: PreparedEpisode) -> int | None:
         """The side of the square whose patches a query has to bring, if it has to."""
         if (method := self.scorer(episode.scorer).examiners[0].method).aligns:
