@@ -66,11 +66,19 @@ def test_the_threshold_and_max_objects_only_shorten_the_list(api, drawings):
     assert "max_objects" in too_few.json()["detail"]
 
 
+def test_what_max_objects_cuts_off_is_still_counted(api, drawings):
+    for most, is_cut in (1, True), (2, False):
+        found = api.post(f"{drawings}/detections?max_objects={most}", content=SCENE).json()
+        (result,) = found["results"]
+        assert (result["counts"], result["truncated"]) == ({"boat": 1, "tree": 1}, is_cut)
+        assert all(len(each["candidates"]) == 3 for each in result["objects"])
+
+
 def test_a_bad_picture_spoils_only_its_own_result(api, drawings):
     files = {"all.zip": zipped({"a.jpg": SCENE, "b.jpg": SCENE[:200], "notes.txt": b"hello"})}
     found = api.post(f"{drawings}/detections", files=as_files(files)).json()
     good, bad = found["results"]
-    assert (good.keys(), labels(good["objects"])) == ({"id", "objects"}, ["boat", "tree"])
+    assert ("error" in good, good["counts"]) == (False, {"boat": 1, "tree": 1})
     assert (bad["id"], bad["objects"], bad["error"]["code"]) == ("b.jpg", [], "damaged_picture")
     assert found["skipped"] == ["notes.txt"]
     refusal(api.post(f"{drawings}/detections", content=SCENE[:200]), 422, "damaged_picture")

@@ -79,7 +79,7 @@ def test_a_model_without_such_patches_says_so():
 
 def test_the_figures_follow_their_definitions():
     def cat(score, box=LEFT):
-        return [FoundObject(label="cat", unknown_score=score, box=box)]
+        return [FoundObject(label="cat", unknown_score=score, box=box, candidates=[])]
 
     shows, empty = Photo(PICTURE, [Thing("cat", LEFT)]), Photo(PICTURE, [Thing("cow", LEFT)])
     photos = [shows, empty, shows, shows, empty, shows._replace(enrolled=frozenset(["cat"]))]

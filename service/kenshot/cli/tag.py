@@ -255,6 +255,7 @@ def _filed(reply: Reply, name: str, filings: Sequence[_Filing]) -> Reply:
 def _row(name: str, reply: Reply, find: bool) -> Row:
     if isinstance(reply, BadPictureError):
         error = {"code": reply.code, "detail": reply.detail}
-        nothing: Row = {"objects": []} if find else {"label": None, "candidates": []}
+        no_objects = {"objects": [], "counts": {}, "truncated": False}
+        nothing: Row = no_objects if find else {"label": None, "candidates": []}
         reply = nothing | {"error": error}
     return {"file": as_unicode(name)} | {k: v for k, v in reply.items() if k != "id"}

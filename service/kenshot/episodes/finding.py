@@ -1,6 +1,7 @@
 """Finding an episode's labels in pictures."""
 
 import asyncio
+import collections
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -73,14 +74,25 @@ class Finding:
                 async with turns:
                     sightings = await search(picture)
             except BadPictureError as error:
-                return Detection(id=name, objects=[], error=PictureFault.model_validate(error))
+                fault = PictureFault.model_validate(error)
+                return Detection(id=name, objects=[], counts={}, truncated=False, error=fault)
             objects = [
-                FoundObject(label=label, unknown_score=1 - chance, box=crop.part(box))
-                for label, box, chance, _ in sightings
+                FoundObject(
+                    label=label,
+                    unknown_score=1 - chance,
+                    box=crop.part(box),
+                    candidates=list(candidates),
+                )
+                for label, box, chance, _, candidates in sightings
                 if 1 - chance <= eta
             ]
-            attach_metadata(objects, metadata_of)
-            return Detection(id=name, objects=objects[:max_objects])
+            for each in objects:
+                attach_metadata([each, *each.candidates], metadata_of)
+            counts = collections.Counter(each.label for each in objects)
+            is_cut = len(objects) > max_objects
+            return Detection(
+                id=name, objects=objects[:max_objects], counts=counts, truncated=is_cut
+            )
 
         results = await self._encoder.map(detect, range(len(pictures)))
         model = self._model.manifest.name

@@ -22,7 +22,7 @@ async def search_tiles(
     for tile, answer in zip(_TILES, answers, strict=True):
         for label, chance in _chances(answer, multi_label).items():
             if label in labels and (label not in best or chance > best[label].chance):
-                best[label] = Sighting(label, tile, chance, cosine=0)
+                best[label] = Sighting(label, tile, chance, 0, answer.candidates)
     return [each._replace(chance=_as_best_of_all(each.chance)) for each in best.values()]
 
 

@@ -3,9 +3,9 @@
 from pydantic import Field
 
 from kenshot.schema import Input, Metadata, Output, ScorerName, Skipped, Threshold
-from kenshot.tagging.answers import PictureFault
+from kenshot.tagging.answers import Candidate, PictureFault
 
-DEFAULT_MAX_OBJECTS, MOST_OBJECTS = 20, 100
+DEFAULT_MAX_OBJECTS, MOST_OBJECTS = 200, 1000
 
 
 class DetectionOptions(Input):
@@ -31,6 +31,8 @@ class FoundObject(Output):
     """From 0 to 1: the estimated chance that the box shows no such thing."""
     box: Box
     metadata: Metadata | None = None
+    candidates: list[Candidate]
+    """The likeliest labels of what is in the box, as a query gives them. A faint find has none."""
 
 
 class Detection(Output):
@@ -40,6 +42,10 @@ class Detection(Output):
     """The id sent, else the file's name, else its position from 0."""
     objects: list[FoundObject]
     """Those whose `unknown_score` is within the threshold, the surest first."""
+    counts: dict[str, int] = Field(examples=[{"cat": 2}])
+    """How many there are of each label that was found, even beyond `max_objects`."""
+    truncated: bool
+    """Whether a limit cut the search or the list short, so that there may be more objects."""
     error: PictureFault | None = None
 
 

@@ -20,7 +20,7 @@ from kenshot.images.views import Pixels
 from kenshot.runtime.encoding import Floats, Scan
 from kenshot.runtime.spec import EncoderSpec
 from kenshot.runtime.weights import HubWeights
-from kenshot.tagging.answers import Answer
+from kenshot.tagging.answers import Answer, Candidate
 from kenshot.tagging.detectors import Detectors, PatchSpace
 from kenshot.tagging.manifest import MODEL_STORE, Manifest
 from kenshot.tagging.regions import AS_LIKE, INSIDE, Region, propose
@@ -45,6 +45,7 @@ class Sighting(NamedTuple):
     chance: float
     cosine: float
     """Of its region to the label's detector."""
+    candidates: Sequence[Candidate] = ()
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,8 @@ class Finder:
         chance = float(expit(self.weighing @ evidence[label]))
         if answer.reason == "counter_example":  # No heat outweighs what a user has ruled out.
             chance = min(chance, 1 - answer.unknown_score)
-        return Sighting(label, region.box, chance, region.cosines[detectors.detector_of[label]])
+        cosine = region.cosines[detectors.detector_of[label]]
+        return Sighting(label, region.box, chance, cosine, answer.candidates)
 
 
 def is_in_contention(regions: Sequence[Region], rank: int) -> bool:
