@@ -85,7 +85,10 @@ def test_the_figures_follow_their_definitions():
     photos = [shows, empty, shows, shows, empty, shows._replace(enrolled=frozenset(["cat"]))]
     found = [cat(0.1) + cat(0.4, RIGHT), cat(0.2), cat(0.3, RIGHT), [], [], cat(0)]
     expected = 2 / 3, 2 / 3, 2 / 3, (1 + 2 / 3 + 3 / 5) / 3, 1 / 2, 1 / 2
-    assert measure(photos, found, ["cat"], 0.5) == pytest.approx(expected)
+    by_box = 1 / 4, 1 / 3, 2 / 7, 3 / 3
+    assert measure(photos, found, ["cat"], 0.5) == pytest.approx(expected + by_box)
+    twice = measure([shows], [cat(0.1) + cat(0.2) + cat(0.6)], ["cat"], 0.5)
+    assert (twice.f1, twice.box_precision, twice.box_recall, twice.count_error) == (1, 0.5, 1, 1)
 
 
 def test_the_largest_boxes_become_supports_and_their_photos_are_not_judged():

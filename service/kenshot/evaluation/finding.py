@@ -51,6 +51,12 @@ class Figures(NamedTuple):
     """Of the photos that show none of the labels, those that get any object."""
     boxes_right: float | None
     """Of the labels rightly found, those whose surest box has a `GOOD_OVERLAP` with a true one."""
+    box_precision: float | None
+    box_recall: float | None
+    box_f1: float | None
+    """These three are of things: each is found by one box of its label with a `GOOD_OVERLAP`."""
+    count_error: float | None
+    """How far each photo's count of each label is off, in all, as a share of the things."""
 
 
 class _Entry(BaseModel):
@@ -107,18 +113,25 @@ def measure(
     threshold: float,
 ) -> Figures:
     """found: by photo, at a threshold of 1, the surest first"""
-    columns = {label: column for column, label in enumerate(labels)}
-    is_there, is_judged = np.zeros((2, len(photos), len(labels)), bool)
-    scores, overlaps = np.full(is_there.shape, np.inf), np.zeros(is_there.shape)
+    is_judged = np.zeros((len(photos), len(labels)), bool)
+    counts = np.zeros((4, *is_judged.shape), int)
+    scores = np.full(is_judged.shape, np.inf)
     for row, (photo, objects) in enumerate(zip(photos, found, strict=True)):
-        is_there[row, [columns[x.label] for x in photo.things if x.label in columns]] = True
-        is_judged[row] = [label not in photo.enrolled for label in labels]
-        for each in reversed(objects):
-            box, place = Crop(**dict(each.box)), (row, columns[each.label])
-            true_boxes = [thing.box for thing in photo.things if thing.label == each.label]
-            scores[place] = each.unknown_score
-            overlaps[place] = max(map(box.overlap, true_boxes), default=0)
-    is_said, is_wanted = is_judged & (scores <= threshold), is_judged & is_there
+        for column, label in enumerate(labels):
+            place, own = (row, column), [each for each in objects if each.label == label]
+            boxes = [Crop(**dict(each.box)) for each in own if each.unknown_score <= threshold]
+            true_boxes = [thing.box for thing in photo.things if thing.label == label]
+            is_judged[place] = label not in photo.enrolled
+            scores[place] = own[0].unknown_score if own else np.inf
+            counts[:, row, column] = (
+                len(true_boxes),
+                len(boxes),
+                _hits(boxes, true_boxes),
+                _hits(boxes[:1], true_boxes),
+            )
+    is_there = counts[0] > 0
+    things, said, hits, surest_hits = counts * is_judged
+    is_said, is_wanted = said > 0, things > 0
     is_right, is_unrelated = is_said & is_wanted, ~is_there.any(1)
     precisions = [
         _average_precision(own[judged], wanted[judged])
@@ -131,8 +144,21 @@ def measure(
         _share(2 * is_right.sum(), is_said.sum() + is_wanted.sum()),
         _share(sum(precisions), len(precisions)),
         _share(is_said[is_unrelated].any(1).sum(), is_unrelated.sum()),
-        _share((overlaps[is_right] >= GOOD_OVERLAP).sum(), is_right.sum()),
+        _share(surest_hits.sum(), is_right.sum()),
+        _share(hits.sum(), said.sum()),
+        _share(hits.sum(), things.sum()),
+        _share(2 * hits.sum(), said.sum() + things.sum()),
+        _share(abs(said - things).sum(), things.sum()),
     )
+
+
+def _hits(boxes: Sequence[Crop], true_boxes: Sequence[Crop]) -> int:
+    """Each box in turn takes the true one that it overlaps most, of those that are left."""
+    left = list(true_boxes)
+    for box in boxes:
+        if left and box.overlap(nearest := max(left, key=box.overlap)) >= GOOD_OVERLAP:
+            left.remove(nearest)
+    return len(true_boxes) - len(left)
 
 
 def _average_precision(scores: np.ndarray, is_wanted: np.ndarray) -> float:
