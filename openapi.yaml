@@ -541,9 +541,9 @@ paths:
           type: number
       - name: max_objects
         in: query
-        description: The most objects to give for each picture. By default 20.
+        description: The most objects to give for each picture. By default 200.
         schema:
-          maximum: 100
+          maximum: 1000
           minimum: 1
           type: integer
       - name: zip_encoding
@@ -4179,6 +4179,18 @@ components:
           type: array
           title: Objects
           description: Those whose `unknown_score` is within the threshold, the surest first.
+        counts:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Counts
+          description: How many there are of each label that was found, even beyond `max_objects`.
+          examples:
+          - cat: 2
+        truncated:
+          type: boolean
+          title: Truncated
+          description: Whether a limit cut the search or the list short, so that there may be more objects.
         error:
           anyOf:
           - $ref: '#/components/schemas/PictureFault'
@@ -4187,6 +4199,8 @@ components:
       required:
       - id
       - objects
+      - counts
+      - truncated
       title: Detection
       description: The objects in one picture.
     Detections:
@@ -4771,11 +4785,19 @@ components:
             - sku: A-1042
           - type: 'null'
           title: Metadata
+        candidates:
+          items:
+            $ref: '#/components/schemas/Candidate'
+          type: array
+          title: Candidates
+          description: The likeliest labels of what is in the box, as a query gives them. A faint find
+            has none.
       type: object
       required:
       - label
       - unknown_score
       - box
+      - candidates
       title: FoundObject
       description: One of the episode's labels, and where it is.
     Health:
@@ -6528,8 +6550,8 @@ components:
           - type: 'null'
           title: Threshold
         max_objects:
-          description: The most objects to give for each picture. By default 20.
-          maximum: 100
+          description: The most objects to give for each picture. By default 200.
+          maximum: 1000
           minimum: 1
           title: Max Objects
           type: integer
@@ -6591,10 +6613,10 @@ components:
           - ''
           title: Threshold
         max_objects:
-          description: The most objects to give for each picture. By default 20.
+          description: The most objects to give for each picture. By default 200.
           examples:
           - ''
-          maximum: 100
+          maximum: 1000
           minimum: 1
           title: Max Objects
           type: integer
