@@ -299,7 +299,7 @@ def flat_webp(side):
     [
         (flat_webp(12_000), "62,500,000"),
         (flat_webp(16_384), "62,500,000"),
-        (tiff_header(tile=44_000), "83,333,333"),
+        (tiff_header(tile=16_000), "83,333,333"),
         (png_header(1, 50_000_000), "65,535 on a side"),
         (png_header(50_000_000, 1), "65,535 on a side"),
         (png_header(1, 500_000_000), "250,000,000"),
