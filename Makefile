@@ -8,8 +8,9 @@ KEEP_GPU_BUILD := ! $(BIN)/pip show onnxruntime-gpu > /dev/null 2>&1 || sh docke
 serve: .venv/.serve
 	$(BIN)/kenshot serve
 
+# Two files at a time, since a test mostly waits for its server. Each process starts its own.
 test: .venv/.test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # With each dependency at its lower bound, and an empty cache, so that models are prepared anew.
 test-oldest:
