@@ -26,7 +26,7 @@ from kenshot.episodes.labels import (
     described_by_name,
 )
 from kenshot.episodes.options import EpisodeSettings, QueryOptions, completed
-from kenshot.episodes.results import EpisodeInfo, LabelInfo, Sample
+from kenshot.episodes.results import EpisodeInfo, LabelInfo, Sample, ValidationPicture
 from kenshot.episodes.samples import SampleOrder
 from kenshot.episodes.service import Service
 from kenshot.errors import SetupError
@@ -186,8 +186,21 @@ class Tagger:
         detect = self._service.finding.detect
         return self._call(detect(_KEY, queries, options.threshold, options.max_objects)).results
 
+    def add_validation(
+        self, *pictures: Source, label: str | None = None, crop: str | None = None
+    ) -> None:
+        """Keeps labelled pictures for `report` and `tune` to measure on. None is learned from."""
+        read = self._reader.labelled if label is None else self._reader.unlabelled
+        validation = completed(read(pictures), label, crop)
+        self._call(self._service.enrolment.add_validation(_KEY, validation))
+
+    @property
+    def validation(self) -> list[ValidationPicture]:
+        """The validation pictures that it keeps."""
+        return self._call(self._service.catalogue.validation(_KEY, None, "", sys.maxsize)).items
+
     def report(self) -> Report:
-        """How well it works, estimated from the examples, and what would improve it."""
+        """How well it works, and what would improve it."""
         return self._call(self._service.review.report(_KEY, None, None))
 
     def tune(

@@ -1,3 +1,4 @@
+import re
 import socket
 
 import pytest
@@ -26,9 +27,8 @@ def operations(server, episode):
     support = server.client("s3cret-ann").supports(episode)[0]["id"]
     for path, methods in server.api.get("/openapi.json").json()["paths"].items():
         for method, operation in methods.items():
-            url = path.format(
-                episode_id="shared-name", support_id=support, sample_id="a", query_id="a"
-            )
+            url = path.replace("{episode_id}", "shared-name").replace("{support_id}", support)
+            url = re.sub(r"{\w+}", "a", url)
             names_a_label = path.endswith("/labels") and method in ("patch", "delete")
             yield operation["operationId"], method, url + "?label=boat" * names_a_label
 
@@ -55,6 +55,7 @@ def test_a_query_only_key_changes_nothing_and_sees_no_picture(locked, episode):
     assert allowed == {
         *("health", "readiness", "metrics", "list_models", "get_access"),
         *("list_episodes", "get_episode", "list_labels", "list_supports", "list_samples"),
+        "list_validation",
         *("classify", "detect", "explain", "preview", "preview_labels", "get_report", "tune"),
     }
     applying = kiosk.post(f"{episode}/tuning", json={"min_known_kept": 0.9, "apply": True})

@@ -112,3 +112,13 @@ def test_samples_come_from_any_folder_and_only_once(run, api, name):
     listed = api.get(f"/v1/episodes/{name}/samples").json()["items"]
     assert ({sample["file"] for sample in listed}, files(api, name)) == (set(pile), [])
     run("enrol", name, "pile", "--samples", "--prune", status=2)
+
+
+def test_validation_pictures_are_kept_up_to_date_as_supports_are(run, api, name):
+    run("enrol", name, written("set", two_labels()))
+    written("checks", {"boat/a.jpg": jpeg("boat", 7), "fish/b.jpg": jpeg("fish")})
+    assert "added 2 validation pictures" in run("enrol", name, "checks", "--validation").stderr
+    Path("checks/boat/a.jpg").unlink()
+    run("enrol", name, "checks", "--validation", "--prune", "--yes")
+    (kept,) = api.get(f"/v1/episodes/{name}/validation").json()["items"]
+    assert (kept["file"], len(files(api, name))) == ("fish/b.jpg", 4)

@@ -98,3 +98,5 @@ def test_it_takes_samples_and_labels_for_them(tmp_path):
         tagger.label_sample(first.id, "first")
         assert (tagger.episode.labels, tagger.episode.samples) == ({"first": 1}, 1)
         assert [sample.id for sample in tagger.samples()] == [second.id]
+        tagger.add_validation(jpeg("tree"), label="first")
+        assert ([x.label for x in tagger.validation], tagger.labels[0].supports) == (["first"], 1)

@@ -16,7 +16,7 @@ from kenshot.errors import ConflictError, SetupError, UnavailableError
 from kenshot.stores.backup import back_up, restore_backup
 from kenshot.stores.redis import RedisStore
 from kenshot.stores.sqlite import FILE_NAME, SqliteStore
-from kenshot.stores.store import ABANDONED_AFTER_SECONDS, copy_ids_of
+from kenshot.stores.store import ABANDONED_AFTER_SECONDS, ValidationPicture, copy_ids_of
 from tests.pictures import jpeg
 from tests.processes import Server, environment, kenshot, wait_for
 from tests.stores.records import (
@@ -43,6 +43,7 @@ async def key(store):
     key = new_key()
     members = [await staged(store, key, f"{n:04}", "猫" if n % 2 else None) for n in range(70)]
     members[1] = replace(members[1], former_labels=["dog"])
+    members.append(ValidationPicture(**vars(await staged(store, key, "0001"))))
     label = await described(store, key, "dog", "a dog", "un chien", metadata='{"sku":1}')
     settings = {"keep_queries": 5, "expires_at": 4e9, "multi_label": True}
     snapshot = await write(store, key, blank(key), [*members, label], **settings)

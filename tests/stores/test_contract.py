@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from kenshot.errors import SetupError
 from kenshot.stores.redis import RedisStore
 from kenshot.stores.sqlite import FILE_NAME, SqliteStore
-from kenshot.stores.store import FORMAT_VERSION, LOG_LENGTH, Key, add_to_history
+from kenshot.stores.store import FORMAT_VERSION, LOG_LENGTH, Key, ValidationPicture, add_to_history
 from tests.stores.records import blank, described, history_ids, new_key, past, read, staged, write
 
 pytestmark = pytest.mark.anyio
@@ -153,6 +153,7 @@ async def test_a_prepared_episode_outlasts_metadata_but_not_what_a_scorer_reads(
     assert not await outlasts([record := await described(store, key, "cat", "a cat")])
     assert await outlasts([replace(record, metadata='{"sku":2}')])
     assert not await outlasts(removed=[record.slot])
+    assert await outlasts([ValidationPicture(**vars(await staged(store, key, "a")))])
     assert not await outlasts(multi_label=True)
 
 

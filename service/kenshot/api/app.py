@@ -25,6 +25,7 @@ from kenshot.api.routes import (
     samples,
     status,
     supports,
+    validation,
 )
 from kenshot.api.slots import Slots
 from kenshot.settings import Settings
@@ -62,7 +63,8 @@ def create_app(settings: Settings) -> FastAPI:
     metrics.UPLOADS.set_function(lambda: len(slots))
 
     keyed, strict = [Depends(admit_caller)], [Depends(refuse_undocumented_parameters)]
-    for resource in (queries, detections, episodes, supports, labels, samples, review, previews):
+    of_episodes = queries, detections, episodes, supports, labels, samples, validation, review
+    for resource in (*of_episodes, previews):
         describe_bodies(resource.router)
         app.include_router(
             resource.router, dependencies=keyed, responses=errors(401, 403, 422, 431, 500, 503)

@@ -17,7 +17,7 @@ from kenshot.stores.store import ID_PATTERN, Episode, Key
 _LARGE_BODY_BYTES = 1 << 20
 
 EpisodeId = Annotated[str, Path(pattern=ID_PATTERN, examples=["pets"])]
-SupportId = Annotated[str, Path(pattern=ID_PATTERN)]
+PictureId = Annotated[str, Path(pattern=ID_PATTERN)]
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items to give.")]
 Cursor = Annotated[
     str, Query(max_length=MAX_LABEL_LENGTH, description="The last page's `next_cursor`.")

@@ -21,7 +21,7 @@ _REFERENCE = "#/components/schemas/{model}"
 _MEANINGS = {
     401: "The API key is missing or wrong.",
     403: "The key, the Host or the Origin may not do this.",
-    404: "There is no such episode, support or label.",
+    404: "There is no such episode, or it has no such thing.",
     408: "The upload took too long.",
     409: "The id is taken, or the change conflicts with what is stored.",
     413: "The request is past a limit, which `detail` names.",
@@ -67,6 +67,10 @@ def file_response(description: str, *media_types: str) -> dict[int | str, Schema
     # Some generators know a file only by the last of these.
     content = {kind: {"schema": BINARY} for kind in (*media_types, "application/octet-stream")}
     return {200: {"description": description, "content": content}}
+
+
+def picture_response() -> dict[int | str, Schema]:
+    return file_response("The stored copy.", "image/jpeg", "image/png")
 
 
 def query_parameters(body: type[BaseModel], names: Iterable[str]) -> list[Schema]:

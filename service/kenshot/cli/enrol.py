@@ -39,6 +39,7 @@ from kenshot.stores.store import pieces
 from kenshot.tagging.answers import clean_label
 
 _SENT_BY = "kenshot-enrol"
+_NOUNS = {"supports": "support", "samples": "sample", "validation": "validation picture"}
 _LABELS_AT_ONCE, _LABELS_NAMED = 500, 20
 
 
@@ -65,6 +66,9 @@ _LABELS_AT_ONCE, _LABELS_NAMED = 500, 20
 )
 @multi_label_option
 @click.option("--samples", is_flag=True, help="Add the pictures as unlabelled samples.")
+@click.option(
+    "--validation", is_flag=True, help="Keep the pictures to measure on, not as examples."
+)
 @click.option("--prune", is_flag=True, help="Remove what enrol sent and FOLDER_OR_ZIP now lacks.")
 @click.option("-y", "--yes", is_flag=True, help="Prune without asking.")
 @click.option("--threshold", type=SHARE, metavar="ETA", help="Set the episode's threshold.")
@@ -81,6 +85,7 @@ def enrol(
     labels_encoding: str | None,
     describe_by_name: bool,
     samples: bool,
+    validation: bool,
     prune: bool,
     yes: bool,
     url: str,
@@ -98,21 +103,24 @@ def enrol(
     kenshot enrol pets rex.jpg --label dog
     kenshot enrol pets a-folder-per-label --prune
     kenshot enrol pets unsorted-photos --samples
+    kenshot enrol pets other-photos-by-label --validation
     kenshot enrol shop packshots --labels products.csv
     """
     if samples + (label is not None) + (label_from is not None) > 1:
         raise click.UsageError("Give only one of --label, --label-from and --samples.")
-    if samples and prune:
-        raise click.UsageError("--samples does not go with --prune.")
-    if not source and (not (sheet or describe_by_name) or samples or prune or label is not None):
+    if samples and (prune or validation):
+        raise click.UsageError("--samples goes with neither --prune nor --validation.")
+    needs_source = samples or validation or prune or label is not None
+    if not source and (needs_source or not (sheet or describe_by_name)):
         raise click.UsageError("Missing argument 'FOLDER_OR_ZIP'.")
     label = None if label is None else clean_label(label)
     labels = read_labels(sheet, labels_encoding) if sheet else []
     client = Client(url, api_key)
-    upload = _Upload(client, episode, without_none(settings), "samples" if samples else "supports")
+    kind = "samples" if samples else "validation" if validation else "supports"
+    upload, noun = _Upload(client, episode, without_none(settings), kind), _NOUNS[kind]
     if source:
         upload.send(source, label, label_from, zip_encoding)
-        added = counted(upload.added, "sample" if samples else "support")
+        added = counted(upload.added, noun)
         remark(f"{episode}: added {added}; {len(upload.ids) - upload.added:,} there already.")
     if upload.corrected:
         remark(f"Left {counted(len(upload.corrected), 'correction')} alone:")
@@ -122,11 +130,11 @@ def enrol(
         upload.write_labels(labels, describe_by_name)
         _report_labels(episode, list(client.list_all(upload.labels)))
     compares = source and not samples and (prune or label is None)
-    listed = client.list_all(upload.supports, label=label) if compares else []
+    listed = client.list_all(upload.target, label=label) if compares else []
     lacking = [support for support in listed if support["id"] not in upload.ids]
     others = [support for support in lacking if support["sent_by"] == _SENT_BY]
     if prune and (foreign := len(lacking) - len(others)):
-        remark(f"Kept {counted(foreign, 'support')} that came another way, such as by the API.")
+        remark(f"Kept {counted(foreign, noun)} that came another way, such as by the API.")
     if others and not prune:
         remark(f"It also has {len(others):,} that {source} lacks. --prune removes those.")
     elif others and upload.failures:
@@ -136,8 +144,8 @@ def enrol(
         if not yes:
             click.confirm(f"Remove these from {episode}?", abort=True, err=True)
         for support in progress("Removing", others):
-            client.call("DELETE", f"{upload.supports}/{support['id']}")
-        remark(f"Removed {counted(len(others), 'support')}.")
+            client.call("DELETE", f"{upload.target}/{support['id']}")
+        remark(f"Removed {counted(len(others), noun)}.")
     exit_if_any_failed(upload.failures)
 
 
@@ -155,12 +163,12 @@ def _report_labels(episode: str, labels: Sequence[Json]) -> None:
 
 class _Upload:
     def __init__(self, client: Client, episode_id: str, settings: Json, kind: str) -> None:
-        """`kind` is supports or samples."""
+        """`kind` is one of `_NOUNS`."""
         self._kind, self._are_samples = kind, kind == "samples"
         self._client, self._id, self._settings = client, episode_id, settings
         self._path = episode_path(episode_id)
         self.supports, self.labels = f"{self._path}/supports", f"{self._path}/labels"
-        self._target = f"{self._path}/{kind}"
+        self.target = f"{self._path}/{kind}"
         self.added = 0
         self.corrected: list[Json] = []
         self.ids: set[str] = set()
@@ -219,11 +227,13 @@ class _Upload:
 
     def _send_export(self, source: Path, params: Json) -> None:
         """Whole, because only the service can restore its ids and settings."""
-        path = self.supports
-        if not self._update():
+        path = self.target
+        if self._kind == "validation":
+            self._make_or_update()
+        elif not self._update():
             path, params = "v1/episodes", params | self._settings | {"id": self._id}
         with source.open("rb") as file:
-            for support in self._client.call("POST", path, params=params, content=file)["supports"]:
+            for support in self._client.call("POST", path, params=params, content=file)[self._kind]:
                 self._count(support)
 
     def _make_or_update(self) -> None:
@@ -243,7 +253,7 @@ class _Upload:
     def _only_new(self, pictures: Sequence[Picture]) -> list[Picture]:
         """Notes the others in `ids` or `failures`."""
         present: dict[tuple[str | None, str], list[Json]] = {}
-        for stored in self._client.list_all(self._target):
+        for stored in self._client.list_all(self.target):
             present.setdefault((stored.get("label"), stored["sha256"]), []).append(stored)
         new = []
         for picture in progress("Comparing", pictures):
@@ -273,7 +283,7 @@ class _Upload:
         labels = [picture.label for picture in batch]
         data = None if self._are_samples else {"labels": labels, "sent_by": _SENT_BY}
         try:
-            answer = self._client.call_with_retries("POST", self._target, data=data, files=files)
+            answer = self._client.call_with_retries("POST", self.target, data=data, files=files)
             return list(answer[self._kind])
         except RefusedError as error:
             if not error.files:

@@ -1,12 +1,12 @@
 """Looking at episodes, their labels and supports, and every change that needs no new picture."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import IO
 
 from kenshot.episodes.exports import write_export
 from kenshot.episodes.options import EpisodeOptions, require_words, scorer_of, settings_for
-from kenshot.episodes.planning import Plan
+from kenshot.episodes.planning import Plan, renaming
 from kenshot.episodes.repository import Repository
 from kenshot.episodes.results import (
     EpisodeInfo,
@@ -15,6 +15,8 @@ from kenshot.episodes.results import (
     LabelPage,
     Support,
     SupportPage,
+    ValidationPage,
+    ValidationPicture,
     page,
 )
 from kenshot.errors import ConflictError
@@ -22,6 +24,7 @@ from kenshot.stores.store import (
     Change,
     Episode,
     Key,
+    Labelled,
     PastQuery,
     Snapshot,
     label_slot,
@@ -68,10 +71,8 @@ class Catalogue:
         await write_export(self._repository, key, target)
 
     async def supports(self, key: Key, label: str | None, cursor: str, limit: int) -> SupportPage:
-        label = None if label is None else clean_label(label)
         supports = (await self._repository.snapshot(key)).supports.values()
-        matching = (support for support in supports if label in (None, support.label))
-        found, after = page(matching, lambda support: support.id, False, cursor, limit)
+        found, after = _page_of(supports, label, cursor, limit)
         return SupportPage(items=list(map(Support.model_validate, found)), next_cursor=after)
 
     async def copy(self, key: Key, support_id: str) -> bytes:
@@ -80,15 +81,31 @@ class Catalogue:
     async def relabel(self, key: Key, support_id: str, label: str) -> Support:
         async def attempt(snapshot: Snapshot) -> Support:
             plan = Plan(snapshot, [support := snapshot.support(support_id)])
-            support = plan.relabel(support, clean_label(label))
+            kept = plan.relabel(support, clean_label(label))
             await self._repository.commit(key, plan.change())
-            return Support.model_validate(support)
+            return Support.model_validate(kept)
 
         return await self._repository.write(key, attempt)
 
     async def remove_support(self, key: Key, support_id: str) -> None:
         await self._repository.edit(
             key, lambda now: now.change(removed=[now.support(support_id).id])
+        )
+
+    async def validation(
+        self, key: Key, label: str | None, cursor: str, limit: int
+    ) -> ValidationPage:
+        pictures = (await self._repository.snapshot(key)).validation.values()
+        found, after = _page_of(pictures, label, cursor, limit)
+        items = list(map(ValidationPicture.model_validate, found))
+        return ValidationPage(items=items, next_cursor=after)
+
+    async def validation_copy(self, key: Key, picture_id: str) -> bytes:
+        return await self._repository.copy(key, lambda now: now.validation_picture(picture_id))
+
+    async def remove_validation(self, key: Key, picture_id: str) -> None:
+        await self._repository.edit(
+            key, lambda now: now.change(removed=[now.validation_picture(picture_id).slot])
         )
 
     async def labels(self, key: Key, cursor: str, limit: int) -> LabelPage:
@@ -99,15 +116,11 @@ class Catalogue:
     async def rename_label(self, key: Key, label: str, new_label: str) -> EpisodeInfo:
         """Merges the two if the episode has `new_label` already."""
         label, new_label = clean_label(label), clean_label(new_label)
-
-        def rename(snapshot: Snapshot) -> Change:
-            plan = Plan(snapshot, snapshot.with_label(label))
-            plan.rename(label, new_label)
-            return plan.change()
-
-        return EpisodeInfo.of((await self._repository.edit(key, rename)).episode, self._model)
+        change = await self._repository.edit(key, lambda now: renaming(now, label, new_label))
+        return EpisodeInfo.of(change.episode, self._model)
 
     async def remove_label(self, key: Key, label: str) -> None:
+        """Its validation pictures stay, since what they show is a stranger from now on."""
         label = clean_label(label)
 
         def plan(snapshot: Snapshot) -> Change:
@@ -115,6 +128,14 @@ class Catalogue:
             return snapshot.change(removed=[*supports, label_slot(label)])
 
         await self._repository.edit(key, plan)
+
+
+def _page_of(
+    members: Iterable[Labelled], label: str | None, cursor: str, limit: int
+) -> tuple[list[Labelled], str | None]:
+    label = None if label is None else clean_label(label)
+    matching = (member for member in members if label in (None, member.label))
+    return page(matching, lambda member: member.id, False, cursor, limit)
 
 
 def _require_usable(history: Sequence[PastQuery], old: Episode, new: Episode) -> None:

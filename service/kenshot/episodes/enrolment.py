@@ -39,6 +39,7 @@ from kenshot.stores.store import (
     Snapshot,
     Staged,
     Support,
+    ValidationPicture,
     pieces,
     texts_by_copy,
 )
@@ -112,8 +113,8 @@ class Enrolment:
         sent_by: str | None = None,
         labels: LabelWrites = NO_LABELS,
     ) -> results.AddedSupports:
-        """An export's samples come along. `episode` is the one that the pictures were meant for."""
-        _, placed = await self._add(key, pictures, episode, labels, False, relabel, sent_by)
+        """`episode` is the one that the pictures were meant for."""
+        _, placed = await self._add(key, pictures, episode, labels, Support, relabel, sent_by)
         return _supports(placed)
 
     async def write_labels(
@@ -125,8 +126,22 @@ class Enrolment:
     async def add_samples(
         self, key: Key, pictures: Sequence[Picture], episode: Episode | None = None
     ) -> results.AddedSamples:
-        _, placed = await self._add(key, pictures, episode, as_samples=True)
-        return results.AddedSamples(samples=list(map(results.AddedSample.of, placed)), skipped=[])
+        _, placed = await self._add(key, pictures, episode, kind=Sample)
+        samples = [results.AddedSample.of(each) for each in _among(placed, Sample, Support)]
+        return results.AddedSamples(samples=samples, skipped=[])
+
+    async def add_validation(
+        self,
+        key: Key,
+        pictures: Sequence[Picture],
+        relabel: bool = False,
+        episode: Episode | None = None,
+        sent_by: str | None = None,
+    ) -> results.AddedValidation:
+        kind = ValidationPicture
+        _, placed = await self._add(key, pictures, episode, NO_LABELS, kind, relabel, sent_by)
+        validation = list(map(results.AddedValidationPicture.of, _among(placed, kind)))
+        return results.AddedValidation(validation=validation, skipped=[])
 
     async def label_sample(self, key: Key, sample_id: str, label: str) -> results.Support:
         """The support takes over the sample's copy and features."""
@@ -148,7 +163,7 @@ class Enrolment:
         pictures: Sequence[Picture],
         episode: Episode | None,
         labels: LabelWrites = NO_LABELS,
-        as_samples: bool = False,
+        kind: type[Member] = Support,
         relabel: bool = False,
         sent_by: str | None = None,
     ) -> tuple[Snapshot, list[Placed]]:
@@ -163,7 +178,7 @@ class Enrolment:
             return snapshot.with_change(change), placed
 
         episode = episode or await self._repository.episode(key)
-        async with self._upload(key, episode, pictures, labels, as_samples, sent_by) as upload:
+        async with self._upload(key, episode, pictures, labels, kind, sent_by) as upload:
             # The slow part comes first, so that the episode's other writers do not wait for it.
             planned = await self._stage(key, await self._repository.snapshot(key), upload, relabel)
             return await self._repository.write(key, attempt)
@@ -175,20 +190,14 @@ class Enrolment:
         episode: Episode,
         pictures: Sequence[Picture],
         labels: LabelWrites,
-        as_samples: bool = False,
+        kind: type[Member] = Support,
         sent_by: str | None = None,
     ) -> AsyncIterator[_Upload]:
         """Checks and copies the pictures, and afterwards drops what was staged in vain."""
 
-        def label_for(picture: Picture) -> str | None:
-            is_sample = isinstance(picture, CopiedPicture) and picture.is_sample
-            return (
-                None if as_samples or (is_sample and picture.label is None) else label_of(picture)
-            )
-
         async def copy(picture: Picture) -> Sent:
             data, sha256 = await self._encoder.copy(picture)
-            member = _member(picture, label_for(picture), sha256, sent_by)
+            member = _member(picture, _kind_of(picture, kind), sha256, sent_by)
             copies[member.copy_id] = await asyncio.to_thread(spool.append, data)
             return Sent(member, has_own_id=picture.id is not None)
 
@@ -196,7 +205,8 @@ class Enrolment:
             # Before the pictures are worked on, since the request may have to come again.
             await self._descriptions.check([], scorer_of(episode, self._model))
         pictures = [_cropped_once(with_crop(picture, episode)) for picture in pictures]
-        _check_ids([picture for picture in pictures if label_for(picture) is not None])
+        for labelled in Support, ValidationPicture:
+            _check_labelled([each for each in pictures if _kind_of(each, kind) is labelled])
         copies: dict[str, Span] = {}
         async with contextlib.aclosing(Spool()) as spool:
             with _COPY.time():
@@ -249,14 +259,16 @@ class Enrolment:
 
     def _within_limits(self, snapshot: Snapshot, change: Change) -> Change:
         old, new = snapshot.episode, change.episode
-        for kind, before, count, limit in (
-            ("supports", sum(old.labels.values()), sum(new.labels.values()), self._max_supports),
-            ("samples", old.sample_count, new.sample_count, self._max_samples),
+        labelled = (episode.picture_count - episode.sample_count for episode in (old, new))
+        both = "supports and validation pictures" if new.validation_count else "supports"
+        for kind, what, (before, count), limit in (
+            ("supports", both, labelled, self._max_supports),
+            ("samples", "samples", (old.sample_count, new.sample_count), self._max_samples),
         ):
             if count > max(limit, before):
                 raise TooLargeError(
                     f"too_many_{kind}",
-                    f"The episode would have {count:,} {kind}, and the limit is {limit:,} "
+                    f"The episode would have {count:,} {what}, and the limit is {limit:,} "
                     f"(KENSHOT_MAX_{kind.upper()}).",
                 )
         return change
@@ -296,11 +308,20 @@ def label_of(picture: Picture) -> str:
     return clean_label(picture.label)
 
 
-def _check_ids(pictures: Sequence[Picture]) -> None:
+def _kind_of(picture: Picture, sent_as: type[Member]) -> type[Member]:
+    """An export's validation pictures stay what they are, and so do its samples unless labelled."""
+    if not isinstance(picture, CopiedPicture) or picture.kind is Support:
+        return sent_as
+    return sent_as if picture.kind is Sample and picture.label is not None else picture.kind
+
+
+def _check_labelled(pictures: Sequence[Picture]) -> None:
+    for picture in pictures:
+        label_of(picture)
     for support_id, count in Counter(picture.id for picture in pictures).items():
         if support_id is not None and count > 1:
             raise InvalidError(
-                "repeated_id", f"{count} supports have the id {support_id!r}. Give each its own."
+                "repeated_id", f"{count} pictures have the id {support_id!r}. Give each its own."
             )
 
 
@@ -320,7 +341,8 @@ def _cropped_once(picture: Picture) -> Picture:
     )
 
 
-def _member(picture: Picture, label: str | None, sha256: str, sent_by: str | None) -> Member:
+def _member(picture: Picture, kind: type[Member], sha256: str, sent_by: str | None) -> Member:
+    label = None if kind is Sample else label_of(picture)
     file, crop, former = picture.file_name, stored_crop(picture.crop), []
     if isinstance(picture, CopiedPicture) and (origin := picture.origin):
         file, sha256, crop = origin.file, origin.sha256, crop or origin.crop
@@ -329,11 +351,16 @@ def _member(picture: Picture, label: str | None, sha256: str, sent_by: str | Non
     member_id, copy_id = derived_id(label, crop, sha256), secrets.token_hex(12)
     if label is None:
         return Sample(member_id, file or picture.id, sha256, crop, copy_id, time.time())
-    return Support(picture.id or member_id, label, file, sha256, crop, copy_id, former, sent_by)
+    labelled = Support if kind is Support else ValidationPicture
+    return labelled(picture.id or member_id, label, file, sha256, crop, copy_id, former, sent_by)
+
+
+def _among(placed: Sequence[Placed], *kinds: type[Member]) -> list[Placed]:
+    return [each for each in placed if isinstance(each.member, kinds)]
 
 
 def _supports(placed: Sequence[Placed]) -> results.AddedSupports:
-    supports = [results.EnrolledSupport.of(p) for p in placed if isinstance(p.member, Support)]
+    supports = list(map(results.EnrolledSupport.of, _among(placed, Support)))
     return results.AddedSupports(supports=supports, skipped=[])
 
 

@@ -5,7 +5,7 @@ import itertools
 import json
 import unicodedata
 import zipfile
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import IO, Annotated, Self
@@ -29,14 +29,16 @@ from kenshot.stores.store import (
     Episode,
     Key,
     Member,
+    Sample,
     Snapshot,
     Support,
+    ValidationPicture,
     pieces,
 )
 
 EXPORT_FORMAT = 3
-SAMPLES_FOLDER = "@samples"
-"""No label's folder has an @."""
+# No label's folder has an @.
+SAMPLES_FOLDER, VALIDATION_FOLDER = "@samples", "@validation"
 
 _MAX_INDEX_BYTES = 64 << 20
 # An index still lists the pictures that have been taken out of its zip.
@@ -72,7 +74,7 @@ class CopiedPicture(Picture):
     origin: Origin | None
     """None for one that a user has put into an export."""
     episode_crop: str | None = None
-    is_sample: bool = False
+    kind: type[Member] = Support
 
 
 class Index(BaseModel):
@@ -90,7 +92,7 @@ class Index(BaseModel):
     written_labels: Annotated[dict[str, ExportedLabel], FailFast()] = {}
     """By label."""
     supports: Annotated[dict[str, ExportedPicture], FailFast()]
-    """By file name, the samples too."""
+    """By file name, with the samples and the validation pictures."""
 
     @classmethod
     def find(cls, archive: zipfile.ZipFile) -> Self | None:
@@ -144,20 +146,23 @@ class Index(BaseModel):
     def restore(self, picture: Picture) -> Picture:
         # macOS may have zipped it again.
         folder = unicodedata.normalize("NFC", picture.label or "")
-        is_sample = folder == SAMPLES_FOLDER
-        label = None if is_sample else self.labels.get(folder, picture.label)
+        path = PurePosixPath(picture.name)
+        kind: type[Member] = Sample if folder == SAMPLES_FOLDER else Support
+        if VALIDATION_FOLDER in path.parts:
+            kind = ValidationPicture
+        has_no_label = folder in (SAMPLES_FOLDER, VALIDATION_FOLDER)
+        label = None if has_no_label else self.labels.get(folder, picture.label)
         picture = replace(picture, label=label)
-        if known := self.supports.get(PurePosixPath(picture.name).name):
-            picture = replace(picture, id=None if is_sample else known.id)
-        return CopiedPicture(
-            **vars(picture), origin=known, episode_crop=self.crop, is_sample=is_sample
-        )
+        if known := self.supports.get(path.name):
+            picture = replace(picture, id=None if kind is Sample else known.id)
+        return CopiedPicture(**vars(picture), origin=known, episode_crop=self.crop, kind=kind)
 
 
 async def write_export(repository: Repository, key: Key, target: IO[bytes]) -> None:
     async def write(snapshot: Snapshot) -> None:
-        episode = snapshot.episode
-        folders = await asyncio.to_thread(folder_names, list(episode.labels))
+        episode, validation = snapshot.episode, snapshot.validation.values()
+        others = sorted({picture.label for picture in validation} - episode.labels.keys())
+        folders = await asyncio.to_thread(folder_names, [*episode.labels, *others])
         labels = {folder: label for label, folder in folders.items()}
         written = {
             record.label: {"descriptions": list(record.descriptions), "metadata": record.metadata}
@@ -166,7 +171,7 @@ async def write_export(repository: Repository, key: Key, target: IO[bytes]) -> N
         own = {"format": _least_format(episode), "labels": labels, "written_labels": written}
         index = Index.model_validate(vars(episode) | own | {"supports": {}})
         samples = sorted(snapshot.samples.values(), key=lambda sample: sample.added_at)
-        members: list[Member] = [*snapshot.supports.values(), *samples]
+        members: list[Member] = [*snapshot.supports.values(), *samples, *validation]
         target.seek(0)
         target.truncate()
         with zipfile.ZipFile(target, "w") as archive:
@@ -174,10 +179,7 @@ async def write_export(repository: Repository, key: Key, target: IO[bytes]) -> N
                 for member, copy in zip(piece, await repository.copies(key, piece), strict=True):
                     # The number keeps apart ids that differ only in case.
                     name = f"{len(index.supports):05}-{member.id}.{copy_format(copy)}"
-                    folder = (
-                        folders[member.label] if isinstance(member, Support) else SAMPLES_FOLDER
-                    )
-                    archive.writestr(f"{folder}/{name}", copy)
+                    archive.writestr(f"{_folder_of(member, folders)}/{name}", copy)
                     index.supports[name] = ExportedPicture.model_validate(vars(member))
             await asyncio.to_thread(_finish, archive, index)
 
@@ -185,9 +187,16 @@ async def write_export(repository: Repository, key: Key, target: IO[bytes]) -> N
         await repository.with_snapshot(key, write)
 
 
+def _folder_of(member: Member, folders: Mapping[str, str]) -> str:
+    if isinstance(member, Sample):
+        return SAMPLES_FOLDER
+    folder = folders[member.label]
+    return folder if isinstance(member, Support) else f"{VALIDATION_FOLDER}/{folder}"
+
+
 def _least_format(episode: Episode) -> int:
     """So that an older Kenshot takes the export if it would lose nothing, and refuses it if not."""
-    if episode.label_record_count or episode.multi_label:
+    if episode.label_record_count or episode.multi_label or episode.validation_count:
         return 3
     return 2 if episode.sample_count else 1
 

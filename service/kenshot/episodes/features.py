@@ -27,7 +27,6 @@ from kenshot.stores.store import (
     Member,
     Snapshot,
     Store,
-    Support,
     damaged,
     pieces,
 )
@@ -45,7 +44,7 @@ _LOOP_CHECK_SECONDS = 1.0
 
 @dataclass
 class Features:
-    """Methods that take a snapshot or a support are for use within `Repository.with_snapshot`."""
+    """Methods that take a snapshot or a member are for use within `Repository.with_snapshot`."""
 
     _repository: Repository
     _store: Store
@@ -71,12 +70,12 @@ class Features:
         parts = [await self._stacked(key, snapshot, spec, members) for spec in self._encoder.specs]
         return await asyncio.to_thread(np.concatenate, parts, -1)
 
-    async def patches(self, key: Key, support: Support, size: int, urgent: bool = True) -> Floats:
+    async def patches(self, key: Key, member: Member, size: int, urgent: bool = True) -> Floats:
         entry, limit = self._cache.entry(key), self._cache.byte_limit * _PATCH_SHARE_OF_CACHE
-        if (patches := entry.patches.pop((support.copy_id, size), None)) is None:
-            (copy,) = await self._repository.copies(key, [support])
+        if (patches := entry.patches.pop((member.copy_id, size), None)) is None:
+            (copy,) = await self._repository.copies(key, [member])
             patches = await self.patches_of(Picture.of_bytes("copy", copy), size, urgent)
-        entry.patches[support.copy_id, size] = patches
+        entry.patches[member.copy_id, size] = patches
         while entry.patch_bytes > limit:
             entry.patches.popitem(last=False)
         self._cache.keep(key, entry)

@@ -72,12 +72,11 @@ def settings_for(episode: Episode, options: EpisodeOptions, model: Model) -> dic
         settings["expires_at"] = time.time() + seconds if seconds else None
     if "crop" in settings:
         settings["crop"] = stored_crop(parse_crop(settings["crop"]))
-        has_pictures = any(episode.labels.values()) or episode.sample_count
-        if has_pictures and settings["crop"] != episode.crop:
+        if episode.picture_count and settings["crop"] != episode.crop:
             raise ConflictError(
                 "crop_fixed",
-                "An episode's crop cannot change once it has supports or samples, because only the "
-                "cropped part of each is stored. Make a new episode with the crop.",
+                "An episode's crop cannot change once it has pictures, because only the cropped "
+                "part of each is stored. Make a new episode with the crop.",
             )
     return settings
 

@@ -11,6 +11,7 @@ from kenshot.episodes.labels import LabelUpdate, LabelWrites, check_labels, merg
 from kenshot.stores.store import (
     Change,
     Entry,
+    Labelled,
     LabelRecord,
     Member,
     Sample,
@@ -21,6 +22,7 @@ from kenshot.stores.store import (
 from kenshot.tagging.answers import UNKNOWN
 
 _Picture = tuple[str | None, str]
+_OfKind = tuple[type[Member], _Picture]
 
 
 class Sent(NamedTuple):
@@ -43,7 +45,10 @@ def derived_id(label: str | None, crop: str | None, sha256: str) -> str:
 
 
 class Plan:
-    """Steps on one snapshot, which come to one change."""
+    """Steps on one snapshot, which come to one change.
+
+    Validation pictures follow the rules of supports, but among themselves.
+    """
 
     def __init__(self, snapshot: Snapshot, about: Iterable[Member]) -> None:
         """Each step must be about one of those pictures. Indexing all others would be slow."""
@@ -53,10 +58,10 @@ class Plan:
         self._related = [m for m in snapshot.members.values() if m.sha256 in digests]
         self._samples = {_picture(m): m for m in self._related if isinstance(m, Sample)}
         self._touched: set[str] = set()
-        self._by_content: dict[tuple[str | None, _Picture], Support] = {}
+        self._by_content: dict[tuple[str | None, _OfKind], Labelled] = {}
         """Under each label that it has or had, and under None."""
-        for support in self._supports():
-            self._index(support)
+        for member in self._labelled():
+            self._index(member)
 
     def change(self) -> Change:
         before, after = self._snapshot.entries, self._entries
@@ -73,22 +78,22 @@ class Plan:
         """
         moved = self._take_from_other_labels(upload) if relabel else {}
         placed = []
-        for sent in upload:
-            if isinstance(sent.member, Sample):
-                placed.append(self._add_sample(sent.member))
+        for member, has_own_id in upload:
+            if isinstance(member, Sample):
+                placed.append(self._add_sample(member))
             else:
-                support = self._add_support(sent.member, sent.has_own_id, relabel)
-                placed.append(replace(support, moved_from=moved.get(_picture(sent.member), [])))
+                added = self._add_labelled(member, has_own_id, relabel)
+                placed.append(replace(added, moved_from=moved.get(_of_kind(member), [])))
         return placed
 
-    def relabel(self, support: Support, label: str) -> Support:
+    def relabel(self, member: Labelled, label: str) -> Labelled:
         """It merges with the same picture under that label, unless users chose both their ids."""
-        if support.label == label:
-            return support
-        kept, former = support, {support.label, *support.former_labels}
-        twin = self._twin(label, support)
-        if twin and twin.label == label and (_has_derived_id(twin) or _has_derived_id(support)):
-            kept, dropped = (support, twin) if _has_derived_id(twin) else (twin, support)
+        if member.label == label:
+            return member
+        kept, former = member, {member.label, *member.former_labels}
+        twin = self._twin(label, _of_kind(member))
+        if twin and twin.label == label and (_has_derived_id(twin) or _has_derived_id(member)):
+            kept, dropped = (member, twin) if _has_derived_id(twin) else (twin, member)
             former.update(twin.former_labels)
             self._remove(dropped.slot)
         kept = replace(kept, label=label, former_labels=sorted(former - {label}))
@@ -99,15 +104,13 @@ class Plan:
         for update in writes.updates:
             self._write_label(update)
         if writes.describe_by_name:
-            labels = {e.label for e in self._entries.values() if not isinstance(e, Sample)}
+            entries = self._entries.values()
+            labels = {entry.label for entry in entries if isinstance(entry, Support | LabelRecord)}
             for label in labels - {UNKNOWN}:
                 if not ((record := self._record(label)) and record.descriptions):
                     self._write_label(LabelUpdate(label, [label]))
 
-    def rename(self, label: str, new_label: str) -> None:
-        """With its supports, all of which the plan must be about."""
-        for support in self._snapshot.with_label(label):
-            self.relabel(support, new_label)
+    def move_record(self, label: str, new_label: str) -> None:
         if record := self._record(label):
             self._remove(record.slot)
             self._put(merged(record, self._record(new_label) or LabelRecord(new_label)))
@@ -126,15 +129,15 @@ class Plan:
         record = self._entries.get(label_slot(label))
         return record if isinstance(record, LabelRecord) else None
 
-    def _add_support(self, sent: Support, has_own_id: bool, is_correction: bool) -> Placed:
-        def may_stand_for_it(support: Support) -> bool:
-            return support.label == sent.label or not is_correction
+    def _add_labelled(self, sent: Labelled, has_own_id: bool, is_correction: bool) -> Placed:
+        def may_stand_for_it(member: Labelled) -> bool:
+            return member.label == sent.label or not is_correction
 
-        present, twin = self._entries.get(sent.slot), self._twin(sent.label, sent)
+        present, twin = self._entries.get(sent.slot), self._twin(sent.label, _of_kind(sent))
         if not has_own_id and twin and may_stand_for_it(twin):
             return self._repeat(twin, sent)
         if (
-            isinstance(present, Support)
+            isinstance(present, Labelled)
             and may_stand_for_it(present)
             and _picture(present) == _picture(sent)
             # Format 1 kept no former labels, but a derived id tells of the first.
@@ -143,63 +146,80 @@ class Plan:
             return self._repeat(present, sent)
         if present and not has_own_id:
             sent = replace(sent, id=sent.copy_id)
-        if sample := self._samples.pop(_picture(sent), None):
+        if isinstance(sent, Support) and (sample := self._samples.pop(_picture(sent), None)):
             self._remove(sample.slot)
         self._put(sent)
         return Placed(sent, created=True)
 
-    def _repeat(self, present: Support, sent: Support) -> Placed:
+    def _repeat(self, present: Labelled, sent: Labelled) -> Placed:
         if sent.sent_by and not present.sent_by:
             self._put(present := replace(present, sent_by=sent.sent_by))
         return Placed(present, corrected=present.label != sent.label)
 
     def _add_sample(self, sent: Sample) -> Placed:
-        if present := self._twin(None, sent) or self._samples.get(_picture(sent)):
+        picture = _picture(sent)
+        if present := self._twin(None, (Support, picture)) or self._samples.get(picture):
             return Placed(present)
-        self._samples[_picture(sent)] = sent
+        self._samples[picture] = sent
         self._put(sent)
         return Placed(sent, created=True)
 
-    def _take_from_other_labels(self, upload: Sequence[Sent]) -> dict[_Picture, list[str]]:
-        wanted: dict[_Picture, list[str]] = {}
+    def _take_from_other_labels(self, upload: Sequence[Sent]) -> dict[_OfKind, list[str]]:
+        wanted: dict[_OfKind, list[str]] = {}
         for member, _ in upload:
-            if isinstance(member, Support):
-                wanted.setdefault(_picture(member), []).append(member.label)
-        moved: dict[_Picture, list[str]] = {}
-        for support in self._supports():
-            if support.label not in (labels := wanted.get(_picture(support), [support.label])):
-                moved.setdefault(_picture(support), []).append(support.label)
-                self.relabel(support, labels[0])
+            if isinstance(member, Labelled):
+                wanted.setdefault(_of_kind(member), []).append(member.label)
+        moved: dict[_OfKind, list[str]] = {}
+        for member in self._labelled():
+            if member.label not in (labels := wanted.get(_of_kind(member), [member.label])):
+                moved.setdefault(_of_kind(member), []).append(member.label)
+                self.relabel(member, labels[0])
         return moved
 
-    def _twin(self, label: str | None, member: Member) -> Support | None:
-        twin = self._by_content.get((label, _picture(member)))
+    def _twin(self, label: str | None, picture: _OfKind) -> Labelled | None:
+        twin = self._by_content.get((label, picture))
         return twin if twin and self._entries.get(twin.slot) is twin else None
 
     def _put(self, entry: Entry) -> None:
         self._entries[entry.slot] = entry
         self._touched.add(entry.slot)
-        if isinstance(entry, Support):
+        if isinstance(entry, Labelled):
             self._index(entry)
 
     def _remove(self, slot: str) -> None:
         del self._entries[slot]
         self._touched.add(slot)
 
-    def _index(self, support: Support) -> None:
-        for label in None, *support.former_labels:
-            if not self._twin(label, support):
-                self._by_content[label, _picture(support)] = support
-        self._by_content[support.label, _picture(support)] = support
+    def _index(self, member: Labelled) -> None:
+        picture = _of_kind(member)
+        for label in None, *member.former_labels:
+            if not self._twin(label, picture):
+                self._by_content[label, picture] = member
+        self._by_content[member.label, picture] = member
 
-    def _supports(self) -> Iterable[Support]:
-        return (member for member in self._related if isinstance(member, Support))
+    def _labelled(self) -> Iterable[Labelled]:
+        return (member for member in self._related if isinstance(member, Labelled))
+
+
+def renaming(snapshot: Snapshot, label: str, new_label: str) -> Change:
+    """Its supports, its validation pictures and what was written of it all follow."""
+    validation = (each for each in snapshot.validation.values() if each.label == label)
+    members: list[Labelled] = [*snapshot.with_label(label), *validation]
+    plan = Plan(snapshot, members)
+    for member in members:
+        plan.relabel(member, new_label)
+    plan.move_record(label, new_label)
+    return plan.change()
 
 
 def _picture(member: Member) -> _Picture:
     return member.crop, member.sha256
 
 
-def _has_derived_id(support: Support) -> bool:
-    labels = support.label, *support.former_labels
-    return any(support.id == derived_id(label, *_picture(support)) for label in labels)
+def _of_kind(member: Member) -> _OfKind:
+    return type(member), _picture(member)
+
+
+def _has_derived_id(member: Labelled) -> bool:
+    labels = member.label, *member.former_labels
+    return any(member.id == derived_id(label, *_picture(member)) for label in labels)

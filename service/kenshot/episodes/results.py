@@ -35,6 +35,8 @@ class EpisodeInfo(Output):
     """How many supports each label has. Counter-examples are counted under `unknown`."""
     samples: int
     """How many unlabelled pictures it has."""
+    validation: int
+    """How many validation pictures it has."""
     threshold: Threshold
     scorer: ScorerName
     crop: CropText | None
@@ -49,6 +51,7 @@ class EpisodeInfo(Output):
             id=episode.id,
             labels=dict(episode.labels),
             samples=episode.sample_count,
+            validation=episode.validation_count,
             threshold=episode.threshold,
             scorer=scorer_of(episode, model),
             crop=episode.crop,
@@ -119,6 +122,22 @@ class EnrolledSupport(Support):
             corrected=placed.corrected,
             moved_from=placed.moved_from,
         )
+
+
+class ValidationPicture(Support):
+    """A labelled picture that the report and tuning measure on, and nothing is learned from."""
+
+
+class AddedValidationPicture(EnrolledSupport):
+    """A validation picture as a request has left it."""
+
+
+class AddedValidation(Output):
+    """What became of the pictures sent for validation."""
+
+    validation: list[AddedValidationPicture]
+    """In the order sent."""
+    skipped: Skipped
 
 
 class Sample(_StoredPicture):
@@ -198,6 +217,12 @@ class SupportPage(_Page):
     """Supports, in the order of their ids."""
 
     items: list[Support]
+
+
+class ValidationPage(_Page):
+    """Validation pictures, in the order of their ids."""
+
+    items: list[ValidationPicture]
 
 
 class SamplePage(_Page):

@@ -204,4 +204,5 @@ class _EpisodeCopy:
 
 def _anew(episode: Episode, entries: list[Entry]) -> Change:
     """The write that makes a new episode with those settings."""
-    return Snapshot(replace(episode, version="", labels={}, sample_count=0), {}).change(entries)
+    blank = replace(episode, version="", labels={}, sample_count=0, validation_count=0)
+    return Snapshot(blank, {}).change(entries)

@@ -51,7 +51,11 @@ class Key(NamedTuple):
 
 class _Record:
     def to_json(self) -> str:
-        return json.dumps(vars(self), separators=(",", ":"))
+        return _compact(vars(self))
+
+
+def _compact(fields: Mapping[str, Any]) -> str:
+    return json.dumps(fields, separators=(",", ":"))
 
 
 def _parse(key: Key, record: str | bytes, make: Callable[..., T]) -> T:
@@ -81,9 +85,14 @@ class Episode(_Record):
     """Tells it from an earlier or later episode of the same id."""
     label_record_count: int = 0
     multi_label: bool = False
+    validation_count: int = 0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "content_version", self.content_version or self.version)
+
+    @property
+    def picture_count(self) -> int:
+        return sum(self.labels.values()) + self.sample_count + self.validation_count
 
     def has_expired(self, now: float) -> bool:
         return self.expires_at is not None and self.expires_at <= now
@@ -94,7 +103,7 @@ def parse_episode(key: Key, record: str | bytes) -> Episode:
 
 
 @dataclass(frozen=True)
-class Support(_Record):
+class _Labelled(_Record):
     id: str
     label: str
     file: str | None
@@ -109,9 +118,24 @@ class Support(_Record):
     sent_by: str | None = None
     """The program that looks after it, by its own name."""
 
+
+@dataclass(frozen=True)
+class Support(_Labelled):
     @property
     def slot(self) -> str:
         return self.id
+
+
+@dataclass(frozen=True)
+class ValidationPicture(_Labelled):
+    """One to measure on, which no scorer reads. The episode need not have its label."""
+
+    @property
+    def slot(self) -> str:
+        return f"validation:{self.id}"
+
+    def to_json(self) -> str:
+        return _compact(vars(self) | {"validation": True})
 
 
 @dataclass(frozen=True)
@@ -149,14 +173,17 @@ def label_slot(label: str) -> str:
     return f"label:{quote(label)}"  # The log parts slots by spaces.
 
 
-Member = Support | Sample
+Labelled = Support | ValidationPicture
+Member = Labelled | Sample
 Entry = Member | LabelRecord
-"""A store keeps all three kinds in one table, each under its `slot`."""
-M = TypeVar("M", Support, Sample)
+"""A store keeps all kinds in one table, each under its `slot`."""
+M = TypeVar("M", bound=Member)
 
 
 def parse_entries(key: Key, records: Iterable[str | bytes]) -> list[Entry]:
-    def entry(**fields: Any) -> Entry:
+    def entry(validation: bool = False, **fields: Any) -> Entry:
+        if validation:
+            return ValidationPicture(**fields)
         if "descriptions" in fields:
             return LabelRecord(**fields)
         return Support(**fields) if "label" in fields else Sample(**fields)
@@ -250,7 +277,7 @@ class Update:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """An episode with its supports, samples and labels, at one version."""
+    """An episode with its pictures and labels, at one version."""
 
     episode: Episode
     members: Mapping[str, Member]
@@ -273,8 +300,7 @@ class Snapshot:
                 records[entry.slot] = entry
             else:
                 members[entry.slot] = entry
-        pictures = sum(episode.labels.values()) + episode.sample_count
-        if (len(members), len(records)) != (pictures, episode.label_record_count):
+        if (len(members), len(records)) != (episode.picture_count, episode.label_record_count):
             raise damaged(episode.id)
         return cls(episode, members, records)
 
@@ -308,6 +334,17 @@ class Snapshot:
         """As `supports`."""
         return _by_id(member for member in self.members.values() if isinstance(member, Sample))
 
+    @functools.cached_property
+    def validation(self) -> dict[str, ValidationPicture]:
+        """As `supports`."""
+        return _by_id(each for each in self.members.values() if isinstance(each, ValidationPicture))
+
+    @functools.cached_property
+    def unseen_validation(self) -> list[ValidationPicture]:
+        """Without those that are supports too, which would flatter any figure."""
+        seen = {(support.crop, support.sha256) for support in self.supports.values()}
+        return [each for each in self.validation.values() if (each.crop, each.sha256) not in seen]
+
     def support(self, support_id: str) -> Support:
         if not isinstance(support := self.members.get(support_id), Support):
             raise not_found(self.episode.id, "support", support_id)
@@ -317,6 +354,11 @@ class Snapshot:
         if sample_id not in self.samples:
             raise not_found(self.episode.id, "sample", sample_id)
         return self.samples[sample_id]
+
+    def validation_picture(self, picture_id: str) -> ValidationPicture:
+        if picture_id not in self.validation:
+            raise not_found(self.episode.id, "validation picture", picture_id)
+        return self.validation[picture_id]
 
     def with_label(self, label: str) -> list[Support]:
         if label not in self.episode.labels:
@@ -334,14 +376,16 @@ class Snapshot:
         labels = Counter(dict.fromkeys(recorded, 0) | dict(self.episode.labels))
         labels.update(entry.label for entry in put if isinstance(entry, Support))
         labels.subtract(entry.label for entry in old if isinstance(entry, Support))
-        put_samples, old_samples = (sum(isinstance(e, Sample) for e in side) for side in (put, old))
+        gained = Counter(map(type, put))
+        gained.subtract(map(type, old))
         previous, version = self.episode.version or None, secrets.token_hex(12)
         episode = replace(
             self.episode,
             version=version,
             first_version=self.episode.first_version if previous else version,
             labels={label: n for label, n in sorted(labels.items()) if n or label in recorded},
-            sample_count=self.episode.sample_count + put_samples - old_samples,
+            sample_count=self.episode.sample_count + gained[Sample],
+            validation_count=self.episode.validation_count + gained[ValidationPicture],
             label_record_count=len(recorded),
             **settings,
         )
@@ -353,11 +397,12 @@ class Snapshot:
 
 
 def _content(episode: Episode, entries: Sequence[Entry]) -> object:
-    """What a scorer reads of them, which is not a label's metadata."""
+    """What a scorer reads of them, which is neither metadata nor a validation picture."""
     return episode.multi_label, {
         entry.slot: entry.descriptions if isinstance(entry, LabelRecord) else entry
         for entry in entries
-        if not isinstance(entry, LabelRecord) or entry.descriptions
+        if isinstance(entry, Support | Sample)
+        or (isinstance(entry, LabelRecord) and entry.descriptions)
     }
 
 
@@ -366,7 +411,8 @@ def _by_id(members: Iterable[M]) -> dict[str, M]:
 
 
 def not_found(episode_id: str, kind: str, name: str) -> NotFoundError:
-    return NotFoundError(f"{kind}_not_found", f"The episode {episode_id!r} has no {kind} {name!r}.")
+    code = f"{kind.replace(' ', '_')}_not_found"
+    return NotFoundError(code, f"The episode {episode_id!r} has no {kind} {name!r}.")
 
 
 def damaged(episode_id: str) -> DamagedError:

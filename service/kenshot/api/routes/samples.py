@@ -4,26 +4,30 @@ import re
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import BeforeValidator
 
-from kenshot.api.dependencies import Addressed, Cursor, EpisodeKey, Limit, OwnEpisodeKey, Service
-from kenshot.api.openapi import errors, file_response
+from kenshot.api.dependencies import (
+    Addressed,
+    Cursor,
+    EpisodeKey,
+    Limit,
+    OwnEpisodeKey,
+    PictureId,
+    Service,
+)
+from kenshot.api.openapi import errors, picture_response
 from kenshot.api.parsers import QueryPictures
 from kenshot.api.problems import invalid_parameter
-from kenshot.api.routes.supports import LabelBody
+from kenshot.api.routes.supports import LabelBody, image
 from kenshot.api.uploads import Upload, ZipOptions, uploaded
 from kenshot.episodes.history import HistoryOrder
 from kenshot.episodes.results import AddedSamples, HistoryPage, SamplePage, Support
 from kenshot.episodes.samples import SampleOrder
-from kenshot.images.copies import copy_format
 from kenshot.schema import CropText
-from kenshot.stores.store import ID_PATTERN
 
 router = APIRouter(prefix="/v1/episodes/{episode_id}", tags=["samples"], responses=errors(404))
 
-PictureId = Annotated[str, Path(pattern=ID_PATTERN)]
-_COPY = file_response("The stored copy.", "image/jpeg", "image/png")
 _SPACE_BEFORE_OFFSET = re.compile(r"(:[\d.,]+) (?=\d\d:?\d\d$)")
 
 
@@ -95,10 +99,10 @@ async def remove_sample(key: OwnEpisodeKey, sample_id: PictureId, service: Servi
     await service.samples.remove(key, sample_id)
 
 
-@router.get("/samples/{sample_id}/image", response_class=Response, responses=_COPY)
+@router.get("/samples/{sample_id}/image", response_class=Response, responses=picture_response())
 async def get_sample_image(key: OwnEpisodeKey, sample_id: PictureId, service: Service) -> Response:
     """Download what is stored of a sample."""
-    return _image(await service.samples.copy(key, sample_id))
+    return image(await service.samples.copy(key, sample_id))
 
 
 @router.get("/history", response_model_exclude_unset=True)
@@ -132,11 +136,7 @@ async def remove_query(key: OwnEpisodeKey, query_id: PictureId, service: Service
     await service.history.remove(key, query_id)
 
 
-@router.get("/history/{query_id}/image", response_class=Response, responses=_COPY)
+@router.get("/history/{query_id}/image", response_class=Response, responses=picture_response())
 async def get_query_image(key: OwnEpisodeKey, query_id: PictureId, service: Service) -> Response:
     """Download what is kept of a past query."""
-    return _image(await service.history.copy(key, query_id))
-
-
-def _image(copy: bytes) -> Response:
-    return Response(copy, media_type=f"image/{copy_format(copy)}")
+    return image(await service.history.copy(key, query_id))

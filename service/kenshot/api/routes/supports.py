@@ -12,12 +12,12 @@ from kenshot.api.dependencies import (
     EpisodeKey,
     Limit,
     OwnEpisodeKey,
+    PictureId,
     Service,
-    SupportId,
 )
-from kenshot.api.openapi import errors, file_response
+from kenshot.api.openapi import errors, picture_response
 from kenshot.api.parsers import Id, LabelledPictures
-from kenshot.api.uploads import EnrolmentOptions, Upload, uploaded
+from kenshot.api.uploads import EnrolmentOptions, LabelOptions, Upload, uploaded
 from kenshot.episodes.labels import LabelWrites
 from kenshot.episodes.results import AddedSupports, Support, SupportPage
 from kenshot.images.copies import copy_format
@@ -26,17 +26,20 @@ from kenshot.schema import CropText, Input, Label
 router = APIRouter(prefix="/v1/episodes/{episode_id}", tags=["supports"], responses=errors(404))
 
 
-class NewSupports(EnrolmentOptions):
-    """Supports to add."""
-
+class LabelledOptions(LabelOptions):
     id: Id | None = None
-    """For a single picture. It replaces any support of this id."""
+    """For a single picture. It replaces any of this id."""
     crop: CropText | None = None
     """In place of the episode's."""
     relabel: bool = False
     """Makes this a correction: the pictures leave any label that they are not sent under."""
     sent_by: Id | None = Field(None, examples=["nightly-sync"])
-    """A name for your program, by which it can tell its own supports in the list."""
+    """A name for your program, by which it can tell its own pictures in the list."""
+
+
+class NewSupports(LabelledOptions, EnrolmentOptions):
+    """Supports to add."""
+
     supports: LabelledPictures = []
 
 
@@ -82,26 +85,25 @@ async def list_supports(
 
 @router.patch("/supports/{support_id}", responses=errors(507))
 async def relabel_support(
-    key: OwnEpisodeKey, support_id: SupportId, body: LabelBody, service: Service
+    key: OwnEpisodeKey, support_id: PictureId, body: LabelBody, service: Service
 ) -> Support:
     """Give a support another label. It keeps its id."""
     return await service.catalogue.relabel(key, support_id, body.label)
 
 
 @router.delete("/supports/{support_id}", status_code=204, responses=errors(507))
-async def remove_support(key: OwnEpisodeKey, support_id: SupportId, service: Service) -> None:
+async def remove_support(key: OwnEpisodeKey, support_id: PictureId, service: Service) -> None:
     """Remove a support."""
     await service.catalogue.remove_support(key, support_id)
 
 
-@router.get(
-    "/supports/{support_id}/image",
-    response_class=Response,
-    responses=file_response("The stored copy.", "image/jpeg", "image/png"),
-)
+@router.get("/supports/{support_id}/image", response_class=Response, responses=picture_response())
 async def get_support_image(
-    key: OwnEpisodeKey, support_id: SupportId, service: Service
+    key: OwnEpisodeKey, support_id: PictureId, service: Service
 ) -> Response:
     """Download what is stored of a support: small, upright, cropped and without metadata."""
-    copy = await service.catalogue.copy(key, support_id)
+    return image(await service.catalogue.copy(key, support_id))
+
+
+def image(copy: bytes) -> Response:
     return Response(copy, media_type=f"image/{copy_format(copy)}")
