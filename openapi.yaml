@@ -134,7 +134,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -289,7 +289,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -464,7 +464,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -618,7 +618,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -667,81 +667,15 @@ paths:
       operationId: create_episode
       security:
       - apiKey: []
-      responses:
-        '201':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/CreatedEpisode'
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key, the Host or the Origin may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A parameter or a picture is not valid.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '431':
-          description: The address and the headers take more than 32 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '500':
-          description: The stored episode is damaged, or Kenshot has a fault.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The store is down, the queue is full, or the text half is being fetched. Try again
-            after `Retry-After` seconds.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: The id is taken, or the change conflicts with what is stored.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '507':
-          description: The store or the disk is full. Nothing was changed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '408':
-          description: The upload took too long.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The request is past a limit, which `detail` names.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '415':
-          description: The body is compressed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
       parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
       - name: threshold
         in: query
         description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
@@ -819,15 +753,6 @@ paths:
           false.
         schema:
           type: boolean
-      - name: id
-        in: query
-        description: By default an export keeps its own id if that is free, and otherwise one is made
-          up.
-        schema:
-          examples:
-          - pets
-          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
-          type: string
       - name: words
         in: query
         description: Labels that their own text describes, and so need no support. It can be repeated.
@@ -842,6 +767,98 @@ paths:
             type: string
           maxItems: 10000
           type: array
+      - name: id
+        in: query
+        description: By default an export keeps its own id if that is free, and otherwise one is made
+          up.
+        schema:
+          examples:
+          - pets
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          type: string
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CreatedEpisode'
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '415':
+          description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
       requestBody:
         required: true
         content:
@@ -1004,16 +1021,276 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+    put:
+      tags:
+      - episodes
+      summary: Replace Episode
+      description: 'Make an episode what is sent, at one stroke. Only new pictures are encoded.
+
+
+        An export replaces all but its history. Anything else replaces its labels and supports.'
+      operationId: replace_episode
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
+      - name: threshold
+        in: query
+        description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+          and 1 never rejects.'
+        schema:
+          examples:
+          - 0.5
+          maximum: 1
+          minimum: 0
+          type: number
+      - name: scorer
+        in: query
+        description: One of the scorers that `/v1/models` lists.
+        schema:
+          examples:
+          - snatcher
+          type: string
+      - name: crop
+        in: query
+        description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+        schema:
+          examples:
+          - 0.25,0.25,0.5,0.5
+          type: string
+      - name: ttl_seconds
+        in: query
+        description: The episode is deleted this long from now. 0, the default, keeps it for ever.
+        schema:
+          maximum: 3153600000
+          minimum: 0
+          type: integer
+      - name: keep_queries
+        in: query
+        description: How many of its last queries the episode keeps in its history, each with a small
+          copy of the picture. With 0, the default, no query is stored.
+        schema:
+          maximum: 10000
+          minimum: 0
+          type: integer
+      - name: multi_label
+        in: query
+        description: Whether each label is judged by itself, so that a result has `tags`.
+        schema:
+          type: boolean
+      - name: zip_encoding
+        in: query
+        description: The code page of a zip's names, where the zip does not declare them as Unicode.
+        schema:
+          maxLength: 40
+          type: string
+          examples:
+          - cp850
+      - name: label
+        in: query
+        description: For every picture sent.
+        schema:
+          examples:
+          - cat
+          type: string
+      - name: label_from
+        in: query
+        description: 'Where in its path the label of a picture that has none stands: the `folder` that
+          holds it,
+
+          the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+        schema:
+          enum:
+          - folder
+          - top_folder
+          - file
+          type: string
+      - name: describe_by_name
+        in: query
+        description: Gives each label of the episode that has no description its name as one. By default
+          false.
+        schema:
+          type: boolean
+      - name: words
+        in: query
+        description: Labels that their own text describes, and so need no support. It can be repeated.
+        schema:
+          examples:
+          - - cat
+            - pizza
+          items:
+            description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          maxItems: 10000
+          type: array
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ReplacedEpisode'
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '201':
+          description: There was no such episode.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ReplacedEpisode'
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
+        '404':
+          description: There is no such episode, or it has no such thing.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '415':
+          description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Replacement'
+            example:
+              supports:
+              - image: data:image/jpeg;base64,/9j/4AAQSkZJRg…
+                label: cat
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/ReplacementForm'
+            encoding:
+              labels:
+                style: form
+                explode: true
+              words:
+                style: form
+                explode: true
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
     patch:
       tags:
       - episodes
       summary: Update Episode
-      description: Change an episode's settings. Its crop can change only while it has no supports.
+      description: Change an episode's settings. Its crop can change only while it has no pictures.
       operationId: update_episode
       security:
       - apiKey: []
@@ -1027,13 +1304,36 @@ paths:
           examples:
           - pets
           title: Episode Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
       responses:
         '200':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/EpisodeInfo'
+                $ref: '#/components/schemas/WrittenEpisode'
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
         '401':
           description: The API key is missing or wrong.
           content:
@@ -1072,7 +1372,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -1107,6 +1407,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
       requestBody:
         required: true
         content:
@@ -1118,7 +1424,7 @@ paths:
       tags:
       - episodes
       summary: Delete Episode
-      description: Delete an episode and its supports.
+      description: Delete an episode with all that it has. This cannot be undone.
       operationId: delete_episode
       security:
       - apiKey: []
@@ -1132,6 +1438,12 @@ paths:
           examples:
           - pets
           title: Episode Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
       responses:
         '204':
           description: Successful Response
@@ -1173,13 +1485,19 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
         '507':
           description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
           content:
             application/problem+json:
               schema:
@@ -1253,7 +1571,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -1283,6 +1601,20 @@ paths:
           examples:
           - pets
           title: Episode Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
       - name: zip_encoding
         in: query
         description: The code page of a zip's names, where the zip does not declare them as Unicode.
@@ -1318,7 +1650,7 @@ paths:
           type: boolean
       - name: id
         in: query
-        description: For a single picture. It replaces any support of this id.
+        description: For a single picture. It replaces any of this id.
         schema:
           examples:
           - pets
@@ -1339,7 +1671,7 @@ paths:
           type: boolean
       - name: sent_by
         in: query
-        description: A name for your program, by which it can tell its own supports in the list.
+        description: A name for your program, by which it can tell its own pictures in the list.
         schema:
           examples:
           - nightly-sync
@@ -1352,6 +1684,15 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/AddedSupports'
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
         '401':
           description: The API key is missing or wrong.
           content:
@@ -1390,7 +1731,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -1421,6 +1762,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '415':
           description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
           content:
             application/problem+json:
               schema:
@@ -1540,18 +1887,17 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-  /v1/episodes/{episode_id}/supports/{support_id}:
     patch:
       tags:
       - supports
-      summary: Relabel Support
-      description: Give a support another label. It keeps its id.
-      operationId: relabel_support
+      summary: Relabel Supports
+      description: 'Give many supports one label: all of them, or none if any is missing.'
+      operationId: relabel_supports
       security:
       - apiKey: []
       parameters:
@@ -1564,20 +1910,36 @@ paths:
           examples:
           - pets
           title: Episode Id
-      - name: support_id
-        in: path
-        required: true
+      - name: If-Match
+        in: header
+        required: false
         schema:
           type: string
-          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
-          title: Support Id
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
       responses:
         '200':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Support'
+                $ref: '#/components/schemas/WrittenSupports'
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
         '401':
           description: The API key is missing or wrong.
           content:
@@ -1616,7 +1978,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -1641,6 +2003,151 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '415':
           description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/LabelForMany'
+            example:
+              label: cat
+              ids:
+              - 5d41402abc4b2a76b971
+  /v1/episodes/{episode_id}/supports/{support_id}:
+    patch:
+      tags:
+      - supports
+      summary: Relabel Support
+      description: Give a support another label. It keeps its id.
+      operationId: relabel_support
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: support_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          title: Support Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WrittenSupport'
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, or it has no such thing.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '415':
+          description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
           content:
             application/problem+json:
               schema:
@@ -1678,9 +2185,32 @@ paths:
           type: string
           pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
           title: Support Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
       responses:
         '204':
           description: Successful Response
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
         '401':
           description: The API key is missing or wrong.
           content:
@@ -1719,7 +2249,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -1730,6 +2260,141 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/removals:
+    post:
+      tags:
+      - supports
+      summary: Remove Pictures
+      description: 'Remove many pictures in one change: all of them, or none if any is missing.'
+      operationId: remove_pictures
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Written'
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, or it has no such thing.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '415':
+          description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Removals'
+            example: {}
   /v1/episodes/{episode_id}/supports/{support_id}/image:
     get:
       tags:
@@ -1810,7 +2475,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -1900,7 +2565,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -1923,6 +2588,20 @@ paths:
           examples:
           - pets
           title: Episode Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
       responses:
         '200':
           description: Successful Response
@@ -1930,6 +2609,15 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/WrittenLabels'
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
         '401':
           description: The API key is missing or wrong.
           content:
@@ -1968,7 +2656,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -1999,6 +2687,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '415':
           description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
           content:
             application/problem+json:
               schema:
@@ -2042,13 +2736,36 @@ paths:
           - cat
           title: Label
         description: One of the episode's labels.
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
       responses:
         '200':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/EpisodeInfo'
+                $ref: '#/components/schemas/WrittenEpisode'
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
         '401':
           description: The API key is missing or wrong.
           content:
@@ -2087,7 +2804,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -2116,6 +2833,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
       requestBody:
         required: true
         content:
@@ -2128,7 +2851,7 @@ paths:
       tags:
       - supports
       summary: Remove Label
-      description: Remove a label, with its supports and all that was written of it.
+      description: Remove a label, with its supports and what was written of it. Validation pictures stay.
       operationId: remove_label
       security:
       - apiKey: []
@@ -2152,9 +2875,32 @@ paths:
           - cat
           title: Label
         description: One of the episode's labels.
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
       responses:
         '204':
           description: Successful Response
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
         '401':
           description: The API key is missing or wrong.
           content:
@@ -2193,13 +2939,19 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
         '507':
           description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
           content:
             application/problem+json:
               schema:
@@ -2223,6 +2975,20 @@ paths:
           examples:
           - pets
           title: Episode Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
       - name: zip_encoding
         in: query
         description: The code page of a zip's names, where the zip does not declare them as Unicode.
@@ -2251,6 +3017,15 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/AddedSamples'
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
         '401':
           description: The API key is missing or wrong.
           content:
@@ -2289,7 +3064,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -2320,6 +3095,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '415':
           description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
           content:
             application/problem+json:
               schema:
@@ -2451,18 +3232,17 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-  /v1/episodes/{episode_id}/samples/{sample_id}:
     patch:
       tags:
       - samples
-      summary: Label Sample
-      description: Give a sample a label, which makes it a support.
-      operationId: label_sample
+      summary: Label Samples
+      description: 'Give many samples one label: all of them, or none if any is missing.'
+      operationId: label_samples
       security:
       - apiKey: []
       parameters:
@@ -2475,20 +3255,36 @@ paths:
           examples:
           - pets
           title: Episode Id
-      - name: sample_id
-        in: path
-        required: true
+      - name: If-Match
+        in: header
+        required: false
         schema:
           type: string
-          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
-          title: Sample Id
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
       responses:
         '200':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Support'
+                $ref: '#/components/schemas/WrittenSupports'
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
         '401':
           description: The API key is missing or wrong.
           content:
@@ -2527,7 +3323,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -2552,6 +3348,151 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '415':
           description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/LabelForMany'
+            example:
+              label: cat
+              ids:
+              - 5d41402abc4b2a76b971
+  /v1/episodes/{episode_id}/samples/{sample_id}:
+    patch:
+      tags:
+      - samples
+      summary: Label Sample
+      description: Give a sample a label, which makes it a support.
+      operationId: label_sample
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: sample_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          title: Sample Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WrittenSupport'
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, or it has no such thing.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '415':
+          description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
           content:
             application/problem+json:
               schema:
@@ -2589,9 +3530,32 @@ paths:
           type: string
           pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
           title: Sample Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
       responses:
         '204':
           description: Successful Response
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
         '401':
           description: The API key is missing or wrong.
           content:
@@ -2630,13 +3594,19 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
         '507':
           description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
           content:
             application/problem+json:
               schema:
@@ -2721,7 +3691,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -2856,7 +3826,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -2887,13 +3857,36 @@ paths:
           type: string
           pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
           title: Query Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
       responses:
         '200':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Support'
+                $ref: '#/components/schemas/WrittenSupport'
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
         '401':
           description: The API key is missing or wrong.
           content:
@@ -2932,7 +3925,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -2963,6 +3956,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '415':
           description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
           content:
             application/problem+json:
               schema:
@@ -3000,9 +3999,32 @@ paths:
           type: string
           pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
           title: Query Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
       responses:
         '204':
           description: Successful Response
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
         '401':
           description: The API key is missing or wrong.
           content:
@@ -3041,13 +4063,19 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
         '507':
           description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
           content:
             application/problem+json:
               schema:
@@ -3132,7 +4160,503 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/validation:
+    post:
+      tags:
+      - tuning
+      summary: Add Validation
+      description: Keep labelled pictures for the report and tuning to measure on. None is learned from.
+      operationId: add_validation
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
+      - name: zip_encoding
+        in: query
+        description: The code page of a zip's names, where the zip does not declare them as Unicode.
+        schema:
+          maxLength: 40
+          type: string
+          examples:
+          - cp850
+      - name: label
+        in: query
+        description: For every picture sent.
+        schema:
+          examples:
+          - cat
+          type: string
+      - name: label_from
+        in: query
+        description: 'Where in its path the label of a picture that has none stands: the `folder` that
+          holds it,
+
+          the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+        schema:
+          enum:
+          - folder
+          - top_folder
+          - file
+          type: string
+      - name: id
+        in: query
+        description: For a single picture. It replaces any of this id.
+        schema:
+          examples:
+          - pets
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          type: string
+      - name: crop
+        in: query
+        description: In place of the episode's.
+        schema:
+          examples:
+          - 0.25,0.25,0.5,0.5
+          type: string
+      - name: relabel
+        in: query
+        description: 'Makes this a correction: the pictures leave any label that they are not sent under.
+          By default false.'
+        schema:
+          type: boolean
+      - name: sent_by
+        in: query
+        description: A name for your program, by which it can tell its own pictures in the list.
+        schema:
+          examples:
+          - nightly-sync
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          type: string
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AddedValidation'
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, or it has no such thing.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The upload took too long.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '415':
+          description: The body is compressed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewValidation'
+            example:
+              images:
+              - image: data:image/jpeg;base64,/9j/4AAQSkZJRg…
+                label: cat
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/NewValidationForm'
+            encoding:
+              labels:
+                style: form
+                explode: true
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+    get:
+      tags:
+      - tuning
+      summary: List Validation
+      description: List an episode's validation pictures.
+      operationId: list_validation
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: label
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those with this label.
+          title: Label
+        description: Only those with this label.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: The most items to give.
+          default: 100
+          title: Limit
+        description: The most items to give.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          description: The last page's `next_cursor`.
+          default: ''
+          title: Cursor
+        description: The last page's `next_cursor`.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ValidationPage'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, or it has no such thing.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/validation/{picture_id}:
+    delete:
+      tags:
+      - tuning
+      summary: Remove Validation
+      description: Remove a validation picture.
+      operationId: remove_validation
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: picture_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          title: Picture Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
+      responses:
+        '204':
+          description: Successful Response
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, or it has no such thing.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/validation/{picture_id}/image:
+    get:
+      tags:
+      - tuning
+      summary: Get Validation Image
+      description: Download what is stored of a validation picture.
+      operationId: get_validation_image
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: picture_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          title: Picture Id
+      responses:
+        '200':
+          description: The stored copy.
+          content:
+            image/jpeg:
+              schema:
+                type: string
+                format: binary
+            image/png:
+              schema:
+                type: string
+                format: binary
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -3231,7 +4755,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -3255,6 +4779,20 @@ paths:
           examples:
           - pets
           title: Episode Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
       - name: zip_encoding
         in: query
         description: The code page of a zip's names, where the zip does not declare them as Unicode.
@@ -3325,6 +4863,15 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Tuning'
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
         '401':
           description: The API key is missing or wrong.
           content:
@@ -3363,7 +4910,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '404':
-          description: There is no such episode, support or label.
+          description: There is no such episode, or it has no such thing.
           content:
             application/problem+json:
               schema:
@@ -3398,6 +4945,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
       requestBody:
         required: true
         content:
@@ -3419,6 +4972,290 @@ paths:
             schema:
               type: string
               format: binary
+  /v1/episodes/{episode_id}/changes:
+    get:
+      tags:
+      - episodes
+      summary: List Changes
+      description: List the writes of the last hour, the newest first.
+      operationId: list_changes
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: The most items to give.
+          default: 100
+          title: Limit
+        description: The most items to give.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          description: The last page's `next_cursor`.
+          default: ''
+          title: Cursor
+        description: The last page's `next_cursor`.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ChangePage'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, or it has no such thing.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    delete:
+      tags:
+      - episodes
+      summary: Forget Changes
+      description: Delete the changes now, with the removed pictures that they hold. None can then be
+        undone.
+      operationId: forget_changes
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      responses:
+        '204':
+          description: Successful Response
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, or it has no such thing.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/episodes/{episode_id}/changes/{change_id}/undo:
+    post:
+      tags:
+      - episodes
+      summary: Undo Change
+      description: Put back what a change altered, unless a later one has touched the same things.
+      operationId: undo_change
+      security:
+      - apiKey: []
+      parameters:
+      - name: episode_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          examples:
+          - pets
+          title: Episode Id
+      - name: change_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          title: Change Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: Any text that is new for each write. A repeat gets the first answer.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WrittenEpisode'
+          headers:
+            ETag:
+              description: The version that the write has led to.
+              schema:
+                type: string
+            Kenshot-Change:
+              description: The id by which the write can be undone, if it altered anything.
+              schema:
+                type: string
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key, the Host or the Origin may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter or a picture is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The address and the headers take more than 32 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored episode is damaged, or Kenshot has a fault.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The store is down, the queue is full, or the text half is being fetched. Try again
+            after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such episode, or it has no such thing.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The id is taken, or the change conflicts with what is stored.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The request is past a limit, which `detail` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /v1/previews:
     post:
       tags:
@@ -3908,6 +5745,18 @@ components:
       description: A picture that was sent as a sample.
     AddedSamples:
       properties:
+        version:
+          type: string
+          title: Version
+          description: Names one state of the episode. It is also the `ETag`, for `If-Match`.
+          examples:
+          - 5f0c2a91d7e34b6a8c1d90ef
+        change:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Change
+          description: The id by which it can be undone. Null if it altered nothing.
         samples:
           items:
             $ref: '#/components/schemas/AddedSample'
@@ -3922,12 +5771,26 @@ components:
           description: A zip's files that are not pictures, and its strays.
       type: object
       required:
+      - version
+      - change
       - samples
       - skipped
       title: AddedSamples
       description: What became of the pictures sent as samples.
     AddedSupports:
       properties:
+        version:
+          type: string
+          title: Version
+          description: Names one state of the episode. It is also the `ETag`, for `If-Match`.
+          examples:
+          - 5f0c2a91d7e34b6a8c1d90ef
+        change:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Change
+          description: The id by which it can be undone. Null if it altered nothing.
         supports:
           items:
             $ref: '#/components/schemas/EnrolledSupport'
@@ -3942,10 +5805,109 @@ components:
           description: A zip's files that are not pictures, and its strays.
       type: object
       required:
+      - version
+      - change
       - supports
       - skipped
       title: AddedSupports
       description: What became of the pictures sent.
+    AddedValidation:
+      properties:
+        version:
+          type: string
+          title: Version
+          description: Names one state of the episode. It is also the `ETag`, for `If-Match`.
+          examples:
+          - 5f0c2a91d7e34b6a8c1d90ef
+        change:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Change
+          description: The id by which it can be undone. Null if it altered nothing.
+        validation:
+          items:
+            $ref: '#/components/schemas/AddedValidationPicture'
+          type: array
+          title: Validation
+          description: In the order sent.
+        skipped:
+          items:
+            type: string
+          type: array
+          title: Skipped
+          description: A zip's files that are not pictures, and its strays.
+      type: object
+      required:
+      - version
+      - change
+      - validation
+      - skipped
+      title: AddedValidation
+      description: What became of the pictures sent for validation.
+    AddedValidationPicture:
+      properties:
+        id:
+          type: string
+          title: Id
+        file:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: File
+          description: The name under which it was sent.
+        sha256:
+          type: string
+          title: Sha256
+          description: Of the file that was sent.
+        crop:
+          anyOf:
+          - type: string
+            description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+          - type: 'null'
+          title: Crop
+        label:
+          type: string
+          title: Label
+          description: Up to 200 characters of any text. `unknown` is a counter-example.
+          examples:
+          - cat
+        sent_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sent By
+          description: The first `sent_by` that it was sent with.
+        created:
+          type: boolean
+          title: Created
+          description: False if the episode had this picture already.
+        corrected:
+          type: boolean
+          title: Corrected
+          description: True if it was sent under a label that it has since been moved from, and was left
+            alone.
+        moved_from:
+          items:
+            type: string
+          type: array
+          title: Moved From
+          description: 'With `relabel`: the labels that it has left.'
+      type: object
+      required:
+      - id
+      - file
+      - sha256
+      - crop
+      - label
+      - sent_by
+      - created
+      - corrected
+      - moved_from
+      title: AddedValidationPicture
+      description: A validation picture as a request has left it.
     Answers:
       properties:
         threshold:
@@ -3968,6 +5930,12 @@ components:
           title: Model
           examples:
           - dinov2-siglip2
+        version:
+          type: string
+          title: Version
+          description: Names one state of the episode. It is also the `ETag`, for `If-Match`.
+          examples:
+          - 5f0c2a91d7e34b6a8c1d90ef
         results:
           items:
             $ref: '#/components/schemas/Result'
@@ -3985,6 +5953,7 @@ components:
       - threshold
       - scorer
       - model
+      - version
       - results
       - skipped
       title: Answers
@@ -4062,6 +6031,71 @@ components:
       - support_id
       title: Candidate
       description: A label that the picture may have.
+    ChangeInfo:
+      properties:
+        id:
+          type: string
+          title: Id
+          description: It is also the version that the write led to.
+        made_at:
+          type: string
+          format: date-time
+          title: Made At
+        action:
+          type: string
+          title: Action
+          examples:
+          - add_supports
+        summary:
+          type: string
+          title: Summary
+          examples:
+          - Added 3 supports. Removed 1 sample.
+        labels:
+          items:
+            type: string
+          type: array
+          title: Labels
+          description: Up to 20 of those that it bears on.
+        undoes:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Undoes
+          description: 'If it is an undo: the change that it took back.'
+        undone:
+          type: boolean
+          title: Undone
+      type: object
+      required:
+      - id
+      - made_at
+      - action
+      - summary
+      - labels
+      - undoes
+      - undone
+      title: ChangeInfo
+      description: A recent write.
+    ChangePage:
+      properties:
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+          description: Send it as `cursor` for the next page. Null on the last.
+        items:
+          items:
+            $ref: '#/components/schemas/ChangeInfo'
+          type: array
+          title: Items
+      type: object
+      required:
+      - next_cursor
+      - items
+      title: ChangePage
+      description: Changes, the newest first.
     Confusion:
       properties:
         label:
@@ -4085,6 +6119,12 @@ components:
         id:
           type: string
           title: Id
+        version:
+          type: string
+          title: Version
+          description: Names one state of the episode. It is also the `ETag`, for `If-Match`.
+          examples:
+          - 5f0c2a91d7e34b6a8c1d90ef
         labels:
           additionalProperties:
             type: integer
@@ -4098,6 +6138,10 @@ components:
           type: integer
           title: Samples
           description: How many unlabelled pictures it has.
+        validation:
+          type: integer
+          title: Validation
+          description: How many validation pictures it has.
         threshold:
           type: number
           maximum: 1.0
@@ -4138,6 +6182,12 @@ components:
           type: boolean
           title: Multi Label
           description: Whether each label is judged by itself, so that a result has `tags`.
+        change:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Change
+          description: The id by which it can be undone. Null if it altered nothing.
         supports:
           items:
             $ref: '#/components/schemas/EnrolledSupport'
@@ -4153,14 +6203,17 @@ components:
       type: object
       required:
       - id
+      - version
       - labels
       - samples
+      - validation
       - threshold
       - scorer
       - crop
       - expires_at
       - keep_queries
       - multi_label
+      - change
       - supports
       - skipped
       title: CreatedEpisode
@@ -4470,6 +6523,12 @@ components:
         id:
           type: string
           title: Id
+        version:
+          type: string
+          title: Version
+          description: Names one state of the episode. It is also the `ETag`, for `If-Match`.
+          examples:
+          - 5f0c2a91d7e34b6a8c1d90ef
         labels:
           additionalProperties:
             type: integer
@@ -4483,6 +6542,10 @@ components:
           type: integer
           title: Samples
           description: How many unlabelled pictures it has.
+        validation:
+          type: integer
+          title: Validation
+          description: How many validation pictures it has.
         threshold:
           type: number
           maximum: 1.0
@@ -4526,8 +6589,10 @@ components:
       type: object
       required:
       - id
+      - version
       - labels
       - samples
+      - validation
       - threshold
       - scorer
       - crop
@@ -4854,6 +6919,32 @@ components:
       - items
       title: HistoryPage
       description: Past queries, in the order asked for.
+    LabelForMany:
+      additionalProperties: false
+      description: The label to give, and to which pictures.
+      properties:
+        label:
+          description: Up to 200 characters of any text. `unknown` is a counter-example.
+          examples:
+          - cat
+          title: Label
+          type: string
+        ids:
+          examples:
+          - - 5d41402abc4b2a76b971
+          items:
+            description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          title: Ids
+          type: array
+      required:
+      - label
+      - ids
+      title: LabelForMany
+      type: object
     LabelInfo:
       properties:
         label:
@@ -5261,17 +7352,6 @@ components:
             false.
           title: Describe By Name
           type: boolean
-        id:
-          anyOf:
-          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
-            examples:
-            - pets
-            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
-            type: string
-          - type: 'null'
-          description: By default an export keeps its own id if that is free, and otherwise one is made
-            up.
-          title: Id
         words:
           description: Labels that their own text describes, and so need no support. It can be repeated.
           examples:
@@ -5290,6 +7370,17 @@ components:
             $ref: '#/components/schemas/LabelledPicture'
           title: Supports
           type: array
+        id:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          description: By default an export keeps its own id if that is free, and otherwise one is made
+            up.
+          title: Id
       title: NewEpisode
       type: object
     NewEpisodeForm:
@@ -5420,6 +7511,18 @@ components:
           - ''
           title: Describe By Name
           type: boolean
+        words:
+          description: Labels that their own text describes, and so need no support. It can be repeated.
+          examples:
+          - []
+          items:
+            description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          maxItems: 10000
+          title: Words
+          type: array
         id:
           anyOf:
           - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
@@ -5433,18 +7536,6 @@ components:
           examples:
           - ''
           title: Id
-        words:
-          description: Labels that their own text describes, and so need no support. It can be repeated.
-          examples:
-          - []
-          items:
-            description: Up to 200 characters of any text. `unknown` is a counter-example.
-            examples:
-            - cat
-            type: string
-          maxItems: 10000
-          title: Words
-          type: array
       title: NewEpisodeForm
       type: object
     NewLabel:
@@ -5603,7 +7694,7 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
             type: string
           - type: 'null'
-          description: For a single picture. It replaces any support of this id.
+          description: For a single picture. It replaces any of this id.
           title: Id
         crop:
           anyOf:
@@ -5627,7 +7718,7 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
             type: string
           - type: 'null'
-          description: A name for your program, by which it can tell its own supports in the list.
+          description: A name for your program, by which it can tell its own pictures in the list.
           examples:
           - nightly-sync
           title: Sent By
@@ -5712,7 +7803,7 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
             type: string
           - type: 'null'
-          description: For a single picture. It replaces any support of this id.
+          description: For a single picture. It replaces any of this id.
           examples:
           - ''
           title: Id
@@ -5742,11 +7833,192 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
             type: string
           - type: 'null'
-          description: A name for your program, by which it can tell its own supports in the list.
+          description: A name for your program, by which it can tell its own pictures in the list.
           examples:
           - ''
           title: Sent By
       title: NewSupportsForm
+      type: object
+    NewValidation:
+      additionalProperties: false
+      description: Validation pictures to add. A label that the episode lacks is a stranger's.
+      properties:
+        zip_encoding:
+          anyOf:
+          - maxLength: 40
+            type: string
+          - type: 'null'
+          description: The code page of a zip's names, where the zip does not declare them as Unicode.
+          examples:
+          - cp850
+          title: Zip Encoding
+        label:
+          anyOf:
+          - description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          - type: 'null'
+          description: For every picture sent.
+          title: Label
+        label_from:
+          anyOf:
+          - enum:
+            - folder
+            - top_folder
+            - file
+            type: string
+          - type: 'null'
+          description: 'Where in its path the label of a picture that has none stands: the `folder` that
+            holds it,
+
+            the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+          title: Label From
+        id:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          description: For a single picture. It replaces any of this id.
+          title: Id
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          description: In place of the episode's.
+          title: Crop
+        relabel:
+          description: 'Makes this a correction: the pictures leave any label that they are not sent under.
+            By default false.'
+          title: Relabel
+          type: boolean
+        sent_by:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          description: A name for your program, by which it can tell its own pictures in the list.
+          examples:
+          - nightly-sync
+          title: Sent By
+        images:
+          items:
+            $ref: '#/components/schemas/LabelledPicture'
+          title: Images
+          type: array
+      title: NewValidation
+      type: object
+    NewValidationForm:
+      additionalProperties: false
+      description: NewValidation, with its pictures as files.
+      properties:
+        images:
+          description: Pictures, or zips of them.
+          examples:
+          - []
+          items:
+            format: binary
+            type: string
+          title: Images
+          type: array
+        labels:
+          description: One for each of `images`. In a zip, the label is the picture's folder.
+          examples:
+          - []
+          items:
+            description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          title: Labels
+          type: array
+        zip_encoding:
+          anyOf:
+          - maxLength: 40
+            type: string
+          - type: 'null'
+          description: The code page of a zip's names, where the zip does not declare them as Unicode.
+          examples:
+          - ''
+          title: Zip Encoding
+        label:
+          anyOf:
+          - description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          - type: 'null'
+          description: For every picture sent.
+          examples:
+          - ''
+          title: Label
+        label_from:
+          anyOf:
+          - enum:
+            - folder
+            - top_folder
+            - file
+            type: string
+          - type: 'null'
+          description: 'Where in its path the label of a picture that has none stands: the `folder` that
+            holds it,
+
+            the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+          examples:
+          - ''
+          title: Label From
+        id:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          description: For a single picture. It replaces any of this id.
+          examples:
+          - ''
+          title: Id
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          description: In place of the episode's.
+          examples:
+          - ''
+          title: Crop
+        relabel:
+          description: 'Makes this a correction: the pictures leave any label that they are not sent under.
+            By default false.'
+          examples:
+          - ''
+          title: Relabel
+          type: boolean
+        sent_by:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          description: A name for your program, by which it can tell its own pictures in the list.
+          examples:
+          - ''
+          title: Sent By
+      title: NewValidationForm
       type: object
     PastQuery:
       properties:
@@ -5901,6 +8173,14 @@ components:
           - type: 'null'
           description: 'With the code `bad_pictures`: every one of them.'
           title: Files
+        changes:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: 'With the code `undo_conflict`: the ids of those in the way, the newest first.'
+          title: Changes
       required:
       - type
       - title
@@ -6296,6 +8576,406 @@ components:
       - support_ids
       title: Recommendation
       description: A piece of advice, for a program to show in its own way.
+    Removals:
+      additionalProperties: false
+      description: The ids of pictures to remove.
+      properties:
+        supports:
+          examples:
+          - - 5d41402abc4b2a76b971
+          items:
+            description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          title: Supports
+          type: array
+        samples:
+          examples:
+          - - 5d41402abc4b2a76b971
+          items:
+            description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          title: Samples
+          type: array
+        validation:
+          examples:
+          - - 5d41402abc4b2a76b971
+          items:
+            description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          title: Validation
+          type: array
+      title: Removals
+      type: object
+    ReplacedEpisode:
+      properties:
+        id:
+          type: string
+          title: Id
+        version:
+          type: string
+          title: Version
+          description: Names one state of the episode. It is also the `ETag`, for `If-Match`.
+          examples:
+          - 5f0c2a91d7e34b6a8c1d90ef
+        labels:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Labels
+          description: How many supports each label has. Counter-examples are counted under `unknown`.
+          examples:
+          - cat: 5
+            dog: 4
+        samples:
+          type: integer
+          title: Samples
+          description: How many unlabelled pictures it has.
+        validation:
+          type: integer
+          title: Validation
+          description: How many validation pictures it has.
+        threshold:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Threshold
+          description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+            and 1 never rejects.'
+          examples:
+          - 0.5
+        scorer:
+          type: string
+          title: Scorer
+          description: One of the scorers that `/v1/models` lists.
+          examples:
+          - snatcher
+        crop:
+          anyOf:
+          - type: string
+            description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+          - type: 'null'
+          title: Crop
+        expires_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Expires At
+        keep_queries:
+          type: integer
+          maximum: 10000.0
+          minimum: 0.0
+          title: Keep Queries
+          description: How many of its last queries the episode keeps in its history, each with a small
+            copy of the picture. With 0, the default, no query is stored.
+        multi_label:
+          type: boolean
+          title: Multi Label
+          description: Whether each label is judged by itself, so that a result has `tags`.
+        change:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Change
+          description: The id by which it can be undone. Null if it altered nothing.
+        supports:
+          items:
+            $ref: '#/components/schemas/EnrolledSupport'
+          type: array
+          title: Supports
+          description: In the order sent.
+        skipped:
+          items:
+            type: string
+          type: array
+          title: Skipped
+          description: A zip's files that are not pictures, and its strays.
+        created:
+          type: boolean
+          title: Created
+          description: True if there was no such episode.
+      type: object
+      required:
+      - id
+      - version
+      - labels
+      - samples
+      - validation
+      - threshold
+      - scorer
+      - crop
+      - expires_at
+      - keep_queries
+      - multi_label
+      - change
+      - supports
+      - skipped
+      - created
+      title: ReplacedEpisode
+      description: An episode that is now what was sent, and what became of the pictures.
+    Replacement:
+      additionalProperties: false
+      description: What an episode is to be. Settings that neither this nor an export states stay.
+      properties:
+        threshold:
+          anyOf:
+          - description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+              and 1 never rejects.'
+            examples:
+            - 0.5
+            maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          title: Threshold
+        scorer:
+          anyOf:
+          - description: One of the scorers that `/v1/models` lists.
+            examples:
+            - snatcher
+            type: string
+          - type: 'null'
+          title: Scorer
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          title: Crop
+        ttl_seconds:
+          anyOf:
+          - maximum: 3153600000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          description: The episode is deleted this long from now. 0, the default, keeps it for ever.
+          title: Ttl Seconds
+        keep_queries:
+          anyOf:
+          - description: How many of its last queries the episode keeps in its history, each with a small
+              copy of the picture. With 0, the default, no query is stored.
+            maximum: 10000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          title: Keep Queries
+        multi_label:
+          anyOf:
+          - description: Whether each label is judged by itself, so that a result has `tags`.
+            type: boolean
+          - type: 'null'
+          title: Multi Label
+        zip_encoding:
+          anyOf:
+          - maxLength: 40
+            type: string
+          - type: 'null'
+          description: The code page of a zip's names, where the zip does not declare them as Unicode.
+          examples:
+          - cp850
+          title: Zip Encoding
+        label:
+          anyOf:
+          - description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          - type: 'null'
+          description: For every picture sent.
+          title: Label
+        label_from:
+          anyOf:
+          - enum:
+            - folder
+            - top_folder
+            - file
+            type: string
+          - type: 'null'
+          description: 'Where in its path the label of a picture that has none stands: the `folder` that
+            holds it,
+
+            the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+          title: Label From
+        describe_by_name:
+          description: Gives each label of the episode that has no description its name as one. By default
+            false.
+          title: Describe By Name
+          type: boolean
+        words:
+          description: Labels that their own text describes, and so need no support. It can be repeated.
+          examples:
+          - - cat
+            - pizza
+          items:
+            description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          maxItems: 10000
+          title: Words
+          type: array
+        supports:
+          items:
+            $ref: '#/components/schemas/LabelledPicture'
+          title: Supports
+          type: array
+      title: Replacement
+      type: object
+    ReplacementForm:
+      additionalProperties: false
+      description: Replacement, with its pictures as files.
+      properties:
+        images:
+          description: Pictures, or zips of them.
+          examples:
+          - []
+          items:
+            format: binary
+            type: string
+          title: Images
+          type: array
+        labels:
+          description: One for each of `images`. In a zip, the label is the picture's folder.
+          examples:
+          - []
+          items:
+            description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          title: Labels
+          type: array
+        threshold:
+          anyOf:
+          - description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+              and 1 never rejects.'
+            examples:
+            - 0.5
+            maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          examples:
+          - ''
+          title: Threshold
+        scorer:
+          anyOf:
+          - description: One of the scorers that `/v1/models` lists.
+            examples:
+            - snatcher
+            type: string
+          - type: 'null'
+          examples:
+          - ''
+          title: Scorer
+        crop:
+          anyOf:
+          - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+            type: string
+          - type: 'null'
+          examples:
+          - ''
+          title: Crop
+        ttl_seconds:
+          anyOf:
+          - maximum: 3153600000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          description: The episode is deleted this long from now. 0, the default, keeps it for ever.
+          examples:
+          - ''
+          title: Ttl Seconds
+        keep_queries:
+          anyOf:
+          - description: How many of its last queries the episode keeps in its history, each with a small
+              copy of the picture. With 0, the default, no query is stored.
+            maximum: 10000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          examples:
+          - ''
+          title: Keep Queries
+        multi_label:
+          anyOf:
+          - description: Whether each label is judged by itself, so that a result has `tags`.
+            type: boolean
+          - type: 'null'
+          examples:
+          - ''
+          title: Multi Label
+        zip_encoding:
+          anyOf:
+          - maxLength: 40
+            type: string
+          - type: 'null'
+          description: The code page of a zip's names, where the zip does not declare them as Unicode.
+          examples:
+          - ''
+          title: Zip Encoding
+        label:
+          anyOf:
+          - description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          - type: 'null'
+          description: For every picture sent.
+          examples:
+          - ''
+          title: Label
+        label_from:
+          anyOf:
+          - enum:
+            - folder
+            - top_folder
+            - file
+            type: string
+          - type: 'null'
+          description: 'Where in its path the label of a picture that has none stands: the `folder` that
+            holds it,
+
+            the `top_folder`, or the name of the `file`. A zip''s default is `folder`, unless ambiguous.'
+          examples:
+          - ''
+          title: Label From
+        describe_by_name:
+          description: Gives each label of the episode that has no description its name as one. By default
+            false.
+          examples:
+          - ''
+          title: Describe By Name
+          type: boolean
+        words:
+          description: Labels that their own text describes, and so need no support. It can be repeated.
+          examples:
+          - []
+          items:
+            description: Up to 200 characters of any text. `unknown` is a counter-example.
+            examples:
+            - cat
+            type: string
+          maxItems: 10000
+          title: Words
+          type: array
+      title: ReplacementForm
+      type: object
     Report:
       properties:
         scorer:
@@ -7037,8 +9717,194 @@ components:
           title: Crop
       title: TuningTargetForm
       type: object
+    ValidationPage:
+      properties:
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+          description: Send it as `cursor` for the next page. Null on the last.
+        items:
+          items:
+            $ref: '#/components/schemas/ValidationPicture'
+          type: array
+          title: Items
+      type: object
+      required:
+      - next_cursor
+      - items
+      title: ValidationPage
+      description: Validation pictures, in the order of their ids.
+    ValidationPicture:
+      properties:
+        id:
+          type: string
+          title: Id
+        file:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: File
+          description: The name under which it was sent.
+        sha256:
+          type: string
+          title: Sha256
+          description: Of the file that was sent.
+        crop:
+          anyOf:
+          - type: string
+            description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+          - type: 'null'
+          title: Crop
+        label:
+          type: string
+          title: Label
+          description: Up to 200 characters of any text. `unknown` is a counter-example.
+          examples:
+          - cat
+        sent_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sent By
+          description: The first `sent_by` that it was sent with.
+      type: object
+      required:
+      - id
+      - file
+      - sha256
+      - crop
+      - label
+      - sent_by
+      title: ValidationPicture
+      description: A labelled picture that the report and tuning measure on, and nothing is learned from.
+    Written:
+      properties:
+        version:
+          type: string
+          title: Version
+          description: Names one state of the episode. It is also the `ETag`, for `If-Match`.
+          examples:
+          - 5f0c2a91d7e34b6a8c1d90ef
+        change:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Change
+          description: The id by which it can be undone. Null if it altered nothing.
+      type: object
+      required:
+      - version
+      - change
+      title: Written
+      description: What a write has led to.
+    WrittenEpisode:
+      properties:
+        id:
+          type: string
+          title: Id
+        version:
+          type: string
+          title: Version
+          description: Names one state of the episode. It is also the `ETag`, for `If-Match`.
+          examples:
+          - 5f0c2a91d7e34b6a8c1d90ef
+        labels:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Labels
+          description: How many supports each label has. Counter-examples are counted under `unknown`.
+          examples:
+          - cat: 5
+            dog: 4
+        samples:
+          type: integer
+          title: Samples
+          description: How many unlabelled pictures it has.
+        validation:
+          type: integer
+          title: Validation
+          description: How many validation pictures it has.
+        threshold:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Threshold
+          description: 'η: a query is `unknown` when its `unknown_score` is above this. Lower is stricter,
+            and 1 never rejects.'
+          examples:
+          - 0.5
+        scorer:
+          type: string
+          title: Scorer
+          description: One of the scorers that `/v1/models` lists.
+          examples:
+          - snatcher
+        crop:
+          anyOf:
+          - type: string
+            description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+          - type: 'null'
+          title: Crop
+        expires_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Expires At
+        keep_queries:
+          type: integer
+          maximum: 10000.0
+          minimum: 0.0
+          title: Keep Queries
+          description: How many of its last queries the episode keeps in its history, each with a small
+            copy of the picture. With 0, the default, no query is stored.
+        multi_label:
+          type: boolean
+          title: Multi Label
+          description: Whether each label is judged by itself, so that a result has `tags`.
+        change:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Change
+          description: The id by which it can be undone. Null if it altered nothing.
+      type: object
+      required:
+      - id
+      - version
+      - labels
+      - samples
+      - validation
+      - threshold
+      - scorer
+      - crop
+      - expires_at
+      - keep_queries
+      - multi_label
+      - change
+      title: WrittenEpisode
+      description: An episode as a write has left it.
     WrittenLabels:
       properties:
+        version:
+          type: string
+          title: Version
+          description: Names one state of the episode. It is also the `ETag`, for `If-Match`.
+          examples:
+          - 5f0c2a91d7e34b6a8c1d90ef
+        change:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Change
+          description: The id by which it can be undone. Null if it altered nothing.
         labels:
           items:
             $ref: '#/components/schemas/LabelInfo'
@@ -7047,9 +9913,97 @@ components:
           description: In the order sent.
       type: object
       required:
+      - version
+      - change
       - labels
       title: WrittenLabels
       description: The labels that were sent, as they are now.
+    WrittenSupport:
+      properties:
+        id:
+          type: string
+          title: Id
+        file:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: File
+          description: The name under which it was sent.
+        sha256:
+          type: string
+          title: Sha256
+          description: Of the file that was sent.
+        crop:
+          anyOf:
+          - type: string
+            description: 'A region: `x,y,width,height` in fractions of the upright picture.'
+            examples:
+            - 0.25,0.25,0.5,0.5
+          - type: 'null'
+          title: Crop
+        label:
+          type: string
+          title: Label
+          description: Up to 200 characters of any text. `unknown` is a counter-example.
+          examples:
+          - cat
+        sent_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sent By
+          description: The first `sent_by` that it was sent with.
+        version:
+          type: string
+          title: Version
+          description: Names one state of the episode. It is also the `ETag`, for `If-Match`.
+          examples:
+          - 5f0c2a91d7e34b6a8c1d90ef
+        change:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Change
+          description: The id by which it can be undone. Null if it altered nothing.
+      type: object
+      required:
+      - id
+      - file
+      - sha256
+      - crop
+      - label
+      - sent_by
+      - version
+      - change
+      title: WrittenSupport
+      description: A picture that has been given a label.
+    WrittenSupports:
+      properties:
+        version:
+          type: string
+          title: Version
+          description: Names one state of the episode. It is also the `ETag`, for `If-Match`.
+          examples:
+          - 5f0c2a91d7e34b6a8c1d90ef
+        change:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Change
+          description: The id by which it can be undone. Null if it altered nothing.
+        supports:
+          items:
+            $ref: '#/components/schemas/Support'
+          type: array
+          title: Supports
+          description: In the order sent.
+      type: object
+      required:
+      - version
+      - change
+      - supports
+      title: WrittenSupports
+      description: Pictures that have been given a label.
   securitySchemes:
     apiKey:
       type: http

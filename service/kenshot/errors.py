@@ -45,6 +45,16 @@ class ConflictError(KenshotError):
     status = 409
 
 
+class UndoConflictError(ConflictError):
+    def __init__(self, detail: str, change_ids: Sequence[str]) -> None:
+        super().__init__("undo_conflict", detail)
+        self.change_ids = change_ids
+
+
+class PreconditionError(KenshotError):
+    status = 412
+
+
 class TooLargeError(KenshotError):
     status = 413
 

@@ -60,6 +60,13 @@ CropText = Annotated[
         examples=["0.25,0.25,0.5,0.5"],
     ),
 ]
+Version = Annotated[
+    str,
+    Field(
+        description="Names one state of the episode. It is also the `ETag`, for `If-Match`.",
+        examples=["5f0c2a91d7e34b6a8c1d90ef"],
+    ),
+]
 Skipped = Annotated[
     list[str],
     Field(description="A zip's files that are not pictures, and its strays."),
@@ -85,6 +92,14 @@ def _takes_bool(annotation: object) -> bool:
 
 class Output(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True, from_attributes=True)
+
+
+class Written(Output):
+    """What a write has led to."""
+
+    version: Version
+    change: str | None
+    """The id by which it can be undone. Null if it altered nothing."""
 
 
 def is_json_within(text: bytes, objects: int) -> bool:

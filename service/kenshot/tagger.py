@@ -26,7 +26,7 @@ from kenshot.episodes.labels import (
     described_by_name,
 )
 from kenshot.episodes.options import EpisodeSettings, QueryOptions, completed
-from kenshot.episodes.results import EpisodeInfo, LabelInfo, Sample, ValidationPicture
+from kenshot.episodes.results import ChangeInfo, EpisodeInfo, LabelInfo, Sample, ValidationPicture
 from kenshot.episodes.samples import SampleOrder
 from kenshot.episodes.service import Service
 from kenshot.errors import SetupError
@@ -56,6 +56,7 @@ _KEY = Key("default", "tagger")
 class Tagger:
     """Labels pictures from a few examples or words, in this process.
 
+    A call that writes gives the id of its change, for `undo`, or None if it altered nothing.
     Its workers and its temporary folder go when it is closed or collected, or Python exits.
     """
 
@@ -120,7 +121,7 @@ class Tagger:
         *,
         descriptions: list[str] | None = None,
         metadata: dict[str, Any] | None = None,
-    ) -> None:
+    ) -> str | None:
         """Makes or updates a label. What is left out stays as it is.
 
         With `descriptions` it needs no example. Its `metadata` comes back in its answers.
@@ -128,7 +129,7 @@ class Tagger:
         updates = checked(
             [LabelSettings(label=label, descriptions=descriptions, metadata=metadata)]
         )
-        self._call(self._service.enrolment.write_labels(_KEY, updates))
+        return self._call(self._service.enrolment.write_labels(_KEY, updates)).change
 
     def enrol(
         self,
@@ -136,18 +137,29 @@ class Tagger:
         label: str | None = None,
         crop: str | None = None,
         describe_by_name: bool = False,
-    ) -> None:
+    ) -> str | None:
         """Adds examples, under `label` or else their folders' names: all, or none if any is bad."""
         read = self._reader.labelled if label is None else self._reader.unlabelled
         parts = list(_parts(pictures))
         supports = completed(read(parts), label, crop)
         labels = LabelWrites([] if label else _labels_in(parts), describe_by_name)
-        self._call(self._service.enrolment.add(_KEY, supports, labels=labels))
+        return self._call(self._service.enrolment.add(_KEY, supports, labels=labels)).change
 
-    def add_samples(self, *pictures: Source, crop: str | None = None) -> None:
+    def replace(self, examples: Source) -> str | None:
+        """Makes its labels and examples those of a folder or a zip, or all of it an export's.
+
+        Only new pictures are encoded.
+        """
+        parts, export = list(_parts(examples)), _export_at(examples)
+        pictures, labels = list(self._reader.labelled(parts)), LabelWrites(_labels_in(parts))
+        return self._call(
+            self._service.enrolment.replace(_KEY, {}, pictures, export, labels)
+        ).change
+
+    def add_samples(self, *pictures: Source, crop: str | None = None) -> str | None:
         """Adds unlabelled pictures like those to be tagged: all, or none if any is bad."""
         samples = completed(self._reader.unlabelled(pictures), None, crop)
-        self._call(self._service.enrolment.add_samples(_KEY, samples))
+        return self._call(self._service.enrolment.add_samples(_KEY, samples)).change
 
     def samples(
         self, limit: int = 10, order: SampleOrder | None = None, label: str | None = None
@@ -156,9 +168,9 @@ class Tagger:
         order = order or ("useful" if label is None else "likeliest")
         return self._call(self._service.samples.page(_KEY, order, "", limit, label)).items
 
-    def label_sample(self, sample_id: str, label: str) -> None:
+    def label_sample(self, sample_id: str, label: str) -> str | None:
         """Makes it an example."""
-        self._call(self._service.enrolment.label_sample(_KEY, sample_id, label))
+        return self._call(self._service.samples.label(_KEY, [sample_id], label)).change
 
     def tag(
         self,
@@ -188,11 +200,11 @@ class Tagger:
 
     def add_validation(
         self, *pictures: Source, label: str | None = None, crop: str | None = None
-    ) -> None:
+    ) -> str | None:
         """Keeps labelled pictures for `report` and `tune` to measure on. None is learned from."""
         read = self._reader.labelled if label is None else self._reader.unlabelled
         validation = completed(read(pictures), label, crop)
-        self._call(self._service.enrolment.add_validation(_KEY, validation))
+        return self._call(self._service.enrolment.add_validation(_KEY, validation)).change
 
     @property
     def validation(self) -> list[ValidationPicture]:
@@ -213,6 +225,15 @@ class Tagger:
         target = Target(max_unknown_accepted, min_known_kept)
         pictures = list(self._reader.labelled(validation))
         return self._call(self._service.review.tune(_KEY, target, pictures, None, apply=True))
+
+    @property
+    def changes(self) -> list[ChangeInfo]:
+        """Those of the last hour, the newest first."""
+        return self._call(self._service.changes.page(_KEY, "", sys.maxsize)).items
+
+    def undo(self, change: str) -> str | None:
+        """Puts back what it altered, unless a later change has touched the same things."""
+        return self._call(self._service.changes.undo(_KEY, change)).change
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Writes a new zip, which a `Tagger` or a server takes back."""

@@ -1,5 +1,6 @@
 import time
 from datetime import UTC, datetime
+from unittest.mock import ANY
 
 import pytest
 
@@ -24,13 +25,16 @@ def test_an_episode_is_made_shown_changed_and_deleted(either_api):
         "scorer": "snatcher",
         "crop": None,
         "expires_at": None,
+        "version": made.json()["version"],
         "samples": 0,
+        "validation": 0,
         "keep_queries": 0,
         "multi_label": False,
     }
     assert api.get(path).json() == shown
-    assert api.patch(path, json={"threshold": 0.2}).json() == shown | {"threshold": 0.2}
-    assert api.patch(path, json={}).json() == shown | {"threshold": 0.2}
+    changed = shown | {"threshold": 0.2, "version": ANY, "change": ANY}
+    assert api.patch(path, json={"threshold": 0.2}).json() == changed
+    assert api.patch(path, json={}).json() == changed
     assert api.delete(path).status_code == 204
     for gone in api.get(path), api.delete(path), api.post(f"{path}/queries", content=jpeg("boat")):
         assert "Life-cycle_1.0" in refusal(gone, 404, "episode_not_found")
@@ -111,7 +115,7 @@ def test_a_bad_setting_is_named(api, body, code, named):
 
 def test_every_failure_is_a_problem_document(api, drawings):
     refusal(api.get("/v2/episodes"), 404, "not_found")
-    refusal(api.put(drawings), 405, "method_not_allowed")
+    refusal(api.post(drawings), 405, "method_not_allowed")
     refusal(api.get("/v1/episodes?limit=0"), 422, "invalid_parameter")
     refusal(api.get("/v1/episodes?limit=1&limit=2"), 422, "invalid_parameter")
     refusal(api.get(f"{drawings}?verbose=1"), 422, "unknown_parameter")

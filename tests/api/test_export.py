@@ -1,6 +1,7 @@
 import io
 import re
 import zipfile
+from unittest.mock import ANY
 
 import pytest
 
@@ -30,7 +31,7 @@ def test_an_episode_moves_between_stores_with_its_ids_and_answers(api, redis_ser
     other = redis_server.api
     made = other.post("/v1/episodes", content=export.content)
     assert (made.json()["id"], made.json()["skipped"]) == ("traveller", [])
-    assert other.get(path).json() == api.get(path).json()
+    assert other.get(path).json() == api.get(path).json() | {"version": ANY}
     assert other.supports(path) == api.supports(path)
     assert other.ask(path, jpeg("boat"), top_k=9) == api.ask(path, jpeg("boat"), top_k=9)
 

@@ -107,7 +107,8 @@ def test_one_call_makes_a_query_a_support_or_a_counter_example(either_api, asked
     (fish,) = history(api, asked, label="unknown")
     entry = f"{asked}/history/{fish['id']}"
     support = api.patch(entry, json={"label": label}).json()
-    assert api.supports(asked, label=label) == [support]
+    (listed,) = api.supports(asked, label=label)
+    assert listed.items() < support.items()
     assert support["sha256"] == fish["sha256"]
     assert api.ask(asked, jpeg("fish", 7), keep=False)["label"] == label
     for gone in api.patch(entry, json={"label": "a"}), api.delete(entry), api.get(f"{entry}/image"):

@@ -1,6 +1,7 @@
 import io
 import zipfile
 from datetime import UTC, datetime
+from unittest.mock import ANY
 
 import pytest
 
@@ -128,7 +129,7 @@ def test_they_travel_in_an_export_that_can_be_edited(api, redis_server):
     add(api, path)
     export, other = api.get(f"{path}/export").content, redis_server.api
     assert other.post("/v1/episodes", content=export).json()["samples"] == 4
-    assert other.get(path).json() == api.get(path).json()
+    assert other.get(path).json() == api.get(path).json() | {"version": ANY}
     here, there = (sorted(listed(a, path), key=lambda sample: sample["id"]) for a in (api, other))
     for ours, theirs in zip(here, there, strict=True):
         scores = [sample.pop("result")["unknown_score"] for sample in (ours, theirs)]

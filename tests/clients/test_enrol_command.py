@@ -122,3 +122,39 @@ def test_validation_pictures_are_kept_up_to_date_as_supports_are(run, api, name)
     run("enrol", name, "checks", "--validation", "--prune", "--yes")
     (kept,) = api.get(f"/v1/episodes/{name}/validation").json()["items"]
     assert (kept["file"], len(files(api, name))) == ("fish/b.jpg", 4)
+
+
+def test_pruning_to_an_export_restores_its_threshold_and_a_merged_label(run, api, name):
+    episode = api.create(zipped(two_labels()), id=name, threshold=0.3)
+    run("episodes", "export", name, "app.zip")
+    before = api.supports(episode)
+    api.patch(f"{episode}/labels?label=boat", json={"label": "tree"})
+    api.patch(episode, json={"threshold": 0.9})
+    run("enrol", name, "app.zip", "--prune", typed="n\n", status=1)
+    assert api.get(episode).json()["threshold"] == 0.9
+    run("enrol", name, "app.zip", "--prune", "--yes")
+    assert (api.supports(episode), api.get(episode).json()["threshold"]) == (before, 0.3)
+
+
+def test_a_prune_is_undone_in_one_step_and_a_replacement_by_what_it_prints(run, api, name):
+    run("enrol", name, written("set", two_labels()))
+    before, episode = files(api, name), f"/v1/episodes/{name}"
+    for number in 1, 2:
+        Path(f"set/boat/{number}.jpg").unlink()
+    run("enrol", name, "set", "--prune", "--yes")
+    assert "Removed 2 supports." in run("episodes", "changes", name).stdout.splitlines()[1]
+    run("episodes", "undo", name)
+    assert files(api, name) == before
+    written(".", {"sheet.csv": b"label,sku\ntree,7"})
+    changes = run(
+        "enrol", name, "set", "--replace", "--labels", "sheet.csv", "--yes"
+    ).stdout.split()
+    assert api.labels(episode) == {
+        "tree": {"supports": 2, "descriptions": [], "metadata": {"sku": "7"}}
+    }
+    assert "Nothing was undone" in run("episodes", "undo", name, *changes, "x", status=1).stderr
+    run("episodes", "undo", name, *changes)
+    assert (files(api, name), api.labels(episode)["tree"]["metadata"]) == (before, {})
+    written("set", {"tree/torn.jpg": b"torn"})
+    assert "tree/torn.jpg" in run("enrol", name, "set", "--replace", "--yes", status=1).stderr
+    assert files(api, name) == before

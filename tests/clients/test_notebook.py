@@ -95,8 +95,11 @@ def test_it_takes_samples_and_labels_for_them(tmp_path):
     with Tagger(model="dinov2-small", workers=1) as tagger:
         tagger.add_samples(pile)
         first, second = tagger.samples()
+        tagger.undo(tagger.label_sample(first.id, "mistaken"))
         tagger.label_sample(first.id, "first")
         assert (tagger.episode.labels, tagger.episode.samples) == ({"first": 1}, 1)
         assert [sample.id for sample in tagger.samples()] == [second.id]
         tagger.add_validation(jpeg("tree"), label="first")
         assert ([x.label for x in tagger.validation], tagger.labels[0].supports) == (["first"], 1)
+        replaced = tagger.replace(written(tmp_path / "new", {"tree/1.jpg": jpeg("tree", 1)}))
+        assert (tagger.episode.labels, tagger.changes[0].id) == ({"tree": 1}, replaced)

@@ -1,11 +1,14 @@
 """Short ways to fill a store without a service."""
 
 import uuid
+from dataclasses import replace
 
 from kenshot.stores.store import (
     Episode,
+    KeptChange,
     Key,
     LabelRecord,
+    PastChange,
     PastQuery,
     Sample,
     Snapshot,
@@ -45,6 +48,12 @@ async def described(store, key, label, *texts, metadata=None):
 async def write(store, key, snapshot, *arguments, **options):
     assert await store.commit(key, snapshot.change(*arguments, **options))
     return await read(store, key, snapshot)
+
+
+def kept(change, weight=1, made_at=2e9, idempotency_key=None, **more):
+    """The change, with what lets it be undone."""
+    record = PastChange(change.episode.version, made_at, "update", "Did é.", ["猫"], None)
+    return replace(change, kept=KeptChange(record, "{}", weight, idempotency_key, "🐈"), **more)
 
 
 def past(number):

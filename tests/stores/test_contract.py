@@ -13,8 +13,25 @@ from hypothesis import strategies as st
 from kenshot.errors import SetupError
 from kenshot.stores.redis import RedisStore
 from kenshot.stores.sqlite import FILE_NAME, SqliteStore
-from kenshot.stores.store import FORMAT_VERSION, LOG_LENGTH, Key, ValidationPicture, add_to_history
-from tests.stores.records import blank, described, history_ids, new_key, past, read, staged, write
+from kenshot.stores.store import (
+    CHANGE_WEIGHT,
+    FORMAT_VERSION,
+    LOG_LENGTH,
+    Key,
+    ValidationPicture,
+    add_to_history,
+)
+from tests.stores.records import (
+    blank,
+    described,
+    history_ids,
+    kept,
+    new_key,
+    past,
+    read,
+    staged,
+    write,
+)
 
 pytestmark = pytest.mark.anyio
 
@@ -164,7 +181,6 @@ async def test_the_history_keeps_the_last_queries_and_no_version_changes(store, 
     assert await history_ids(store, key) == ["0003", "0004", "0005"]
     assert await store.history(key, ["0001", "0004"]) == [past(4)[0]]
     assert await store.history_copies(key, ["0001", "0004"]) == [None, past(4)[1]]
-    assert await store.remove_history(key, ["0001", "0004"]) == 1
     assert await store.version(key) == snapshot.episode.version
 
 
@@ -182,6 +198,52 @@ async def test_the_history_goes_as_its_length_is_lowered_or_its_episode_deleted(
     await store.add_history(key, again.episode, [past(6)])
     await write(store, key, again, keep_queries=0)
     assert await store.history_copies(key, ["0004", "0005", "0006"]) == [None] * 3
+
+
+async def removing(store, key, slot, **options):
+    change = kept((await read(store, key)).change(removed=[slot]), **options)
+    assert await store.commit(key, change)
+    return change.kept.record
+
+
+async def test_a_change_holds_what_it_removes_until_it_is_old(store, key):
+    support = await staged(store, key, "a")
+    first = await write(store, key, blank(key), [support], keep_queries=2)
+    await store.add_history(key, first.episode, [past(1)])
+    old = await removing(store, key, "a", made_at=10, idempotency_key="k", removed_queries=["0001"])
+    await store.unstage(key, [support.copy_id])
+    assert (await store.history(key), await store.history_copies(key, ["0001"])) == ([], [None])
+    assert (await store.answer(key, "k"), await store.reversals(key, [old.id])) == ("🐈", ["{}"])
+
+    back = kept((await read(store, key)).change([support]), made_at=20, restored_queries=["0001"])
+    assert await store.commit(key, back)
+    assert await store.history_copies(key, ["0001"]) == [past(1)[1]]
+    again = await removing(store, key, "a", made_at=30, removed_queries=["0001"])
+    assert await store.changes(key) == [again, back.kept.record, old]
+
+    await store.forget_changes_older(25)
+    assert (await store.changes(key), await store.answer(key, "k")) == ([again], None)
+    assert await store.features(key, "model", [support.copy_id]) == [b"features"]
+    await store.forget_changes_older(35)
+    assert (await store.changes(key), await store.copies(key, [support.copy_id])) == ([], [None])
+    assert await store.commit(
+        key, kept((await read(store, key)).change(), restored_queries=["0001"])
+    )
+    assert await store.history(key) == []
+
+
+async def test_a_change_of_any_weight_is_kept_until_later_ones_are_too_heavy(store, key):
+    supports = [await staged(store, key, name) for name in "abc"]
+    await write(store, key, blank(key), supports)
+    heavy = await removing(store, key, "a", weight=9 * CHANGE_WEIGHT)
+    second = await removing(store, key, "b", weight=CHANGE_WEIGHT)
+    assert await store.changes(key) == [second, heavy]
+    last = await removing(store, key, "c")
+    assert await store.changes(key) == [last, second]
+    copy_ids = [support.copy_id for support in supports]
+    assert list(map(bool, await store.copies(key, copy_ids))) == [False, True, True]
+    await write(store, key, await read(store, key))  # As a restore, which cannot be undone.
+    assert (await store.changes(key), await store.copies(key, copy_ids)) == ([], [None] * 3)
 
 
 async def test_deleting_leaves_nothing_for_the_next_episode_of_that_id(store, key):

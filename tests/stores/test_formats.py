@@ -48,6 +48,9 @@ def check_sample(api, number, expiry):
         assert episode["multi_label"]
         assert labels["sold out"]["metadata"] == {"stock": 0}
         assert supports["boat"]["sent_by"] == "nightly-sync"
+        (check,) = api.get(f"{EPISODE}/validation").json()["items"]
+        assert (check["id"], check["label"]) == ("check-1", "phare ⚓")
+        assert api.get(f"{EPISODE}/validation/check-1/image").status_code == 200
     if number >= 2 and expiry:
         (query,) = api.get(f"{EPISODE}/history").json()["items"]
         assert (query["result"]["label"], episode["keep_queries"]) == ("boat", 5)

@@ -8,7 +8,7 @@ import pytest
 from kenshot.errors import SetupError, StoreFullError, UnavailableError
 from kenshot.stores.redis import RedisStore
 from tests.processes import DURABLE
-from tests.stores.records import blank, new_key, past, read, staged, write
+from tests.stores.records import blank, kept, new_key, past, read, staged, write
 
 pytestmark = pytest.mark.anyio
 
@@ -76,7 +76,11 @@ async def test_a_full_one_takes_nothing_new_but_lets_room_be_made(new_redis):
             with pytest.raises(StoreFullError):
                 await store.add_history(key, snapshot.episode, [past(1)])
             snapshot = await write(store, key, snapshot, keep_queries=0)
-            await write(store, key, snapshot, removed=["a"])
+            assert await store.commit(
+                key, kept(snapshot.change(removed=["a"]), idempotency_key="k")
+            )
+            await store.forget_changes(key)
+            assert await store.copies(key, [support.copy_id]) == [None]
             assert await store.keys() == [key]
         assert "maxmemory" in (await risks(redis.url))[0]
 
@@ -118,3 +122,19 @@ async def test_writes_go_on_after_a_failover(new_redis):
                 assert await store.check() == []
             async with RedisStore.open(new.url) as store:
                 assert (await read(store, key)).episode.threshold == 0.1
+
+
+async def test_a_deleted_episode_leaves_no_key_of_its_changes(new_redis):
+    with new_redis() as redis:
+        async with RedisStore.open(redis.url) as store:
+            key = new_key()
+            first = await write(
+                store, key, blank(key), [await staged(store, key, "a")], keep_queries=1
+            )
+            await store.add_history(key, first.episode, [past(1)])
+            change = kept(
+                first.change(removed=["a"]), idempotency_key="k", removed_queries=["0001"]
+            )
+            await store.commit(key, change)
+            assert await store.delete(key, change.episode.version)
+        assert set(redis.client.keys()) == {b"kenshot:format", b"kenshot:deletions"}

@@ -14,7 +14,7 @@ from kenshot.stores.sqlite import FILE_NAME, SqliteStore
 from kenshot.stores.store import Staged, Support
 from tests.pictures import saved
 from tests.processes import Redis, wait_for
-from tests.stores.records import blank, cut_short, new_key, past, write
+from tests.stores.records import blank, cut_short, kept, new_key, past, read, write
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("new_redis")]
 
@@ -56,25 +56,46 @@ async def with_a_past_query(store, key, copy):
     return snapshot
 
 
+async def with_a_removed_support(store, key, copy):
+    await store.commit(key, kept((await with_a_support(store, key, copy)).change(removed=["a"])))
+    return await read(store, key)
+
+
+async def with_a_removed_query(store, key, copy):
+    change = (await with_a_past_query(store, key, copy)).change()
+    await store.commit(key, kept(change, removed_queries=["0001"]))
+    return await read(store, key)
+
+
+async def forget(store, key, _):
+    await store.forget_changes(key)
+
+
+def delete_episode(store, key, now):
+    return store.delete(key, now.episode.version)
+
+
 DELETIONS = {
     "support": (with_a_support, lambda s, key, now: s.commit(key, now.change(removed=["a"]))),
-    "episode": (with_a_support, lambda s, key, now: s.delete(key, now.episode.version)),
-    "query": (with_a_past_query, lambda s, key, _: s.remove_history(key, ["0001"])),
+    "episode": (with_a_support, delete_episode),
+    "held support": (with_a_removed_support, forget),
+    "held query": (with_a_removed_query, forget),
+    "episode with a held query": (with_a_removed_query, delete_episode),
     "history": (with_a_past_query, lambda s, key, now: s.commit(key, now.change(keep_queries=0))),
 }
 
 
 @pytest.mark.parametrize(("fill", "delete"), DELETIONS.values(), ids=DELETIONS)
 async def test_what_is_deleted_leaves_the_files(store, tmp_path, fill, delete):
-    key, copy, kept = new_key(), secrets.token_bytes(20_000), secrets.token_bytes(20_000)
+    key, copy, other = new_key(), secrets.token_bytes(20_000), secrets.token_bytes(20_000)
     snapshot = await fill(store, key, copy)
-    await fill(store, new_key(), kept)
+    await fill(store, new_key(), other)
     await store.scrub()
     assert holds(tmp_path, copy)
-    assert await delete(store, key, snapshot)
+    await delete(store, key, snapshot)
     await store.scrub()
     wait_for(lambda: not holds(tmp_path, copy), 20)
-    assert holds(tmp_path, kept)
+    assert holds(tmp_path, other)
 
 
 async def test_a_damaged_episode_keeps_no_other_from_expiring(store):

@@ -11,11 +11,13 @@ from starlette.types import Scope
 
 from kenshot import metrics
 from kenshot.api.access import Guard, Keys
+from kenshot.api.conditions import CHANGE, ETAG
 from kenshot.api.dependencies import admit_caller, refuse_undocumented_parameters
 from kenshot.api.logs import Observer
 from kenshot.api.openapi import complete_document, describe_bodies, errors
 from kenshot.api.problems import handle_problems
 from kenshot.api.routes import (
+    changes,
     detections,
     episodes,
     labels,
@@ -64,7 +66,7 @@ def create_app(settings: Settings) -> FastAPI:
 
     keyed, strict = [Depends(admit_caller)], [Depends(refuse_undocumented_parameters)]
     of_episodes = queries, detections, episodes, supports, labels, samples, validation, review
-    for resource in (*of_episodes, previews):
+    for resource in (*of_episodes, changes, previews):
         describe_bodies(resource.router)
         app.include_router(
             resource.router, dependencies=keyed, responses=errors(401, 403, 422, 431, 500, 503)
@@ -80,7 +82,7 @@ def create_app(settings: Settings) -> FastAPI:
             allow_origins=settings.cors_origins,
             allow_methods=["*"],
             allow_headers=["*"],
-            expose_headers=["X-Request-Id", "Retry-After", "Content-Disposition"],
+            expose_headers=["X-Request-Id", "Retry-After", "Content-Disposition", ETAG, CHANGE],
         )
     app.add_middleware(Guard, settings=settings)
     app.add_middleware(Observer)

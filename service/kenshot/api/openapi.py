@@ -10,6 +10,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from kenshot.api.conditions import CHANGE, ETAG, IDEMPOTENCY_KEY, IF_MATCH
 from kenshot.api.problems import MEDIA_TYPE, Problem
 
 Schema = dict[str, Any]
@@ -24,6 +25,7 @@ _MEANINGS = {
     404: "There is no such episode, or it has no such thing.",
     408: "The upload took too long.",
     409: "The id is taken, or the change conflicts with what is stored.",
+    412: "The episode is not at the version that `If-Match` names.",
     413: "The request is past a limit, which `detail` names.",
     415: "The body is compressed.",
     422: "A parameter or a picture is not valid.",
@@ -32,6 +34,13 @@ _MEANINGS = {
     503: "The store is down, the queue is full, or the text half is being fetched. "
     "Try again after `Retry-After` seconds.",
     507: "The store or the disk is full. Nothing was changed.",
+}
+_WRITE_HEADERS = {
+    name: {"description": meaning, "schema": {"type": "string"}}
+    for name, meaning in (
+        (ETAG, "The version that the write has led to."),
+        (CHANGE, "The id by which the write can be undone, if it altered anything."),
+    )
 }
 _referenced: dict[type[BaseModel], None] = {}
 
@@ -110,6 +119,7 @@ def complete_document(app: FastAPI) -> None:
             for path, operations in document["paths"].items():
                 for operation in operations.values():
                     _order_parameters(path, operation.get("parameters", []))
+                    _describe_conditions(operation)
             schemas = ours["$defs"] | document["components"]["schemas"]
             document["components"]["schemas"] = dict(sorted(schemas.items()))
         return document
@@ -125,6 +135,19 @@ def _without_default(field: Schema) -> Schema:
             f"{field.get('description', '')} By default {json.dumps(default)}.".strip()
         )
     return field
+
+
+def _describe_conditions(operation: Schema) -> None:
+    """The answers that go with a write's headers."""
+    headers = {one["name"]: one for one in operation.get("parameters", ()) if one["in"] == "header"}
+    for header in headers.values():
+        header["schema"] = header["schema"]["anyOf"][0]  # A header cannot say null.
+    responses = operation["responses"]
+    if IF_MATCH in headers:
+        responses["412"] = errors(412)[412]
+    if IDEMPOTENCY_KEY in headers:
+        for status in responses.keys() & {"200", "201", "204"}:
+            responses[status]["headers"] = _WRITE_HEADERS
 
 
 def _order_parameters(path: str, parameters: list[Schema]) -> None:

@@ -17,6 +17,7 @@ from kenshot.errors import (
     KenshotError,
     TooLargeError,
     UnavailableError,
+    UndoConflictError,
 )
 from kenshot.schema import Output
 from kenshot.stores.store import ID_PATTERN
@@ -52,6 +53,8 @@ class Problem(Output):
     """For people: the cause, the limit if there is one, and what to do."""
     files: list[BadFile] | None = None
     """With the code `bad_pictures`: every one of them."""
+    changes: list[str] | None = None
+    """With the code `undo_conflict`: the ids of those in the way, the newest first."""
 
 
 def problem(
@@ -64,6 +67,8 @@ def problem(
     )
     if isinstance(error, BadPicturesError):
         body.files = [BadFile(file=name, code=e.code, detail=e.detail) for name, e in error.faults]
+    if isinstance(error, UndoConflictError):
+        body.changes = list(error.change_ids)
     if isinstance(error, UnavailableError):
         headers = {"Retry-After": str(error.retry_seconds)}
     headers = headers or _HEADERS.get(status)

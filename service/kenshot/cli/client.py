@@ -3,6 +3,7 @@
 import contextlib
 import io
 import re
+import secrets
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -44,6 +45,8 @@ class Client:
         self._shown_url = base.copy_with(userinfo=b"")
         self._http = httpx.Client(base_url=base, headers=headers, timeout=_TIMEOUT)
         self._has_waited = False
+        self.changes: list[str] = []
+        """The ids of those that `write` has made."""
         click.get_current_context().call_on_close(self._http.close)
 
     def call(self, method: str, path: str, **request: Any) -> Json:
@@ -61,8 +64,6 @@ class Client:
                     self._has_waited = True
                     remark("Waiting while the service fetches the model's text half…")
                 time.sleep(error.retry_seconds)
-            if isinstance(content := request.get("content"), io.IOBase):
-                content.seek(0)
 
     def call_with_retries(self, method: str, path: str, **request: Any) -> Json:
         """For what is harmless to repeat: it outlasts a busy moment or a restart."""
@@ -74,6 +75,13 @@ class Client:
                     raise
             time.sleep(pause)
         return self.call(method, path, **request)
+
+    def write(self, method: str, path: str, **request: Any) -> Json:
+        """With retries, which its idempotency key makes harmless."""
+        headers = {"Idempotency-Key": secrets.token_hex(16)}
+        answer = self.call_with_retries(method, path, headers=headers, **request)
+        self.changes += filter(None, [answer["change"]])
+        return answer
 
     def list_all(self, path: str, **params: str | None) -> Iterator[Json]:
         cursor = ""
@@ -105,6 +113,8 @@ class Client:
             ) from error
 
     def _call_once(self, method: str, path: str, **request: Any) -> Json:
+        if isinstance(content := request.get("content"), io.IOBase):
+            content.seek(0)  # An earlier attempt may have read it.
         with self.stream(method, path, **request) as response:
             response.read()
         if response.status_code == 204:

@@ -3,18 +3,17 @@
 import contextlib
 import functools
 import json
-import tempfile
 import textwrap
-import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from datetime import datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import click
 
 from kenshot.cli.client import Client, Json, episode_path, server_options
-from kenshot.cli.library import as_unicode, find_pictures
 from kenshot.cli.terminal import SHARE, counted, label_options, plain, print_table, progress, remark
+from kenshot.cli.upload import zipped
 
 _RATES = {
     "known_right": "pictures of the labels that get their own",
@@ -44,7 +43,7 @@ def _connected(command: Callable[..., None]) -> Callable[..., None]:
 @server_options
 @click.pass_context
 def episodes(context: click.Context, /, **_: object) -> None:
-    """List, show, report on, tune, export and delete episodes.
+    """List, show, report on, tune, undo, export and delete episodes.
 
     On its own, it lists them.
     """
@@ -139,7 +138,7 @@ def tune(
     """
     if (params["max_unknown_accepted"] is None) == (params["min_known_kept"] is None):
         raise click.UsageError("Give either --max-unknown-accepted or --min-known-kept.")
-    with _zipped(validation) if validation else contextlib.nullcontext() as body:
+    with zipped(validation) if validation else contextlib.nullcontext() as body:
         found = client.call("POST", f"{episode_path(episode)}/tuning", params=params, content=body)
     if as_json:
         _print_json(found)
@@ -152,6 +151,44 @@ def tune(
             _print_advice(text)
     if found["threshold"] is None:
         raise click.ClickException("No threshold could be chosen. The episode keeps its own.")
+
+
+@episodes.command()
+@click.argument("episode")
+@_AS_JSON
+@_connected
+def changes(client: Client, episode: str, as_json: bool) -> None:
+    """List an episode's changes of the last hour, the newest first."""
+    found = list(client.list_all(f"{episode_path(episode)}/changes"))
+    if as_json:
+        _print_json(found)
+    elif not found:
+        remark(f"{episode} has no change of the last hour.")
+    else:
+        print_table([("CHANGE", "TIME", "ACTION", "WHAT IT DID"), *map(_change_row, found)])
+
+
+@episodes.command()
+@click.argument("episode")
+@click.argument("ids", metavar="[CHANGE]...", nargs=-1)
+@_connected
+def undo(client: Client, episode: str, ids: Sequence[str]) -> None:
+    """Take changes back, the newest first.
+
+    Without CHANGE, the last that has not been undone. Run again, it goes further back.
+    """
+    path = f"{episode_path(episode)}/changes"
+    kept = list(client.list_all(path))
+    if missing := set(ids) - {change["id"] for change in kept}:
+        raise click.ClickException(
+            plain(f"{episode} has no change {min(missing)} of the last hour. Nothing was undone.")
+        )
+    in_effect = [change for change in kept if not (change["undone"] or change["undoes"])]
+    if not (chosen := [change for change in kept if change["id"] in ids] or in_effect[:1]):
+        raise click.ClickException(f"{episode} has no change of the last hour to undo.")
+    for change in chosen:
+        client.write("POST", f"{path}/{change['id']}/undo")
+        remark(f"Undid {change['id']}: {change['summary']}")
 
 
 @episodes.command()
@@ -180,7 +217,7 @@ def export(client: Client, episode: str, file: Path | None) -> None:
 @click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 @_connected
 def delete(client: Client, episode: str, yes: bool) -> None:
-    """Delete an episode and its supports."""
+    """Delete an episode with all that it has. This cannot be undone."""
     path = episode_path(episode)
     if not yes:
         size = counted(sum(client.call("GET", path)["labels"].values()), "support")
@@ -189,21 +226,15 @@ def delete(client: Client, episode: str, yes: bool) -> None:
     remark(f"Deleted {episode}.")
 
 
-def _zipped(source: Path) -> IO[bytes]:
-    """One request has to hold all the validation pictures, so a folder is packed on disk."""
-    if source.is_file():
-        return source.open("rb")
-    file = tempfile.TemporaryFile()  # noqa: SIM115
-    with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
-        for name in find_pictures([source]):
-            archive.write(name, as_unicode(str(Path(name).relative_to(source))))
-    file.seek(0)
-    return file
-
-
 def _episode_row(episode: Json) -> tuple[object, ...]:
     counts = len(episode["labels"].keys() - {"unknown"}), sum(episode["labels"].values())
     return episode["id"], *counts, f"{episode['threshold']:.3g}", episode["expires_at"] or "never"
+
+
+def _change_row(change: Json) -> tuple[object, ...]:
+    time = datetime.fromisoformat(change["made_at"]).astimezone()
+    summary = change["summary"] + " (Undone.)" * change["undone"]
+    return change["id"], f"{time:%H:%M:%S}", change["action"], summary
 
 
 def _print_json(value: object) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from kenshot.episodes.exports import write_export
-from kenshot.episodes.options import EpisodeOptions, require_words, scorer_of, settings_for
+from kenshot.episodes.options import EpisodeOptions, settings_for
 from kenshot.episodes.planning import Plan, renaming
 from kenshot.episodes.repository import Repository
 from kenshot.episodes.results import (
@@ -17,18 +17,19 @@ from kenshot.episodes.results import (
     SupportPage,
     ValidationPage,
     ValidationPicture,
+    WrittenEpisode,
+    WrittenSupports,
     page,
 )
-from kenshot.errors import ConflictError
+from kenshot.episodes.writing import Planned, Write, Writer
+from kenshot.schema import Written
 from kenshot.stores.store import (
-    Change,
     Episode,
     Key,
     Labelled,
-    PastQuery,
+    Member,
     Snapshot,
     label_slot,
-    texts_by_copy,
 )
 from kenshot.tagging.answers import clean_label
 from kenshot.tagging.model import Model
@@ -37,6 +38,7 @@ from kenshot.tagging.model import Model
 @dataclass
 class Catalogue:
     _repository: Repository
+    _writer: Writer
     _model: Model
 
     async def episode(self, key: Key) -> EpisodeInfo:
@@ -52,20 +54,14 @@ class Catalogue:
         items = [EpisodeInfo.of(episode, self._model) for episode in found]
         return EpisodePage(items=items, next_cursor=after)
 
-    async def update(self, key: Key, options: EpisodeOptions) -> EpisodeInfo:
-        past = await self._repository.history(key, None) if "crop" in options else []
+    async def update(self, key: Key, options: EpisodeOptions) -> WrittenEpisode:
+        async def plan(now: Snapshot) -> Planned:
+            return Planned(now.change(**settings_for(now.episode, options, self._model)))
 
-        def plan(snapshot: Snapshot) -> Change:
-            change = snapshot.change(**settings_for(snapshot.episode, options, self._model))
-            _require_usable(past, snapshot.episode, change.episode)
-            if "scorer" in options and texts_by_copy(snapshot.label_records.values()):
-                require_words(self._model, scorer_of(change.episode, self._model))
-            return change
-
-        return EpisodeInfo.of((await self._repository.edit(key, plan)).episode, self._model)
+        return await self._writer.write(Write(key, "update", WrittenEpisode, options), plan)
 
     async def delete(self, key: Key) -> None:
-        await self._repository.delete(key)
+        await self._writer.delete(key)
 
     async def export(self, key: Key, target: IO[bytes]) -> None:
         await write_export(self._repository, key, target)
@@ -78,19 +74,31 @@ class Catalogue:
     async def copy(self, key: Key, support_id: str) -> bytes:
         return await self._repository.copy(key, lambda snapshot: snapshot.support(support_id))
 
-    async def relabel(self, key: Key, support_id: str, label: str) -> Support:
-        async def attempt(snapshot: Snapshot) -> Support:
-            plan = Plan(snapshot, [support := snapshot.support(support_id)])
-            kept = plan.relabel(support, clean_label(label))
-            await self._repository.commit(key, plan.change())
-            return Support.model_validate(kept)
+    async def relabel(self, key: Key, support_ids: Sequence[str], label: str) -> WrittenSupports:
+        async def plan(snapshot: Snapshot) -> Planned:
+            plan = Plan(snapshot, supports := list(map(snapshot.support, support_ids)))
+            left = map(Support.model_validate, plan.relabel_all(supports, clean_label(label)))
+            return Planned(plan.change(), {"supports": list(left)})
 
-        return await self._repository.write(key, attempt)
+        write = Write(key, "relabel_supports", WrittenSupports, (support_ids, label))
+        return await self._writer.write(write, plan)
 
-    async def remove_support(self, key: Key, support_id: str) -> None:
-        await self._repository.edit(
-            key, lambda now: now.change(removed=[now.support(support_id).id])
-        )
+    async def remove_pictures(
+        self,
+        key: Key,
+        supports: Sequence[str] = (),
+        samples: Sequence[str] = (),
+        validation: Sequence[str] = (),
+    ) -> Written:
+        """By their ids."""
+
+        async def plan(now: Snapshot) -> Planned:
+            members: list[Member] = [*map(now.support, supports), *map(now.sample, samples)]
+            members += map(now.validation_picture, validation)
+            return Planned(now.change(removed=list({member.slot for member in members})))
+
+        write = Write(key, "remove_pictures", Written, (supports, samples, validation))
+        return await self._writer.write(write, plan)
 
     async def validation(
         self, key: Key, label: str | None, cursor: str, limit: int
@@ -103,31 +111,29 @@ class Catalogue:
     async def validation_copy(self, key: Key, picture_id: str) -> bytes:
         return await self._repository.copy(key, lambda now: now.validation_picture(picture_id))
 
-    async def remove_validation(self, key: Key, picture_id: str) -> None:
-        await self._repository.edit(
-            key, lambda now: now.change(removed=[now.validation_picture(picture_id).slot])
-        )
-
     async def labels(self, key: Key, cursor: str, limit: int) -> LabelPage:
         snapshot = await self._repository.snapshot(key)
         found, after = page(snapshot.episode.labels, str, False, cursor, limit)
         return LabelPage(items=[LabelInfo.of(snapshot, each) for each in found], next_cursor=after)
 
-    async def rename_label(self, key: Key, label: str, new_label: str) -> EpisodeInfo:
+    async def rename_label(self, key: Key, label: str, new_label: str) -> WrittenEpisode:
         """Merges the two if the episode has `new_label` already."""
-        label, new_label = clean_label(label), clean_label(new_label)
-        change = await self._repository.edit(key, lambda now: renaming(now, label, new_label))
-        return EpisodeInfo.of(change.episode, self._model)
+        labels = clean_label(label), clean_label(new_label)
 
-    async def remove_label(self, key: Key, label: str) -> None:
+        async def plan(snapshot: Snapshot) -> Planned:
+            return Planned(renaming(snapshot, *labels), whole_labels=labels)
+
+        return await self._writer.write(Write(key, "rename_label", WrittenEpisode, labels), plan)
+
+    async def remove_label(self, key: Key, label: str) -> Written:
         """Its validation pictures stay, since what they show is a stranger from now on."""
         label = clean_label(label)
 
-        def plan(snapshot: Snapshot) -> Change:
-            supports = [support.slot for support in snapshot.with_label(label)]
-            return snapshot.change(removed=[*supports, label_slot(label)])
+        async def plan(snapshot: Snapshot) -> Planned:
+            slots = [*(support.slot for support in snapshot.with_label(label)), label_slot(label)]
+            return Planned(snapshot.change(removed=slots), whole_labels=[label])
 
-        await self._repository.edit(key, plan)
+        return await self._writer.write(Write(key, "remove_label", Written, label), plan)
 
 
 def _page_of(
@@ -136,15 +142,3 @@ def _page_of(
     label = None if label is None else clean_label(label)
     matching = (member for member in members if label in (None, member.label))
     return page(matching, lambda member: member.id, False, cursor, limit)
-
-
-def _require_usable(history: Sequence[PastQuery], old: Episode, new: Episode) -> None:
-    """Queries that were cut to a former crop would become supports unlike any later query."""
-    is_left_behind = old.crop not in (None, new.crop) and new.keep_queries
-    if is_left_behind and any(query.crop == old.crop for query in history):
-        raise ConflictError(
-            "crop_fixed",
-            f"The history holds queries of which only the crop {old.crop} is stored, so they "
-            "cannot take another. To drop them and change the crop, also set `keep_queries` to 0. "
-            "Then turn the history on again.",
-        )

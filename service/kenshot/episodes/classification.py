@@ -91,7 +91,14 @@ class Classification:
 
         results = await self._encoder.map(answer, range(len(pictures)))
         model = self._model.manifest.name
-        return Answers(threshold=eta, scorer=scorer, model=model, results=results, skipped=[])
+        return Answers(
+            threshold=eta,
+            scorer=scorer,
+            model=model,
+            version=episode.version,
+            results=results,
+            skipped=[],
+        )
 
     async def answer(
         self,

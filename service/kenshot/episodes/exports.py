@@ -144,14 +144,15 @@ class Index(BaseModel):
         return checked(itertools.starmap(settings, self.written_labels.items()))
 
     def restore(self, picture: Picture) -> Picture:
-        # macOS may have zipped it again.
-        folder = unicodedata.normalize("NFC", picture.label or "")
         path = PurePosixPath(picture.name)
+        is_validation = VALIDATION_FOLDER in path.parts
+        given = picture.label or (path.parent.name if is_validation else None)
+        folder = unicodedata.normalize("NFC", given or "")  # macOS may have zipped it again.
         kind: type[Member] = Sample if folder == SAMPLES_FOLDER else Support
-        if VALIDATION_FOLDER in path.parts:
+        if is_validation:
             kind = ValidationPicture
         has_no_label = folder in (SAMPLES_FOLDER, VALIDATION_FOLDER)
-        label = None if has_no_label else self.labels.get(folder, picture.label)
+        label = None if has_no_label else self.labels.get(folder, given)
         picture = replace(picture, label=label)
         if known := self.supports.get(path.name):
             picture = replace(picture, id=None if kind is Sample else known.id)

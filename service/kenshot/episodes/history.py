@@ -1,4 +1,4 @@
-"""The last queries of an episode that keeps them. They are no part of its version."""
+"""The last queries of an episode that keeps them. Adding one leaves its version as it is."""
 
 import asyncio
 import contextlib
@@ -6,7 +6,7 @@ import logging
 import secrets
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -16,11 +16,21 @@ from kenshot.episodes.exports import CopiedPicture, Origin
 from kenshot.episodes.labels import with_metadata
 from kenshot.episodes.options import parse_crop, stored_crop
 from kenshot.episodes.repository import Repository
+from kenshot.episodes.writing import Planned, Write, Writer
 from kenshot.errors import KenshotError
 from kenshot.images.picture import Picture
 from kenshot.images.spool import Span, Spool
 from kenshot.runtime.encoding import Copy
-from kenshot.stores.store import COPIES_AT_ONCE, Episode, Key, PastQuery, not_found, pieces
+from kenshot.schema import Written
+from kenshot.stores.store import (
+    COPIES_AT_ONCE,
+    Episode,
+    Key,
+    PastQuery,
+    Snapshot,
+    not_found,
+    pieces,
+)
 from kenshot.tagging.answers import DEFAULT_TOP_K, Result, clean_label
 
 log = logging.getLogger(__name__)
@@ -101,6 +111,7 @@ class Recorder:
 @dataclass
 class History:
     _repository: Repository
+    _writer: Writer
     _recorder: Recorder
     _enrolment: Enrolment
 
@@ -135,30 +146,34 @@ class History:
             raise not_found(key.id, "query", query_id)
         return copy
 
-    async def remove(self, key: Key, query_id: str) -> None:
-        await self._read(key, [query_id])
-        if not await self._repository.remove_history(key, [query_id]):
-            raise not_found(key.id, "query", query_id)
+    async def remove(self, key: Key, query_id: str) -> Written:
+        async def plan(snapshot: Snapshot) -> Planned:
+            if not await self._read(key, [query_id]):
+                raise not_found(key.id, "query", query_id)
+            return Planned(replace(snapshot.change(), removed_queries=[query_id]))
 
-    async def label(self, key: Key, query_id: str, label: str) -> results.Support:
-        """Makes it a support, and takes it out of the history.
+        return await self._writer.write(Write(key, "remove_query", Written, query_id), plan)
 
-        It leaves any other label, unless the episode lets a picture have several.
-        """
+    async def label(self, key: Key, query_id: str, label: str) -> results.WrittenSupport:
+        """Makes it a support, and takes it out of the history."""
+        write = Write(key, "label_query", results.WrittenSupport, (query_id, label))
         episode = await self._repository.episode(key)
         async with self._pictures(key, await self._read(key, [query_id]), label) as pictures:
-            if not pictures:
-                raise not_found(key.id, "query", query_id)
-            added = await self._enrolment.add(key, pictures, not episode.multi_label, episode)
-        await self._repository.remove_history(key, [query_id])
-        return results.Support.model_validate(added.supports[0])
+            if pictures:
+                return await self._enrolment.add_query_as_support(
+                    write, episode, query_id, *pictures
+                )
+        if first := await self._writer.first_answer(write):
+            return first
+        raise not_found(key.id, "query", query_id)
 
     async def add_to_samples(self, key: Key) -> results.AddedSamples:
         """The history stays as it is."""
+        write = Write(key, "add_samples", results.AddedSamples, "from_history")
         episode = await self._repository.episode(key)
         queries = sorted(await self._read(key), key=_SORT_KEYS["oldest"])
         async with self._pictures(key, queries, None) as pictures:
-            return await self._enrolment.add_samples(key, pictures, episode)
+            return await self._enrolment.add_queries_as_samples(write, episode, pictures)
 
     async def _read(self, key: Key, ids: Sequence[str] | None = None) -> list[PastQuery]:
         await self._repository.episode(key)

@@ -64,12 +64,10 @@ class QueryOptions(Input):
 
 def settings_for(episode: Episode, options: EpisodeOptions, model: Model) -> dict[str, Any]:
     """The fields of the episode that the options alter, checked."""
-    settings: dict[str, Any] = dict(options)
+    settings: dict[str, Any] = {**options, **expiry_for(options)}
+    settings.pop("ttl_seconds", None)
     if (scorer := options.get("scorer")) is not None:
         model.scorer(scorer)
-    if "ttl_seconds" in settings:
-        seconds = settings.pop("ttl_seconds")
-        settings["expires_at"] = time.time() + seconds if seconds else None
     if "crop" in settings:
         settings["crop"] = stored_crop(parse_crop(settings["crop"]))
         if episode.picture_count and settings["crop"] != episode.crop:
@@ -79,6 +77,13 @@ def settings_for(episode: Episode, options: EpisodeOptions, model: Model) -> dic
                 "part of each is stored. Make a new episode with the crop.",
             )
     return settings
+
+
+def expiry_for(options: EpisodeOptions) -> dict[str, Any]:
+    """As `settings_for`, of the time to live alone."""
+    if (seconds := options.get("ttl_seconds")) is None:
+        return {}
+    return {"expires_at": time.time() + seconds if seconds else None}
 
 
 def scorer_of(episode: Episode, model: Model) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from kenshot.episodes.labels import LabelUpdate, LabelWrites, check_labels, merged
+from kenshot.episodes.labels import LabelUpdate, LabelWrites, merged
 from kenshot.stores.store import (
     Change,
     Entry,
@@ -67,8 +67,6 @@ class Plan:
         before, after = self._snapshot.entries, self._entries
         changed = [slot for slot in self._touched if before.get(slot) != after.get(slot)]
         put = [after[slot] for slot in changed if slot in after]
-        if any(isinstance(entry, LabelRecord) for entry in put):
-            check_labels([entry for entry in after.values() if isinstance(entry, LabelRecord)])
         return self._snapshot.change(put, [slot for slot in changed if slot not in after])
 
     def add(self, upload: Sequence[Sent], relabel: bool = False) -> list[Placed]:
@@ -99,6 +97,12 @@ class Plan:
         kept = replace(kept, label=label, former_labels=sorted(former - {label}))
         self._put(kept)
         return kept
+
+    def relabel_all(self, members: Sequence[Labelled], label: str) -> list[Entry | None]:
+        """Gives each as it ends up, which may be as the one that it has merged with."""
+        for member in {member.slot: member for member in members}.values():
+            self.relabel(member, label)
+        return [self._entries.get(m.slot) or self._twin(label, _of_kind(m)) for m in members]
 
     def write_labels(self, writes: LabelWrites) -> None:
         for update in writes.updates:
@@ -206,8 +210,7 @@ def renaming(snapshot: Snapshot, label: str, new_label: str) -> Change:
     validation = (each for each in snapshot.validation.values() if each.label == label)
     members: list[Labelled] = [*snapshot.with_label(label), *validation]
     plan = Plan(snapshot, members)
-    for member in members:
-        plan.relabel(member, new_label)
+    plan.relabel_all(members, new_label)
     plan.move_record(label, new_label)
     return plan.change()
 

@@ -18,16 +18,19 @@ from kenshot.errors import ConflictError, DamagedError, NotFoundError, Unavailab
 from kenshot.runtime.encoding import Floats
 from kenshot.stores.store import (
     ABANDONED_AFTER_SECONDS,
+    CHANGE_SECONDS,
     Change,
     Episode,
     Key,
     Member,
+    PastChange,
     PastQuery,
     Snapshot,
     Staged,
     Store,
     add_to_history,
     damaged,
+    not_found,
 )
 from kenshot.tagging.detectors import Detectors
 from kenshot.tagging.examples import PreparedEpisode
@@ -229,13 +232,16 @@ class Repository:
             self._cache.unsettled[key] = time.monotonic()
         elif await self._store.version(key) != change.previous:
             raise OutdatedError
+        elif change.kept and (undone := change.kept.record.undoes):
+            raise not_found(key.id, "change", undone)  # It has just been forgotten.
         else:
             raise _deleted_meanwhile(key.id)
 
-    async def delete(self, key: Key) -> None:
+    async def delete(self, key: Key, check_version: Callable[[str], None]) -> None:
         with contextlib.suppress(DamagedError):  # Deleting is a way out of that.
             await self.episode(key)
         while version := await self._store.version(key):
+            check_version(version)
             if await self._store.delete(key, version):
                 self._cache.forget(key)
                 return
@@ -260,14 +266,24 @@ class Repository:
     ) -> None:
         await add_to_history(self._store, key, episode, queries)
 
-    async def remove_history(self, key: Key, ids: Sequence[str]) -> int:
-        return await self._store.remove_history(key, ids)
+    async def changes(self, key: Key) -> list[PastChange]:
+        return await self._store.changes(key)
+
+    async def reversals(self, key: Key, change_ids: Sequence[str]) -> list[str | None]:
+        return await self._store.reversals(key, change_ids)
+
+    async def answer(self, key: Key, idempotency_key: str) -> str | None:
+        return await self._store.answer(key, idempotency_key)
+
+    async def forget_changes(self, key: Key) -> None:
+        await self._store.forget_changes(key)
 
     async def sweep(self) -> None:
-        """Drops expired episodes, and what uploads that died have left."""
+        """Drops expired episodes, old changes, and what uploads that died have left."""
         for key in await self._store.keys(expired_by=time.time()):
             with contextlib.suppress(DamagedError):  # It must not keep the others alive.
                 await self.is_vacant(key)
+        await self._store.forget_changes_older(time.time() - CHANGE_SECONDS)
         await self._store.unstage_older(time.time() - ABANDONED_AFTER_SECONDS)
 
     def _not_found(self, key: Key) -> NotFoundError:

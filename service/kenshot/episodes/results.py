@@ -18,6 +18,8 @@ from kenshot.schema import (
     ScorerName,
     Skipped,
     Threshold,
+    Version,
+    Written,
 )
 from kenshot.stores import store
 from kenshot.tagging.answers import Result
@@ -31,6 +33,7 @@ class EpisodeInfo(Output):
     """A set of labelled examples, and how queries are compared with them."""
 
     id: str
+    version: Version
     labels: dict[str, int] = Field(examples=[{"cat": 5, "dog": 4}])
     """How many supports each label has. Counter-examples are counted under `unknown`."""
     samples: int
@@ -49,6 +52,7 @@ class EpisodeInfo(Output):
         expiry = datetime.fromtimestamp(episode.expires_at, UTC) if episode.expires_at else None
         return cls(
             id=episode.id,
+            version=episode.version,
             labels=dict(episode.labels),
             samples=episode.sample_count,
             validation=episode.validation_count,
@@ -59,6 +63,10 @@ class EpisodeInfo(Output):
             keep_queries=episode.keep_queries,
             multi_label=episode.multi_label,
         )
+
+
+class WrittenEpisode(Written, EpisodeInfo):
+    """An episode as a write has left it."""
 
 
 class LabelInfo(Output):
@@ -80,7 +88,7 @@ class LabelInfo(Output):
         )
 
 
-class WrittenLabels(Output):
+class WrittenLabels(Written):
     """The labels that were sent, as they are now."""
 
     labels: list[LabelInfo]
@@ -102,6 +110,21 @@ class Support(_StoredPicture):
     label: Label
     sent_by: str | None
     """The first `sent_by` that it was sent with."""
+
+
+class WrittenSupport(Written, Support):
+    """A picture that has been given a label."""
+
+
+class WrittenSupports(Written):
+    """Pictures that have been given a label."""
+
+    supports: list[Support]
+    """In the order sent."""
+
+    def only(self) -> WrittenSupport:
+        (support,) = self.supports
+        return WrittenSupport(**dict(support), version=self.version, change=self.change)
 
 
 class EnrolledSupport(Support):
@@ -132,7 +155,7 @@ class AddedValidationPicture(EnrolledSupport):
     """A validation picture as a request has left it."""
 
 
-class AddedValidation(Output):
+class AddedValidation(Written):
     """What became of the pictures sent for validation."""
 
     validation: list[AddedValidationPicture]
@@ -168,7 +191,7 @@ class AddedSample(_StoredPicture):
         return cls(**dict(shown), created=placed.created, label=label)
 
 
-class AddedSamples(Output):
+class AddedSamples(Written):
     """What became of the pictures sent as samples."""
 
     samples: list[AddedSample]
@@ -184,7 +207,7 @@ class PastQuery(_StoredPicture):
     result: Result
 
 
-class AddedSupports(Output):
+class AddedSupports(Written):
     """What became of the pictures sent."""
 
     supports: list[EnrolledSupport]
@@ -194,6 +217,28 @@ class AddedSupports(Output):
 
 class CreatedEpisode(AddedSupports, EpisodeInfo):
     """A new episode, and what became of the pictures sent with it."""
+
+
+class ReplacedEpisode(CreatedEpisode):
+    """An episode that is now what was sent, and what became of the pictures."""
+
+    created: bool
+    """True if there was no such episode."""
+
+
+class ChangeInfo(Output):
+    """A recent write."""
+
+    id: str
+    """It is also the version that the write led to."""
+    made_at: datetime
+    action: str = Field(examples=["add_supports"])
+    summary: str = Field(examples=["Added 3 supports. Removed 1 sample."])
+    labels: list[str]
+    """Up to 20 of those that it bears on."""
+    undoes: str | None
+    """If it is an undo: the change that it took back."""
+    undone: bool
 
 
 class _Page(Output):
@@ -229,6 +274,12 @@ class SamplePage(_Page):
     """Samples, in the order asked for."""
 
     items: list[Sample]
+
+
+class ChangePage(_Page):
+    """Changes, the newest first."""
+
+    items: list[ChangeInfo]
 
 
 class HistoryPage(_Page):

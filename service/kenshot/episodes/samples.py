@@ -1,4 +1,4 @@
-"""Looking at an episode's unlabelled pictures. `Enrolment` adds and labels them."""
+"""Looking at an episode's unlabelled pictures, and labelling them. `Enrolment` adds them."""
 
 import asyncio
 from collections.abc import Sequence
@@ -10,13 +10,15 @@ from kenshot.episodes.classification import Classification
 from kenshot.episodes.features import Features
 from kenshot.episodes.labels import with_metadata
 from kenshot.episodes.options import scorer_of
+from kenshot.episodes.planning import Plan, Sent, derived_id
 from kenshot.episodes.prepared import PreparedCache
 from kenshot.episodes.repository import Repository
 from kenshot.episodes.review import Review
+from kenshot.episodes.writing import Planned, Write, Writer
 from kenshot.errors import InvalidError
 from kenshot.images.picture import WHOLE, Picture
 from kenshot.runtime.encoding import Encoding
-from kenshot.stores.store import COPIES_AT_ONCE, Key, Sample, Snapshot, pieces
+from kenshot.stores.store import COPIES_AT_ONCE, Key, Sample, Snapshot, Support, pieces
 from kenshot.tagging.answers import UNKNOWN, Result, Tag, clean_label
 from kenshot.tagging.model import Model
 
@@ -26,6 +28,7 @@ SampleOrder = Literal["newest", "oldest", "useful", "likeliest"]
 @dataclass
 class Samples:
     _repository: Repository
+    _writer: Writer
     _prepared: PreparedCache
     _features: Features
     _classification: Classification
@@ -54,8 +57,18 @@ class Samples:
     async def copy(self, key: Key, sample_id: str) -> bytes:
         return await self._repository.copy(key, lambda snapshot: snapshot.sample(sample_id))
 
-    async def remove(self, key: Key, sample_id: str) -> None:
-        await self._repository.edit(key, lambda now: now.change([], [now.sample(sample_id).slot]))
+    async def label(self, key: Key, ids: Sequence[str], label: str) -> results.WrittenSupports:
+        """Each support takes over its sample's copy and features."""
+        label = clean_label(label)
+
+        async def plan(snapshot: Snapshot) -> Planned:
+            plan = Plan(snapshot, samples := list(map(snapshot.sample, ids)))
+            placed = plan.add([Sent(_as_support(sample, label)) for sample in samples])
+            supports = [results.Support.model_validate(each.member) for each in placed]
+            return Planned(plan.change(), {"supports": supports})
+
+        write = Write(key, "label_samples", results.WrittenSupports, (ids, label))
+        return await self._writer.write(write, plan)
 
     async def _page_by_answer(
         self, key: Key, order: SampleOrder, cursor: str, limit: int, label: str | None
@@ -110,6 +123,11 @@ class Samples:
             pictures = [replace(Picture.of_bytes(s.id, copy), crop=WHOLE) for s, copy in pairs]
             found += (await self._classification.classify(key, pictures)).results
         return found
+
+
+def _as_support(sample: Sample, label: str) -> Support:
+    support_id = derived_id(label, sample.crop, sample.sha256)
+    return Support(support_id, label, sample.file, sample.sha256, sample.crop, sample.copy_id)
 
 
 def _doubt(result: Result, label: str | None) -> float | None:

@@ -9,6 +9,7 @@ from typing import Self
 
 from kenshot import metrics
 from kenshot.episodes.catalogue import Catalogue
+from kenshot.episodes.changes import Changes
 from kenshot.episodes.classification import Classification
 from kenshot.episodes.descriptions import Descriptions
 from kenshot.episodes.detectors import DetectorCache
@@ -17,11 +18,14 @@ from kenshot.episodes.explaining import Explaining
 from kenshot.episodes.features import Features
 from kenshot.episodes.finding import Finding
 from kenshot.episodes.history import History, Recorder
+from kenshot.episodes.intake import Intake
 from kenshot.episodes.prepared import PreparedCache
 from kenshot.episodes.repository import Cache, Repository
 from kenshot.episodes.review import Review
+from kenshot.episodes.rules import Rules
 from kenshot.episodes.samples import Samples
 from kenshot.episodes.text_half import TextHalf
+from kenshot.episodes.writing import Writer
 from kenshot.errors import KenshotError
 from kenshot.runtime.encoder import Encoder, EncoderOptions
 from kenshot.settings import Settings
@@ -49,11 +53,16 @@ class Service:
         descriptions = Descriptions(store, cache, model, text)
         self._features = features = Features(repository, store, cache, encoder, descriptions)
         self._prepared = prepared = PreparedCache(repository, store, cache, features, model)
-        self.catalogue = Catalogue(repository, model)
+        rules = Rules(repository, model, settings)
+        writer = Writer(repository, rules, model)
+        self.catalogue = Catalogue(repository, writer, model)
+        self.changes = Changes(repository, writer)
         self._recorder = recorder = Recorder(repository)
-        limits = settings.max_supports, settings.max_samples
-        self.enrolment = Enrolment(repository, features, descriptions, encoder, model, *limits)
-        self.history = History(repository, recorder, self.enrolment)
+        intake = Intake(
+            repository, features, descriptions, encoder, model, settings.max_picture_bytes
+        )
+        self.enrolment = Enrolment(repository, writer, rules, intake, model)
+        self.history = History(repository, writer, recorder, self.enrolment)
         self.classification = Classification(
             repository, prepared, features, encoder, model, recorder
         )
@@ -62,7 +71,7 @@ class Service:
         self.finding = Finding(repository, prepared, detectors, self.classification, encoder, model)
         self.review = Review(repository, features, encoder, model)
         self.samples = Samples(
-            repository, prepared, features, self.classification, self.review, model
+            repository, writer, prepared, features, self.classification, self.review, model
         )
 
     @classmethod

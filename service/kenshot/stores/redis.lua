@@ -6,6 +6,14 @@ local entries, log, copies = episode .. ":supports", episode .. ":log", episode 
 local prepared, fingerprints = episode .. ":prepared", episode .. ":fingerprints"
 local history = episode .. ":history"
 local history_records, history_copies = history .. ":records", history .. ":copies"
+-- The sorted sets give a change's position, which is the weight of it and all before it.
+local changes = episode .. ":changes"
+local change_records, reversals = changes .. ":records", changes .. ":reversals"
+local idempotency_keys, answers = changes .. ":idempotency-keys", changes .. ":answers"
+local held_copies, held_history = episode .. ":held:copies", episode .. ":held:history"
+local held_history_records = held_history .. ":records"
+local held_history_copies = held_history .. ":copies"
+local change_times = "kenshot:changes"
 local index, expiry, staged = "kenshot:episodes", "kenshot:expiry", "kenshot:staged"
 
 local function features(fingerprint)
@@ -16,8 +24,9 @@ local function is_at(version)
   return (redis.call("HGET", episode, "version") or "") == version
 end
 
-local function staging_of(copy_id)
-  return key .. " " .. copy_id
+-- How a copy or a change is named in a set that all episodes share.
+local function with_key(id)
+  return key .. " " .. id
 end
 
 -- To be called after a step's first write, which a full Redis must not refuse.
@@ -44,7 +53,7 @@ end
 local function drop_entries()
   local adopted = {}
   for _, copy_id in ipairs(redis.call("HKEYS", copies)) do
-    if not redis.call("ZSCORE", staged, staging_of(copy_id)) then
+    if not redis.call("ZSCORE", staged, with_key(copy_id)) then
       adopted[#adopted + 1] = copy_id
     end
   end
@@ -52,16 +61,12 @@ local function drop_entries()
   drop_copies(adopted)
 end
 
-local function drop_query(id)
-  redis.call("ZREM", history, id)
-  redis.call("HDEL", history_copies, id)
-  return redis.call("HDEL", history_records, id)
-end
-
 local function cut_history(length)
   local ids = redis.call("ZRANGE", history, 0, -1 - length)
   for _, id in ipairs(ids) do
-    drop_query(id)
+    redis.call("ZREM", history, id)
+    redis.call("HDEL", history_copies, id)
+    redis.call("HDEL", history_records, id)
   end
   return #ids
 end
@@ -73,6 +78,64 @@ local function take_history(other)
       redis.call("RENAME", other .. part, episode .. part)
     end
   end
+end
+
+local function take_up_to(set, last_position)
+  local ids = redis.call("ZRANGEBYSCORE", set, "-inf", last_position)
+  redis.call("ZREMRANGEBYSCORE", set, "-inf", last_position)
+  return ids
+end
+
+local function forget_changes(last_position)
+  for _, id in ipairs(take_up_to(changes, last_position)) do
+    redis.call("HDEL", answers, redis.call("HGET", idempotency_keys, id) or "")
+    for _, hash in ipairs({change_records, reversals, idempotency_keys}) do
+      redis.call("HDEL", hash, id)
+    end
+    redis.call("ZREM", change_times, with_key(id))
+  end
+  local queries = take_up_to(held_history, last_position)
+  for _, id in ipairs(queries) do
+    redis.call("HDEL", held_history_records, id)
+    redis.call("HDEL", held_history_copies, id)
+  end
+  note_deletions(#queries)
+  drop_copies(take_up_to(held_copies, last_position))
+end
+
+local function move_query(id, from, to, score)
+  if redis.call("ZREM", from, id) == 1 then
+    redis.call("ZADD", to, score, id)
+    for _, part in ipairs({":records", ":copies"}) do
+      redis.call("HSET", to .. part, id, redis.call("HGET", from .. part, id) or "")
+      redis.call("HDEL", from .. part, id)
+    end
+  end
+end
+
+local function keep_change(change)
+  local kept, last = change.kept, redis.call("ZRANGE", changes, -1, -1, "WITHSCORES")[2]
+  local position = (last or 0) + (kept and kept.weight or 0)
+  for _, copy_id in ipairs(change.released) do
+    redis.call("ZADD", held_copies, position, copy_id)
+  end
+  for _, id in ipairs(change.restored_queries) do
+    move_query(id, held_history, history, 0)
+  end
+  for _, id in ipairs(change.removed_queries) do
+    move_query(id, history, held_history, position)
+  end
+  if kept then
+    redis.call("ZADD", changes, position, kept.id)
+    redis.call("ZADD", change_times, kept.made_at, with_key(kept.id))
+    redis.call("HSET", change_records, kept.id, kept.record)
+    redis.call("HSET", reversals, kept.id, kept.reversal)
+    if kept.idempotency_key ~= "" then
+      redis.call("HSET", idempotency_keys, kept.id, kept.idempotency_key)
+      redis.call("HSET", answers, kept.idempotency_key, kept.answer)
+    end
+  end
+  forget_changes(kept and position - change.weight_limit - 1 or position)
 end
 
 local function touched_since(version)
@@ -127,8 +190,9 @@ function steps.commit()
     return 0
   end
   for _, copy_id in ipairs(change.adopted) do
-    if not redis.call("ZSCORE", staged, staging_of(copy_id))
-        or redis.call("HEXISTS", copies, copy_id) == 0 then
+    local is_free = redis.call("ZSCORE", staged, with_key(copy_id))
+      or redis.call("ZSCORE", held_copies, copy_id)
+    if not is_free or redis.call("HEXISTS", copies, copy_id) == 0 then
       return 0
     end
   end
@@ -151,7 +215,6 @@ function steps.commit()
   if change.history_from ~= "" then
     take_history(change.history_from)
   end
-  note_deletions(cut_history(change.keep_queries))
   redis.call("ZADD", index, 0, key)
   if change.expires_at == "" then
     redis.call("ZREM", expiry, key)
@@ -165,9 +228,11 @@ function steps.commit()
     redis.call("HSET", entries, slot, record)
   end
   for _, copy_id in ipairs(change.adopted) do
-    redis.call("ZREM", staged, staging_of(copy_id))
+    redis.call("ZREM", staged, with_key(copy_id))
+    redis.call("ZREM", held_copies, copy_id)
   end
-  drop_copies(change.released)
+  keep_change(change)
+  note_deletions(cut_history(change.keep_queries))
   if change.log_entry == "" then
     redis.call("UNLINK", log)
   else
@@ -186,6 +251,7 @@ function steps.delete()
   end
   redis.call("UNLINK", episode, entries, log, prepared, fingerprints)
   note_deletions(redis.call("UNLINK", copies, history, history_records, history_copies))
+  forget_changes("+inf")
   redis.call("ZREM", index, key)
   redis.call("ZREM", expiry, key)
   return 1
@@ -197,7 +263,7 @@ function steps.stage()
   while at <= #ARGV do
     local copy_id, last = ARGV[at], at + 2 + 2 * ARGV[at + 2]
     redis.call("HSET", copies, copy_id, ARGV[at + 1])
-    redis.call("ZADD", staged, now, staging_of(copy_id))
+    redis.call("ZADD", staged, now, with_key(copy_id))
     for pair = at + 3, last, 2 do
       redis.call("HSET", features(ARGV[pair]), copy_id, ARGV[pair + 1])
       redis.call("SADD", fingerprints, ARGV[pair])
@@ -209,7 +275,7 @@ end
 function steps.unstage()
   local unadopted = {}
   for at = 3, #ARGV do
-    if redis.call("ZREM", staged, staging_of(ARGV[at])) == 1 then
+    if redis.call("ZREM", staged, with_key(ARGV[at])) == 1 then
       unadopted[#unadopted + 1] = ARGV[at]
     end
   end
@@ -260,13 +326,21 @@ function steps.add_history()
   return 1
 end
 
-function steps.remove_history()
-  local count = 0
-  for at = 3, #ARGV do
-    count = count + drop_query(ARGV[at])
+function steps.changes()
+  local records = {}
+  for at, id in ipairs(redis.call("ZREVRANGE", changes, 0, -1)) do
+    records[at] = redis.call("HGET", change_records, id) or ""
   end
-  note_deletions(count)
-  return count
+  return records
+end
+
+function steps.forget_changes()
+  forget_changes("+inf")
+end
+
+function steps.forget_changes_up_to()
+  redis.call("ZREM", change_times, with_key(ARGV[3]))
+  forget_changes(redis.call("ZSCORE", changes, ARGV[3]) or "-inf")
 end
 
 return steps[step]()

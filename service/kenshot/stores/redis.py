@@ -17,15 +17,19 @@ from redis.exceptions import OutOfMemoryError, ReadOnlyError
 
 from kenshot.errors import SetupError, StoreFullError, UnavailableError
 from kenshot.stores.store import (
+    CHANGE_WEIGHT,
     FORMAT_VERSION,
     LOG_LENGTH,
     Change,
     Episode,
+    KeptChange,
     Key,
+    PastChange,
     PastQuery,
     Staged,
     Update,
     check_format,
+    parse_changes,
     parse_entries,
     parse_episode,
     parse_history,
@@ -33,7 +37,7 @@ from kenshot.stores.store import (
 
 _SCRIPT = Path(__file__).with_suffix(".lua").read_bytes()
 _INDEX, _EXPIRY, _STAGED = "kenshot:episodes", "kenshot:expiry", "kenshot:staged"
-_FORMAT = "kenshot:format"
+_FORMAT, _CHANGE_TIMES = "kenshot:format", "kenshot:changes"
 # The count of deletions since the last rewrite, and a key that lives until the next may start.
 _DELETIONS, _SCRUBBED = "kenshot:deletions", "kenshot:scrubbed"
 _SCRUB_SECONDS = 600  # A rewrite writes all that Redis holds.
@@ -53,7 +57,10 @@ _UNCHECKED = (
     "This Redis user may run neither INFO nor CONFIG GET, so Kenshot cannot check that Redis saves "
     "each write and evicts nothing. Allow them, or check its configuration yourself."
 )
-_FULL = "Redis has reached its maxmemory. Raise that limit, or delete episodes or supports."
+_FULL = (
+    "Redis has reached its maxmemory. Raise that limit, or delete episodes, or remove pictures and "
+    "then have the episode forget its changes, which hold them for an hour."
+)
 _EMPTIED = (
     "Redis has lost its data while this service ran. Restore a backup or enrol the episodes "
     "again, then restart the service."
@@ -158,6 +165,10 @@ class RedisStore:
             "log_entry": change.log_entry() or "",
             "log_length": LOG_LENGTH,
             "keep_queries": change.episode.keep_queries,
+            "removed_queries": list(change.removed_queries),
+            "restored_queries": list(change.restored_queries),
+            "kept": _for_script(change.kept) if change.kept else False,
+            "weight_limit": CHANGE_WEIGHT,
         }
         return bool(await self._step("commit", key, json.dumps(arguments)))
 
@@ -232,8 +243,24 @@ class RedisStore:
         arguments = episode.version, episode.keep_queries, *triples
         return bool(await self._step("add_history", key, *arguments))
 
-    async def remove_history(self, key: Key, ids: Sequence[str]) -> int:
-        return int(await self._step("remove_history", key, *ids))
+    async def changes(self, key: Key) -> list[PastChange]:
+        return await asyncio.to_thread(parse_changes, key, await self._step("changes", key))
+
+    async def reversals(self, key: Key, change_ids: Sequence[str]) -> list[str | None]:
+        found = await self._fields(f"{_hash(key)}:changes:reversals", change_ids)
+        return [each.decode() if each else None for each in found]
+
+    async def answer(self, key: Key, idempotency_key: str) -> str | None:
+        (found,) = await self._fields(f"{_hash(key)}:changes:answers", [idempotency_key])
+        return found.decode() if found else None
+
+    async def forget_changes(self, key: Key) -> None:
+        await self._step("forget_changes", key)
+
+    async def forget_changes_older(self, before: float) -> None:
+        due = await self._call(self._client.zrangebyscore, _CHANGE_TIMES, "-inf", before)
+        for key, newest in dict(entry.decode().split() for entry in due).items():
+            await self._step("forget_changes_up_to", Key.parse(key), newest)
 
     async def _format(self) -> int | None:
         if not (found := await self._call(self._client.get, _FORMAT)):
@@ -309,3 +336,15 @@ class RedisStore:
 
 def _hash(key: Key) -> str:
     return f"kenshot:{{{key}}}"
+
+
+def _for_script(kept: KeptChange) -> dict[str, object]:
+    return {
+        "id": kept.record.id,
+        "made_at": str(kept.record.made_at),
+        "record": kept.record.to_json(),
+        "reversal": kept.reversal,
+        "weight": kept.weight,
+        "idempotency_key": kept.idempotency_key or "",
+        "answer": kept.answer or "",
+    }

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import logging
+import math
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
@@ -12,15 +13,18 @@ from typing import Any, Self
 from kenshot.errors import DamagedError, KenshotError, SetupError, UnavailableError
 from kenshot.stores.sqlite_file import WRITE_COUNTER, SqliteFile
 from kenshot.stores.store import (
+    CHANGE_WEIGHT,
     FORMAT_VERSION,
     LOG_LENGTH,
     Change,
     Episode,
     Key,
+    PastChange,
     PastQuery,
     Staged,
     Update,
     check_format,
+    parse_changes,
     parse_entries,
     parse_episode,
     parse_history,
@@ -53,7 +57,19 @@ _MIGRATIONS = {
         "DELETE FROM prepared",
         *WRITE_COUNTER,
     ),
-    3: (),  # Only its records are new, and the number keeps older releases from them.
+    # A change's position is the weight of it and all before it. What it holds has the same.
+    3: (
+        f"""CREATE TABLE changes ({_OF_EPISODE}, position INTEGER, id TEXT, made_at REAL,
+            idempotency_key TEXT, record TEXT, reversal TEXT, answer TEXT,
+            PRIMARY KEY (episode, position))""",
+        "CREATE INDEX changes_by_id ON changes (episode, id)",
+        "CREATE INDEX changes_by_key ON changes (episode, idempotency_key)",
+        "CREATE INDEX changes_by_time ON changes (made_at)",
+        f"CREATE TABLE held_copies ({_OF_COPY} PRIMARY KEY, episode TEXT, position INTEGER)",
+        "CREATE INDEX held_copies_by_position ON held_copies (episode, position)",
+        f"""CREATE TABLE held_history ({_OF_EPISODE}, position INTEGER, id TEXT, record TEXT,
+            copy BLOB, PRIMARY KEY (episode, id))""",
+    ),
 }
 _LISTED = "(SELECT value FROM json_each(?))"
 _VERSION = "SELECT version FROM episodes WHERE key = ?"
@@ -247,9 +263,32 @@ class SqliteStore:
 
         return await self._database.write(write)
 
-    async def remove_history(self, key: Key, ids: Sequence[str]) -> int:
-        query = f"DELETE FROM history WHERE episode = ? AND id IN {_LISTED}"
-        return await self._change(query, str(key), _json(ids))
+    async def changes(self, key: Key) -> list[PastChange]:
+        query = "SELECT record FROM changes WHERE episode = ? ORDER BY position DESC"
+        return await self._database.read(
+            lambda db: parse_changes(key, _column(db, query, str(key)))
+        )
+
+    async def reversals(self, key: Key, change_ids: Sequence[str]) -> list[str | None]:
+        query = """SELECT (SELECT reversal FROM changes WHERE episode = ? AND id = listed.value)
+                   FROM json_each(?) AS listed ORDER BY listed.key"""
+        return await self._select(query, str(key), _json(change_ids))
+
+    async def answer(self, key: Key, idempotency_key: str) -> str | None:
+        query = "SELECT answer FROM changes WHERE episode = ? AND idempotency_key = ?"
+        return next(iter(await self._select(query, str(key), idempotency_key)), None)
+
+    async def forget_changes(self, key: Key) -> None:
+        await self._database.write(lambda db: _forget_changes(db, str(key), math.inf))
+
+    async def forget_changes_older(self, before: float) -> None:
+        def write(db: Connection) -> None:
+            query = """SELECT episode, max(position) FROM changes INDEXED BY changes_by_time
+                       WHERE made_at < ? GROUP BY episode"""
+            for key, position in db.execute(query, (before,)).fetchall():
+                _forget_changes(db, key, position)
+
+        await self._database.write(write)
 
     async def _select(self, query: str, *values: object) -> list[Any]:
         return await self._database.read(lambda db: _column(db, query, *values))
@@ -275,9 +314,11 @@ def _migrate(db: Connection) -> None:
 
 def _commit(db: Connection, key: str, change: Change) -> bool:
     episode, adopted = change.episode, _json(change.adopted_copies)
-    staged = _column(db, f"SELECT copy FROM staged WHERE copy IN {_LISTED}", adopted)
+    query = f"""SELECT copy FROM staged WHERE copy IN {_LISTED}
+                UNION SELECT copy FROM held_copies WHERE copy IN {_LISTED}"""
+    adoptable = _column(db, query, adopted, adopted)
     version = next(iter(_column(db, _VERSION, key)), None)
-    if version != change.previous or len(staged) != len(change.adopted_copies):
+    if version != change.previous or len(adoptable) != len(change.adopted_copies):
         return False
     if change.history_from and not _column(db, _VERSION, str(change.history_from)):
         return False
@@ -301,8 +342,9 @@ def _commit(db: Connection, key: str, change: Change) -> bool:
         "INSERT OR REPLACE INTO supports VALUES (?, ?, ?)",
         ((key, each.slot, each.to_json()) for each in change.put),
     )
-    db.execute(f"DELETE FROM staged WHERE copy IN {_LISTED}", (adopted,))
-    db.execute(f"DELETE FROM copies WHERE id IN {_LISTED}", (_json(change.released_copies),))
+    for table in "staged", "held_copies":
+        db.execute(f"DELETE FROM {table} WHERE copy IN {_LISTED}", (adopted,))
+    _keep_change(db, key, change)
     if change.alters_content:
         db.execute("DELETE FROM prepared WHERE episode = ?", (key,))
     _cut_history(db, key, episode.keep_queries)
@@ -314,6 +356,39 @@ def _commit(db: Connection, key: str, change: Change) -> bool:
         (key, LOG_LENGTH if entry else 0),
     )
     return True
+
+
+def _keep_change(db: Connection, key: str, change: Change) -> None:
+    kept, last = change.kept, "SELECT coalesce(max(position), 0) FROM changes WHERE episode = ?"
+    position = _column(db, last, key)[0] + (kept.weight if kept else 0)
+    db.execute(
+        f"INSERT INTO held_copies SELECT id, episode, ? FROM copies WHERE id IN {_LISTED}",
+        (position, _json(change.released_copies)),
+    )
+    listed = f"WHERE episode = ? AND id IN {_LISTED}"
+    restored, removed = (key, _json(change.restored_queries)), (key, _json(change.removed_queries))
+    query = f"INSERT INTO history SELECT episode, id, record, copy FROM held_history {listed}"
+    db.execute(query, restored)
+    db.execute(f"DELETE FROM held_history {listed}", restored)
+    query = f"INSERT INTO held_history SELECT episode, ?, id, record, copy FROM history {listed}"
+    db.execute(query, (position, *removed))
+    db.execute(f"DELETE FROM history {listed}", removed)
+    if kept:
+        record = kept.record
+        row = record.id, record.made_at, kept.idempotency_key, record.to_json()
+        query = "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+        db.execute(query, (key, position, *row, kept.reversal, kept.answer))
+    _forget_changes(db, key, position - CHANGE_WEIGHT - 1 if kept else position)
+
+
+def _forget_changes(db: Connection, key: str, last_position: float) -> None:
+    up_to = "WHERE episode = ? AND position <= ?"
+    for query in (
+        f"DELETE FROM copies WHERE id IN (SELECT copy FROM held_copies {up_to})",
+        f"DELETE FROM held_history {up_to}",
+        f"DELETE FROM changes {up_to}",
+    ):
+        db.execute(query, (key, last_position))
 
 
 def _cut_history(db: Connection, key: str, length: int) -> None:

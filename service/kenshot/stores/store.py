@@ -24,6 +24,8 @@ FORMAT_VERSION = 3
 COPIES_AT_ONCE = 32
 # Far longer than the largest enrolment or restore takes.
 ABANDONED_AFTER_SECONDS = 24 * 3600
+# An episode's change is kept for so long, or until those after it weigh more than this.
+CHANGE_SECONDS, CHANGE_WEIGHT = 3600, 5000
 # Letters of either case, digits, and three signs: safe in a URL, a Redis key and a file name.
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$"
 
@@ -229,6 +231,33 @@ def parse_history(key: Key, records: Iterable[str | bytes]) -> list[PastQuery]:
 
 
 @dataclass(frozen=True)
+class PastChange(_Record):
+    """What the list of an episode's changes says of one."""
+
+    id: str
+    made_at: float
+    action: str
+    summary: str
+    labels: list[str]
+    undoes: str | None
+
+
+def parse_changes(key: Key, records: Iterable[str | bytes]) -> list[PastChange]:
+    return [_parse(key, record, PastChange) for record in records]
+
+
+class KeptChange(NamedTuple):
+    """What is kept of a write, so that it can be undone, or answered again."""
+
+    record: PastChange
+    reversal: str
+    weight: int
+    """The room that it takes with all that it holds, in pictures."""
+    idempotency_key: str | None = None
+    answer: str | None = None
+
+
+@dataclass(frozen=True)
 class Change:
     """One write, which holds only if the episode is still at `previous`."""
 
@@ -239,12 +268,20 @@ class Change:
     removed: Sequence[str] = ()
     """Slots."""
     adopted_copies: Sequence[str] = ()
-    """Staged so far, and all of them must still be."""
+    """Staged or held so far, and all of them must still be."""
     released_copies: Sequence[str] = ()
     clears: bool = False
     """Whether all entries and their copies go first, even those that cannot be read."""
     history_from: Key | None = None
     """An episode that must exist, and gives up its history to take the place of this one's."""
+    removed_queries: Sequence[str] = ()
+    restored_queries: Sequence[str] = ()
+    """Those of them that are held go back into the history."""
+    kept: KeptChange | None = None
+    """It holds the released copies and removed queries until it is forgotten.
+
+    Without it they go at once, and so do all earlier changes, which could no longer be judged.
+    """
 
     @property
     def alters_content(self) -> bool:
@@ -316,6 +353,9 @@ class Snapshot:
     def metadata_length(self) -> int:
         return sum(len(record.metadata or "") for record in self.label_records.values())
 
+    def entry(self, slot: str) -> Entry | None:
+        return self.members.get(slot) or self.label_records.get(slot)
+
     def label_record(self, label: str) -> LabelRecord:
         """A blank one, if nothing has been said of the label."""
         return self.label_records.get(label_slot(label)) or LabelRecord(label)
@@ -370,7 +410,7 @@ class Snapshot:
     ) -> Change:
         """The write that would put those entries, empty those slots, and alter those settings."""
         touched = {*(entry.slot for entry in put), *removed}
-        old = [e for slot in touched if (e := self.members.get(slot, self.label_records.get(slot)))]
+        old = [entry for slot in touched if (entry := self.entry(slot))]
         recorded = {r.label for slot, r in self.label_records.items() if slot not in touched}
         recorded.update(entry.label for entry in put if isinstance(entry, LabelRecord))
         labels = Counter(dict.fromkeys(recorded, 0) | dict(self.episode.labels))
@@ -514,8 +554,19 @@ class Store(Protocol):
     ) -> bool:
         """With their copies, and cut to `keep_queries`. False if the episode has moved on."""
 
-    async def remove_history(self, key: Key, ids: Sequence[str]) -> int:
-        """Returns how many of them it had."""
+    async def changes(self, key: Key) -> list[PastChange]:
+        """Those that are kept, the newest first. None is missing between them."""
+
+    async def reversals(self, key: Key, change_ids: Sequence[str]) -> list[str | None]: ...
+
+    async def answer(self, key: Key, idempotency_key: str) -> str | None:
+        """That of the kept change which had this key."""
+
+    async def forget_changes(self, key: Key) -> None:
+        """With all that they hold."""
+
+    async def forget_changes_older(self, before: float) -> None:
+        """Of every episode."""
 
 
 async def add_to_history(

@@ -7,7 +7,15 @@ from typing import Self
 from pydantic import Field
 
 from kenshot.errors import BadPictureError, InvalidError
-from kenshot.schema import MAX_LABEL_LENGTH, Metadata, Output, ScorerName, Skipped, Threshold
+from kenshot.schema import (
+    MAX_LABEL_LENGTH,
+    Metadata,
+    Output,
+    ScorerName,
+    Skipped,
+    Threshold,
+    Version,
+)
 
 UNKNOWN = "unknown"
 DEFAULT_THRESHOLD = 0.5
@@ -135,6 +143,7 @@ class Answers(Output):
     threshold: Threshold
     scorer: ScorerName
     model: str = Field(examples=["dinov2-siglip2"])
+    version: Version
     results: list[Result]
     """In the order sent."""
     skipped: Skipped

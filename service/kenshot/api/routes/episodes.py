@@ -4,14 +4,16 @@ import tempfile
 from collections.abc import AsyncIterator
 from typing import IO, Annotated
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from kenshot.api.bodies import JsonBody
+from kenshot.api.conditions import CREATES, DELETES, WRITES, name_version
 from kenshot.api.dependencies import (
     Anyone,
     Cursor,
+    EpisodeId,
     EpisodeKey,
     Limit,
     OwnEpisodeKey,
@@ -22,34 +24,53 @@ from kenshot.api.openapi import errors, file_response
 from kenshot.api.parsers import Id, LabelledPictures
 from kenshot.api.slots import long_work
 from kenshot.api.uploads import EnrolmentOptions, Upload, uploaded
+from kenshot.episodes.exports import Index
 from kenshot.episodes.labels import LabelWrites, described_by_name
-from kenshot.episodes.options import EpisodeSettings, completed
-from kenshot.episodes.results import CreatedEpisode, EpisodeInfo, EpisodePage
+from kenshot.episodes.options import EpisodeOptions, EpisodeSettings, completed
+from kenshot.episodes.results import (
+    CreatedEpisode,
+    EpisodeInfo,
+    EpisodePage,
+    ReplacedEpisode,
+    WrittenEpisode,
+)
+from kenshot.images.picture import Picture
 from kenshot.schema import Label
+from kenshot.stores.store import Key
 
 router = APIRouter(prefix="/v1/episodes", tags=["episodes"])
 
 
-class NewEpisode(EnrolmentOptions, EpisodeSettings):
-    """An episode to make, with its first supports."""
+class Replacement(EnrolmentOptions, EpisodeSettings):
+    """What an episode is to be. Settings that neither this nor an export states stay."""
 
-    id: Id | None = None
-    """By default an export keeps its own id if that is free, and otherwise one is made up."""
     words: list[Label] = Field([], max_length=10_000, fail_fast=True, examples=[["cat", "pizza"]])
     """Labels that their own text describes, and so need no support. It can be repeated."""
     supports: LabelledPictures = []
 
 
-@router.post("", status_code=201, responses=errors(409, 507))
+class NewEpisode(Replacement):
+    """An episode to make, with its first supports."""
+
+    id: Id | None = None
+    """By default an export keeps its own id if that is free, and otherwise one is made up."""
+
+
+def _contents(
+    upload: Upload[NewEpisode] | Upload[Replacement],
+) -> tuple[EpisodeOptions, list[Picture], Index | None, LabelWrites]:
+    options = upload.options
+    labels = LabelWrites(described_by_name(options.words) + upload.labels, options.describe_by_name)
+    return options.stated(), completed(upload.received, options.label, None), upload.export, labels
+
+
+@router.post("", status_code=201, dependencies=CREATES, responses=errors(409, 507))
 async def create_episode(
     caller: Owner, upload: Annotated[Upload[NewEpisode], uploaded(NewEpisode)], service: Service
 ) -> CreatedEpisode:
     """Make an episode: empty, from labelled pictures or words, or from an export."""
-    options = upload.options
-    pictures = completed(upload.received, options.label, None)
-    labels = LabelWrites(described_by_name(options.words) + upload.labels, options.describe_by_name)
     created = await service.enrolment.create(
-        caller.namespace, options.id, options.stated(), pictures, upload.export, labels
+        caller.namespace, upload.options.id, *_contents(upload)
     )
     created.skipped = upload.skipped
     return created
@@ -64,24 +85,51 @@ async def list_episodes(
 
 
 @router.get("/{episode_id}", responses=errors(404))
-async def get_episode(key: EpisodeKey, service: Service) -> EpisodeInfo:
+async def get_episode(key: EpisodeKey, service: Service, response: Response) -> EpisodeInfo:
     """Show an episode's labels and settings."""
-    return await service.catalogue.episode(key)
+    episode = await service.catalogue.episode(key)
+    name_version(response, episode.version)
+    return episode
 
 
-@router.patch("/{episode_id}", responses=errors(404, 409, 507))
+@router.put(
+    "/{episode_id}",
+    dependencies=WRITES,
+    responses={201: {"model": ReplacedEpisode, "description": "There was no such episode."}}
+    | errors(404, 409, 507),
+)
+async def replace_episode(
+    caller: Owner,
+    episode_id: EpisodeId,
+    upload: Annotated[Upload[Replacement], uploaded(Replacement)],
+    service: Service,
+    response: Response,
+) -> ReplacedEpisode:
+    """Make an episode what is sent, at one stroke. Only new pictures are encoded.
+
+    An export replaces all but its history. Anything else replaces its labels and supports.
+    """
+    replaced = await service.enrolment.replace(
+        Key(caller.namespace, episode_id), *_contents(upload)
+    )
+    replaced.skipped = upload.skipped
+    response.status_code = 201 if replaced.created else 200
+    return replaced
+
+
+@router.patch("/{episode_id}", dependencies=WRITES, responses=errors(404, 409, 507))
 async def update_episode(
     key: OwnEpisodeKey,
     settings: Annotated[EpisodeSettings, Depends(JsonBody(EpisodeSettings))],
     service: Service,
-) -> EpisodeInfo:
-    """Change an episode's settings. Its crop can change only while it has no supports."""
+) -> WrittenEpisode:
+    """Change an episode's settings. Its crop can change only while it has no pictures."""
     return await service.catalogue.update(key, settings.stated())
 
 
-@router.delete("/{episode_id}", status_code=204, responses=errors(404, 507))
+@router.delete("/{episode_id}", status_code=204, dependencies=DELETES, responses=errors(404, 507))
 async def delete_episode(key: OwnEpisodeKey, service: Service) -> None:
-    """Delete an episode and its supports."""
+    """Delete an episode with all that it has. This cannot be undone."""
     await service.catalogue.delete(key)
 
 

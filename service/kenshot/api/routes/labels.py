@@ -7,11 +7,12 @@ from fastapi import APIRouter, Depends, Query
 from pydantic import Field
 
 from kenshot.api.bodies import JsonBody
+from kenshot.api.conditions import WRITES
 from kenshot.api.dependencies import Addressed, Cursor, EpisodeKey, Limit, OwnEpisodeKey, Service
 from kenshot.api.openapi import errors
 from kenshot.api.routes.supports import LabelBody
 from kenshot.episodes.labels import LabelSettings, checked
-from kenshot.episodes.results import EpisodeInfo, LabelPage, WrittenLabels
+from kenshot.episodes.results import LabelPage, WrittenEpisode, WrittenLabels
 from kenshot.schema import Input
 
 # Generated clients are grouped by tag, so programs look for these routes under this one.
@@ -40,7 +41,7 @@ async def list_labels(
     return await service.catalogue.labels(key, cursor, limit)
 
 
-@router.post("/labels", responses=errors(409, 507))
+@router.post("/labels", dependencies=WRITES, responses=errors(409, 507))
 async def write_labels(
     key: OwnEpisodeKey,
     episode: Addressed,
@@ -52,15 +53,15 @@ async def write_labels(
     return await service.enrolment.write_labels(key, updates, episode)
 
 
-@router.patch("/labels", responses=errors(507))
+@router.patch("/labels", dependencies=WRITES, responses=errors(507))
 async def rename_label(
     key: OwnEpisodeKey, label: PresentLabel, body: LabelBody, service: Service
-) -> EpisodeInfo:
+) -> WrittenEpisode:
     """Rename a label, or merge it into one that the episode has already."""
     return await service.catalogue.rename_label(key, label, body.label)
 
 
-@router.delete("/labels", status_code=204, responses=errors(507))
+@router.delete("/labels", status_code=204, dependencies=WRITES, responses=errors(507))
 async def remove_label(key: OwnEpisodeKey, label: PresentLabel, service: Service) -> None:
-    """Remove a label, with its supports and all that was written of it."""
+    """Remove a label, with its supports and what was written of it. Validation pictures stay."""
     await service.catalogue.remove_label(key, label)

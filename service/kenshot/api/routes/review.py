@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
+from kenshot.api.conditions import WRITES
 from kenshot.api.dependencies import Addressed, Anyone, EpisodeKey, Service
 from kenshot.api.openapi import errors
 from kenshot.api.parsers import LabelledPictures
@@ -48,7 +49,7 @@ async def get_report(
         return await service.review.report(key, threshold, scorer)
 
 
-@router.post("/tuning", responses=errors(409, 507))
+@router.post("/tuning", dependencies=WRITES, responses=errors(409, 507))
 async def tune(
     caller: Anyone,
     key: EpisodeKey,

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import BeforeValidator
 
+from kenshot.api.conditions import WRITES
 from kenshot.api.dependencies import (
     Addressed,
     Cursor,
@@ -19,10 +20,16 @@ from kenshot.api.dependencies import (
 from kenshot.api.openapi import errors, picture_response
 from kenshot.api.parsers import QueryPictures
 from kenshot.api.problems import invalid_parameter
-from kenshot.api.routes.supports import LabelBody, image
+from kenshot.api.routes.supports import LabelBody, LabelForManyBody, image
 from kenshot.api.uploads import Upload, ZipOptions, uploaded
 from kenshot.episodes.history import HistoryOrder
-from kenshot.episodes.results import AddedSamples, HistoryPage, SamplePage, Support
+from kenshot.episodes.results import (
+    AddedSamples,
+    HistoryPage,
+    SamplePage,
+    WrittenSupport,
+    WrittenSupports,
+)
 from kenshot.episodes.samples import SampleOrder
 from kenshot.schema import CropText
 
@@ -49,7 +56,7 @@ class NewSamples(ZipOptions):
     images: QueryPictures = []
 
 
-@router.post("/samples", status_code=201, responses=errors(409, 507))
+@router.post("/samples", status_code=201, dependencies=WRITES, responses=errors(409, 507))
 async def add_samples(
     key: OwnEpisodeKey,
     episode: Addressed,
@@ -85,18 +92,26 @@ async def list_samples(
     return await service.samples.page(key, order, cursor, limit, label)
 
 
-@router.patch("/samples/{sample_id}", responses=errors(507))
+@router.patch("/samples/{sample_id}", dependencies=WRITES, responses=errors(507))
 async def label_sample(
     key: OwnEpisodeKey, sample_id: PictureId, body: LabelBody, service: Service
-) -> Support:
+) -> WrittenSupport:
     """Give a sample a label, which makes it a support."""
-    return await service.enrolment.label_sample(key, sample_id, body.label)
+    return (await service.samples.label(key, [sample_id], body.label)).only()
 
 
-@router.delete("/samples/{sample_id}", status_code=204, responses=errors(507))
+@router.patch("/samples", dependencies=WRITES, responses=errors(507))
+async def label_samples(
+    key: OwnEpisodeKey, body: LabelForManyBody, service: Service
+) -> WrittenSupports:
+    """Give many samples one label: all of them, or none if any is missing."""
+    return await service.samples.label(key, body.ids, body.label)
+
+
+@router.delete("/samples/{sample_id}", status_code=204, dependencies=WRITES, responses=errors(507))
 async def remove_sample(key: OwnEpisodeKey, sample_id: PictureId, service: Service) -> None:
     """Remove a sample."""
-    await service.samples.remove(key, sample_id)
+    await service.catalogue.remove_pictures(key, samples=[sample_id])
 
 
 @router.get("/samples/{sample_id}/image", response_class=Response, responses=picture_response())
@@ -122,15 +137,15 @@ async def list_history(
     return await service.history.queries(key, order, cursor, limit, label, since, until)
 
 
-@router.patch("/history/{query_id}", responses=errors(409, 507))
+@router.patch("/history/{query_id}", dependencies=WRITES, responses=errors(409, 507))
 async def label_query(
     key: OwnEpisodeKey, query_id: PictureId, body: LabelBody, service: Service
-) -> Support:
+) -> WrittenSupport:
     """Give a past query a label, which makes it a support and takes it out of the history."""
     return await service.history.label(key, query_id, body.label)
 
 
-@router.delete("/history/{query_id}", status_code=204, responses=errors(507))
+@router.delete("/history/{query_id}", status_code=204, dependencies=WRITES, responses=errors(507))
 async def remove_query(key: OwnEpisodeKey, query_id: PictureId, service: Service) -> None:
     """Remove a query from the history."""
     await service.history.remove(key, query_id)

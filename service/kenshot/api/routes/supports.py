@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from pydantic import Field
 
 from kenshot.api.bodies import JsonBody
+from kenshot.api.conditions import WRITES
 from kenshot.api.dependencies import (
     Addressed,
     Cursor,
@@ -19,11 +20,15 @@ from kenshot.api.openapi import errors, picture_response
 from kenshot.api.parsers import Id, LabelledPictures
 from kenshot.api.uploads import EnrolmentOptions, LabelOptions, Upload, uploaded
 from kenshot.episodes.labels import LabelWrites
-from kenshot.episodes.results import AddedSupports, Support, SupportPage
+from kenshot.episodes.results import AddedSupports, SupportPage, WrittenSupport, WrittenSupports
 from kenshot.images.copies import copy_format
-from kenshot.schema import CropText, Input, Label
+from kenshot.schema import CropText, Input, Label, Written
 
 router = APIRouter(prefix="/v1/episodes/{episode_id}", tags=["supports"], responses=errors(404))
+
+_MAX_IDS_BYTES = 8 << 20
+
+Ids = Annotated[list[Id], Field(fail_fast=True, examples=[["5d41402abc4b2a76b971"]])]
 
 
 class LabelledOptions(LabelOptions):
@@ -49,10 +54,25 @@ class NewLabel(Input):
     label: Label
 
 
+class LabelForMany(NewLabel):
+    """The label to give, and to which pictures."""
+
+    ids: Ids
+
+
+class Removals(Input):
+    """The ids of pictures to remove."""
+
+    supports: Ids = []
+    samples: Ids = []
+    validation: Ids = []
+
+
 LabelBody = Annotated[NewLabel, Depends(JsonBody(NewLabel))]
+LabelForManyBody = Annotated[LabelForMany, Depends(JsonBody(LabelForMany, _MAX_IDS_BYTES))]
 
 
-@router.post("/supports", status_code=201, responses=errors(409, 507))
+@router.post("/supports", status_code=201, dependencies=WRITES, responses=errors(409, 507))
 async def add_supports(
     key: OwnEpisodeKey,
     episode: Addressed,
@@ -83,18 +103,40 @@ async def list_supports(
     return await service.catalogue.supports(key, label, cursor, limit)
 
 
-@router.patch("/supports/{support_id}", responses=errors(507))
+@router.patch("/supports/{support_id}", dependencies=WRITES, responses=errors(507))
 async def relabel_support(
     key: OwnEpisodeKey, support_id: PictureId, body: LabelBody, service: Service
-) -> Support:
+) -> WrittenSupport:
     """Give a support another label. It keeps its id."""
-    return await service.catalogue.relabel(key, support_id, body.label)
+    return (await service.catalogue.relabel(key, [support_id], body.label)).only()
 
 
-@router.delete("/supports/{support_id}", status_code=204, responses=errors(507))
+@router.patch("/supports", dependencies=WRITES, responses=errors(507))
+async def relabel_supports(
+    key: OwnEpisodeKey, body: LabelForManyBody, service: Service
+) -> WrittenSupports:
+    """Give many supports one label: all of them, or none if any is missing."""
+    return await service.catalogue.relabel(key, body.ids, body.label)
+
+
+@router.delete(
+    "/supports/{support_id}", status_code=204, dependencies=WRITES, responses=errors(507)
+)
 async def remove_support(key: OwnEpisodeKey, support_id: PictureId, service: Service) -> None:
     """Remove a support."""
-    await service.catalogue.remove_support(key, support_id)
+    await service.catalogue.remove_pictures(key, [support_id])
+
+
+@router.post("/removals", dependencies=WRITES, responses=errors(507))
+async def remove_pictures(
+    key: OwnEpisodeKey,
+    body: Annotated[Removals, Depends(JsonBody(Removals, _MAX_IDS_BYTES))],
+    service: Service,
+) -> Written:
+    """Remove many pictures in one change: all of them, or none if any is missing."""
+    return await service.catalogue.remove_pictures(
+        key, body.supports, body.samples, body.validation
+    )
 
 
 @router.get("/supports/{support_id}/image", response_class=Response, responses=picture_response())

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from kenshot.api.conditions import WRITES
 from kenshot.api.dependencies import (
     Addressed,
     Cursor,
@@ -28,7 +29,7 @@ class NewValidation(LabelledOptions):
     images: LabelledPictures = []
 
 
-@router.post("/validation", status_code=201, responses=errors(409, 507))
+@router.post("/validation", status_code=201, dependencies=WRITES, responses=errors(409, 507))
 async def add_validation(
     key: OwnEpisodeKey,
     episode: Addressed,
@@ -57,10 +58,12 @@ async def list_validation(
     return await service.catalogue.validation(key, label, cursor, limit)
 
 
-@router.delete("/validation/{picture_id}", status_code=204, responses=errors(507))
+@router.delete(
+    "/validation/{picture_id}", status_code=204, dependencies=WRITES, responses=errors(507)
+)
 async def remove_validation(key: OwnEpisodeKey, picture_id: PictureId, service: Service) -> None:
     """Remove a validation picture."""
-    await service.catalogue.remove_validation(key, picture_id)
+    await service.catalogue.remove_pictures(key, validation=[picture_id])
 
 
 @router.get("/validation/{picture_id}/image", response_class=Response, responses=picture_response())
