@@ -130,11 +130,11 @@ class Classification:
         return answer, encoding
 
     async def _score(self, key: Key, kind: _Kind, encoding: Encoding) -> Answer | None:
-        if not self._model.scorer(scorer := kind.episode.scorer).aligns:
+        if not self._model.aligns(kind.episode, kind.stage):
             return await self._scoring.submit(kind, encoding)
 
         async def align(snapshot: Snapshot) -> Answer | None:
-            current = await self._prepared.get(key, snapshot.episode, scorer)
+            current = await self._prepared.get(key, snapshot.episode, kind.episode.scorer)
 
             async def patches(support_id: str, size: int) -> Floats:
                 if support_id not in snapshot.supports:

@@ -17,7 +17,6 @@ from kenshot.episodes.descriptions import Descriptions
 from kenshot.episodes.repository import Cache, Repository
 from kenshot.errors import BadPictureError, KenshotError, NotFoundError, StoreFullError
 from kenshot.images.picture import Picture
-from kenshot.images.views import View
 from kenshot.runtime.encoder import Encoder
 from kenshot.runtime.encoding import Encoding, Floats
 from kenshot.runtime.spec import EncoderSpec
@@ -82,8 +81,7 @@ class Features:
         return patches
 
     async def patches_of(self, picture: Picture, size: int, urgent: bool = True) -> Floats:
-        encoding = await self._encoder.encode(picture, None, View(size), True, urgent)
-        return encoding.patches.copy()  # Apart from its batch.
+        return await self._encoder.patches(picture, size, urgent)
 
     def reader(
         self, items: Sequence[T], read: Callable[[T, int], Awaitable[Floats]]
