@@ -7,6 +7,7 @@ from platformdirs import user_cache_path, user_data_path
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from kenshot.addresses import Prefix
 from kenshot.errors import SetupError
 from kenshot.images.picture import MAX_PICTURE_BYTES, MAX_PIXELS, PICTURE_SECONDS
 from kenshot.runtime.feature_cache import FEATURE_CACHE_BYTES
@@ -22,6 +23,10 @@ def _split(value: str | list[str]) -> list[str]:
 Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
+def _prefixes(value: str | list[str]) -> list[Prefix]:
+    return [Prefix.parse(text) for text in _split(value) if text]
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="KENSHOT_", env_ignore_empty=True, frozen=True)
 
@@ -35,6 +40,7 @@ class Settings(BaseSettings):
     allow_anonymous: bool = False
     allowed_hosts: Names = []
     cors_origins: Names = []
+    fetch_from: Annotated[list[Prefix], NoDecode, BeforeValidator(_prefixes)] = []
 
     data_dir: Path = user_data_path("kenshot")
     redis_url: SecretStr | None = None
@@ -58,6 +64,7 @@ class Settings(BaseSettings):
     max_samples: PositiveInt = 5000
     max_uploads: PositiveInt = 256
     upload_seconds: PositiveFloat = 3600
+    fetch_seconds: PositiveFloat = 30
     picture_seconds: PositiveFloat = PICTURE_SECONDS
 
     @classmethod

@@ -4,13 +4,16 @@ import base64
 import contextlib
 import re
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated, Any, Self
 from urllib.parse import unquote
 
-from pydantic import BaseModel, FailFast, Field
+from pydantic import BaseModel, FailFast, Field, model_validator
+from pydantic_core import PydanticCustomError
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
+from kenshot.api.fetching import Fetcher
 from kenshot.api.problems import ID_RULE, invalid_parameter, too_many_files, validating
 from kenshot.api.slots import Slot
 from kenshot.episodes.options import parse_crop
@@ -23,12 +26,13 @@ from kenshot.stores.store import ID_PATTERN
 
 Id = Annotated[str, Field(pattern=ID_PATTERN, description=ID_RULE, examples=["pets"])]
 FileName = Annotated[str, Field(max_length=4096)]
+IMAGE_EXAMPLE = "data:image/jpeg;base64,/9j/4AAQSkZJRg…"
 
 # Up to these, a body is parsed on the event loop, as that is quicker than calling a thread.
 _INLINE_JSON_BYTES, _INLINE_PARTS = 1 << 18, 16
 # JSON has to be whole in memory, so the largest bodies take turns in one thread.
 _LARGE_JSON_BYTES, _LARGE_JSON_THREAD = 16 << 20, ThreadPoolExecutor(1)
-_MAX_TEXT_BYTES = 4096
+_MAX_TEXT_BYTES, _MAX_URL_LENGTH = 4096, 8192
 _OTHER_FIELDS = 32
 _LISTED_FIELD = re.compile(r"(images|labels|words)\[\d*\]")
 _EXTENDED_NAME = re.compile(rb"(?i)filename\*=utf-8'[\w-]*'([^\s;]+)")
@@ -36,9 +40,17 @@ _QUOTED = re.compile(rb'"(?:\\.|[^"\\])*"')
 
 
 class SentPicture(Input):
-    image: str = Field(examples=["data:image/jpeg;base64,/9j/4AAQSkZJRg…"])
-    """The file in base64, or as a data URL."""
+    image: str | None = Field(None, examples=[IMAGE_EXAMPLE])
+    """The file in base64, or as a data URL. Give this or `url`."""
+    url: str | None = Field(None, max_length=_MAX_URL_LENGTH)
+    """Where to fetch the file from, under a prefix that the service's KENSHOT_FETCH_FROM lists."""
     crop: CropText | None = None
+
+    @model_validator(mode="after")
+    def _require_one_source(self) -> Self:
+        if (self.image is None) == (self.url is None):
+            raise PydanticCustomError("one_source", "Give either `image` or `url`")
+        return self
 
 
 class QueryPicture(SentPicture):
@@ -91,6 +103,8 @@ class JsonParser(Parser):
         super().__init__(slot)
         self._schema = schema
         self._list_name = list_name
+        self._addresses: dict[int, str] = {}
+        """By their place among the files."""
         self._limit = min((self._settings.max_json_bytes, "KENSHOT_MAX_JSON_BYTES"), self._limit)
 
     async def parse(self) -> None:
@@ -104,6 +118,17 @@ class JsonParser(Parser):
         else:
             thread = _LARGE_JSON_THREAD if body.size > _LARGE_JSON_BYTES else None
             await self._slot.in_thread(self._decode, thread)
+        if self._addresses:
+            await self._fetch()
+
+    async def _fetch(self) -> None:
+        fetched = await Fetcher(self._slot).fetch_all(list(self._addresses.values()))
+        for place, file in zip(self._addresses, fetched, strict=True):
+            picture, nothing = self.files[place]
+            if isinstance(file, BadPictureError):
+                self.files[place] = picture.spoilt(file), nothing
+            else:
+                self.files[place] = replace(picture, size=file.size, read=file.read), file
 
     def _decode(self) -> None:
         text, limit = self._spool.since(0).read() or b"{}", self._settings.max_files
@@ -123,11 +148,13 @@ class JsonParser(Parser):
 
     def _add(self, sent: QueryPicture | LabelledPicture, place: str) -> None:
         label, file = (sent.label, sent.file) if isinstance(sent, LabelledPicture) else (None, None)
-        data, crop = _from_base64(sent.image), parse_crop(sent.crop)
+        if sent.url is not None:
+            self._addresses[len(self.files)] = sent.url
+        data, crop = _from_base64(sent.image or ""), parse_crop(sent.crop)
         span = self._spool.append(data or b"")
         picture = Picture(file or place, span.size, span.read, label, sent.id, crop, bool(file))
         if data is None:
-            fault = "`image` is not base64 or a data URL. Kenshot fetches no URLs."
+            fault = "`image` is not base64 or a data URL. An address goes in `url`."
             picture = picture.spoilt(BadPictureError("invalid_base64", fault))
         self._add_file(picture, span)
 

@@ -20,6 +20,7 @@ from kenshot.api.connections import (
     Connection,
     allow_many_connections,
 )
+from kenshot.api.fetching import open_transport
 from kenshot.episodes.service import Service
 from kenshot.errors import SetupError
 from kenshot.settings import Settings
@@ -60,8 +61,8 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=settings.shutdown_seconds,
     )
-    async with Service.open(settings) as service:
-        app.state.service = service
+    async with Service.open(settings) as service, open_transport() as transport:
+        app.state.service, app.state.transport = service, transport
         torch.set_num_threads(1)  # The cores are the workers'.
         sys.setswitchinterval(_THREAD_TURN_SECONDS)
         app.openapi()  # Or the first request with an option would wait for it.

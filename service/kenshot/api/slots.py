@@ -28,6 +28,7 @@ _ROOMY_UPLOADS, _ROOMY_BYTES = 16, 12 << 20
 _GIVE_WAY_LAG_SECONDS = 5
 # A file costs memory until it is answered, so a key may not fill every slot with the most.
 _FULL_REQUESTS_A_KEY, _FILES_A_SLOT = 2, 64
+FETCHES_A_KEY = 16
 
 
 @dataclass
@@ -37,6 +38,7 @@ class _Share:
     slots: list["Slot"] = field(default_factory=list)
     """The oldest first."""
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    fetching: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(FETCHES_A_KEY))
 
 
 @dataclass(eq=False)
@@ -49,6 +51,11 @@ class Slot:
     work: Interruptible
     _share: _Share
     files: int = 0
+
+    @property
+    def fetching(self) -> asyncio.Semaphore:
+        """Each key has its own, so that a slow host holds up no other key's pictures."""
+        return self._share.fetching
 
     def add_files(self, count: int) -> None:
         self.files += count

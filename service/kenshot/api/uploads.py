@@ -14,12 +14,18 @@ from kenshot.api.bodies import while_connected
 from kenshot.api.openapi import (
     BINARY,
     body_errors,
-    least_example,
     query_parameters,
     reference,
     start_blank,
 )
-from kenshot.api.parsers import BareParser, FormParser, JsonParser, LabelledPicture, Parser
+from kenshot.api.parsers import (
+    IMAGE_EXAMPLE,
+    BareParser,
+    FormParser,
+    JsonParser,
+    LabelledPicture,
+    Parser,
+)
 from kenshot.api.problems import invalid_parameter, unknown_parameter, validating
 from kenshot.api.slots import Slot
 from kenshot.episodes.exports import Index
@@ -117,7 +123,7 @@ class _Reader(Generic[Options]):
         self._lists = [x for x in self._names if get_origin(fields[x].annotation) is list]
         repeated = ["labels"] * self._takes_labels + self._lists
         encoding = {name: {"style": "form", "explode": True} for name in repeated}
-        picture = least_example(LabelledPicture) | ({"label": "cat"} if self._takes_labels else {})
+        picture = {"image": IMAGE_EXAMPLE} | ({"label": "cat"} if self._takes_labels else {})
         content = {
             # JSON comes first because some generators read no further.
             "application/json": {

@@ -11,6 +11,8 @@ from typing import Any
 
 from kenshot.errors import StoreFullError
 
+_PIECE_BYTES = 1 << 20
+
 
 @contextlib.contextmanager
 def temporary_space() -> Iterator[None]:
@@ -43,6 +45,13 @@ class Spool:
             self._file.flush()
             self.size += len(data)
             return self.since(self.size - len(data))
+
+    def extend(self, other: "Spool") -> "Span":
+        """With all of the other. Nothing else may append meanwhile."""
+        start = self.size
+        for offset in range(0, other.size, _PIECE_BYTES):
+            self.append(other.read(offset, _PIECE_BYTES))
+        return self.since(start)
 
     def since(self, start: int) -> "Span":
         return Span(self, start, self.size - start)
