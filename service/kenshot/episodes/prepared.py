@@ -26,6 +26,8 @@ _SETTLE_SECONDS = 1.0
 _MAX_SHARED_BYTES = 64 << 20
 _RELEASE = importlib.metadata.version("kenshot")
 
+_Current = tuple[Episode, PreparedEpisode]
+
 
 @dataclass
 class PreparedCache:
@@ -39,8 +41,12 @@ class PreparedCache:
 
     async def get(self, key: Key, episode: Episode, scorer: str) -> PreparedEpisode:
         """At the episode's version, or at a later one."""
+        return (await self.current(key, episode, scorer))[1]
+
+    async def current(self, key: Key, episode: Episode, scorer: str) -> _Current:
+        """As `get`, with the episode at the version that it is of."""
         if prepared := self._cache.entry(key).prepared_for(episode, scorer):
-            return prepared
+            return episode, prepared
         self._cache.unsettled[key] = time.monotonic()
         # The work goes on without a client that gives up, or its every retry would begin anew.
         return await asyncio.shield(self._bring_up_to_date(key, episode, scorer))
@@ -67,26 +73,27 @@ class PreparedCache:
                 name = self._stored_name(episode, scorer)
                 await self._store.put_prepared(key, episode.version, name, data)
 
-    async def _bring_up_to_date(self, key: Key, episode: Episode, scorer: str) -> PreparedEpisode:
-        async def prepare(snapshot: Snapshot) -> None:
-            if not entry.prepared_for(snapshot.episode, scorer):
+    async def _bring_up_to_date(self, key: Key, episode: Episode, scorer: str) -> _Current:
+        async def prepare(snapshot: Snapshot) -> _Current:
+            if not (prepared := entry.prepared_for(snapshot.episode, scorer)):
                 examples = await self._features.examples(key, snapshot, scorer)
                 work = self._threads.submit(self._model.prepare, scorer, examples)
                 prepared = await asyncio.wrap_future(work)
                 entry.prepared[scorer] = snapshot.episode.content_version, prepared
                 entry.unshared.add(scorer)
+            return snapshot.episode, prepared
 
         entry, device = self._cache.entry(key), self._model.device
         async with entry.preparing:
             if prepared := entry.prepared_for(episode, scorer):
-                return prepared
+                return episode, prepared
             stored = await self._store.prepared(key, self._stored_name(episode, scorer))
             if stored and (prepared := await asyncio.to_thread(_from_stored, stored, device)):
                 entry.prepared[scorer] = episode.content_version, prepared
             else:
-                await self._repository.with_snapshot(key, prepare)
+                episode, prepared = await self._repository.with_snapshot(key, prepare)
             self._cache.keep(key, entry)
-            return entry.prepared[scorer][1]
+            return episode, prepared
 
     def _stored_name(self, episode: Episode, scorer: str) -> str:
         return f"{episode.content_version}:{_RELEASE}:{self._model.digest}:{scorer}"
