@@ -7100,11 +7100,21 @@ components:
       additionalProperties: false
       properties:
         image:
-          description: The file in base64, or as a data URL.
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The file in base64, or as a data URL. Give this or `url`.
           examples:
           - data:image/jpeg;base64,/9j/4AAQSkZJRg…
           title: Image
-          type: string
+        url:
+          anyOf:
+          - maxLength: 8192
+            type: string
+          - type: 'null'
+          description: Where to fetch the file from, under a prefix that the service's KENSHOT_FETCH_FROM
+            lists.
+          title: Url
         crop:
           anyOf:
           - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
@@ -7139,8 +7149,6 @@ components:
           - type: 'null'
           description: A file name to remember it by.
           title: File
-      required:
-      - image
       title: LabelledPicture
       type: object
     ListedFile:
@@ -8337,11 +8345,21 @@ components:
       additionalProperties: false
       properties:
         image:
-          description: The file in base64, or as a data URL.
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The file in base64, or as a data URL. Give this or `url`.
           examples:
           - data:image/jpeg;base64,/9j/4AAQSkZJRg…
           title: Image
-          type: string
+        url:
+          anyOf:
+          - maxLength: 8192
+            type: string
+          - type: 'null'
+          description: Where to fetch the file from, under a prefix that the service's KENSHOT_FETCH_FROM
+            lists.
+          title: Url
         crop:
           anyOf:
           - description: 'A region: `x,y,width,height` in fractions of the upright picture.'
@@ -8359,8 +8377,6 @@ components:
           examples:
           - who.jpg
           title: Id
-      required:
-      - image
       title: QueryPicture
       type: object
     Question:
