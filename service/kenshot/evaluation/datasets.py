@@ -248,8 +248,7 @@ def reading_patches(
 
     @functools.lru_cache(_PATCHES_KEPT)
     def patches(row: int, size: int) -> NDArray[np.float16]:
-        encoding = runner.run(encoder().encode(pictures[row], spec, View(size), patches=True))
-        return encoding.patches.astype(np.float16)
+        return runner.run(encoder().patches(pictures[row], size)).astype(np.float16)
 
     with asyncio.Runner() as runner:
         try:

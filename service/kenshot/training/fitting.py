@@ -61,7 +61,7 @@ class Fitter:
         scenes: Sequence[Photo] = (),
     ) -> None:
         """names: without them it learns nothing of words; scenes: photos of several things each"""
-        check_has_weights(manifest, name)
+        check_is_trainable(manifest, name)
         self._manifest, self._name, self._effort, self._device = manifest, name, effort, device
         pool, spec = Pool(sets, names=names), manifest.scorers[name]
         self._sets = {
@@ -156,6 +156,8 @@ class Fitter:
         train(examiner.method, loss, schedule, title="Fitting the method")
 
 
-def check_has_weights(manifest: Manifest, name: str) -> None:
-    if not build_scorer(manifest, name).has_weights:
-        raise InvalidError("unsupported_scorer", f"The scorer {name!r} has no weights to fit.")
+def check_is_trainable(manifest: Manifest, name: str) -> None:
+    if not build_scorer(manifest, name).is_trainable:
+        raise InvalidError(
+            "unsupported_scorer", f"The scorer {name!r} has no weights to fit to labelled pictures."
+        )

@@ -24,7 +24,7 @@ from kenshot.tagging.model import Model
 from kenshot.tagging.weights import build_scorer, load_scorer, save_scorer
 from kenshot.training.abm import AbmRecipe, train_abm
 from kenshot.training.augmentation import PixelSet
-from kenshot.training.fitting import Effort, Fitter, check_has_weights
+from kenshot.training.fitting import Effort, Fitter, check_is_trainable
 from kenshot.training.resnet import ResNetRecipe, train_resnet
 
 log = logging.getLogger(__name__)
@@ -68,8 +68,8 @@ class Job:
                 f"Choose from {', '.join(manifest.scorers)}.",
             )
         for name in scorers:
-            check_has_weights(manifest, name)
-        fittable = [name for name in manifest.scorers if build_scorer(manifest, name).has_weights]
+            check_is_trainable(manifest, name)
+        fittable = [name for name in manifest.scorers if build_scorer(manifest, name).is_trainable]
         unfitted = [name for name in fittable if not _can_load(manifest, name)]
         scorers = list(dict.fromkeys([*(scorers or fittable[:1]), *unfitted]))
         if not unfitted:
