@@ -67,7 +67,10 @@ class Classification:
             episode, metadata_of = await self._repository.episode_with_metadata(key)
             scorer = scorer_of(episode, self._model) if scorer is None else scorer
             self._model.scorer(scorer)
-            prepared = await self._prepared.get(key, episode, scorer)
+            first_read = episode
+            episode, prepared = await self._prepared.current(key, episode, scorer)
+            if episode.version != first_read.version:  # A write came between.
+                _, metadata_of = await self._repository.episode_with_metadata(key)
         eta = episode.threshold if threshold is None else threshold
         with_copy = keep and episode.keep_queries > 0
 
