@@ -17,9 +17,7 @@ from tests.project.test_deployment import code_blocks
 
 @pytest.mark.usefixtures("text_half")
 @pytest.mark.parametrize("language", ["python", "typescript", "go"])
-def test_a_generated_client_enrols_queries_finds_tunes_explains_describes_and_exports(
-    server, tmp_path, language
-):
+def test_a_generated_client_makes_the_whole_tour(server, tmp_path, language):
     if language == "typescript":
         require("npm", "npm")
     if language == "go":
@@ -37,14 +35,18 @@ def test_a_generated_client_enrols_queries_finds_tunes_explains_describes_and_ex
     )
     assert ended.returncode == 0, ended.stdout + ended.stderr
     assert "Warning" not in ended.stderr
-    enrolled, boat, fish, *found, threshold, why, words = ended.stdout.splitlines()[-8:]
+    enrolled, boat, fish, *found, threshold, why, words, replaced, undone = (
+        ended.stdout.splitlines()[-10:]
+    )
     assert (enrolled, boat, fish) == ("enrolled 15", "boat.jpg is boat", "fish.jpg is unknown")
     sides = {parts[2]: float(parts[-1]) < 0.5 for parts in map(str.split, found)}
     assert sides == {"boat": True, "tree": False}
     assert 0 < float(threshold.split()[1]) < 1
     assert why.endswith("points match a boat")
     assert words == "in words, the best is fish"
-    assert len(zipfile.ZipFile(tmp_path / folder / "drawings.zip").namelist()) == 16
+    assert replaced == "Removed 10 supports, 1 written label."
+    assert undone == "after the undo it has 4 labels"
+    assert len(zipfile.ZipFile(tmp_path / folder / "drawings.zip").namelist()) == 17
 
 
 def test_javas_own_client_is_heard_though_it_offers_http_2(server):

@@ -39,9 +39,17 @@ func encoded(path string) string {
 	return base64.StdEncoding.EncodeToString(data)
 }
 
-func query(name string) kenshot.QueryPicture {
-	picture := kenshot.NewQueryPicture(encoded("../../queries/" + name))
-	picture.SetId(name)
+func query(path string) kenshot.QueryPicture {
+	picture := kenshot.NewQueryPicture()
+	picture.SetImage(encoded(path))
+	picture.SetId(filepath.Base(path))
+	return *picture
+}
+
+func labelled(label, path string) kenshot.LabelledPicture {
+	picture := kenshot.NewLabelledPicture()
+	picture.SetImage(encoded(path))
+	picture.SetLabel(label)
 	return *picture
 }
 
@@ -59,9 +67,7 @@ func main() {
 	check(err)
 	wanted := kenshot.NewNewEpisode()
 	for _, path := range paths {
-		support := kenshot.NewLabelledPicture(encoded(path))
-		support.SetLabel(filepath.Base(filepath.Dir(path)))
-		wanted.Supports = append(wanted.Supports, *support)
+		wanted.Supports = append(wanted.Supports, labelled(filepath.Base(filepath.Dir(path)), path))
 	}
 	episode, _, err := client.EpisodesAPI.CreateEpisode(ctx).NewEpisode(*wanted).Execute()
 	check(err)
@@ -69,7 +75,7 @@ func main() {
 
 	// Query, with an option in the address.
 	queries := kenshot.NewQueries()
-	queries.Images = []kenshot.QueryPicture{query("boat.jpg"), query("fish.jpg")}
+	queries.Images = []kenshot.QueryPicture{query("../../queries/boat.jpg"), query("../../queries/fish.jpg")}
 	answers, _, err := client.QueriesAPI.Classify(ctx, episode.Id).Queries(*queries).TopK(1).Execute()
 	check(err)
 	for _, result := range answers.Results {
@@ -78,7 +84,7 @@ func main() {
 
 	// Find.
 	search := kenshot.NewSearch()
-	search.Images = []kenshot.QueryPicture{*kenshot.NewQueryPicture(encoded("../../scene.jpg"))}
+	search.Images = []kenshot.QueryPicture{query("../../scene.jpg")}
 	detections, _, err := client.QueriesAPI.Detect(ctx, episode.Id).Search(*search).Execute()
 	check(err)
 	for _, found := range detections.Results[0].Objects {
@@ -113,6 +119,30 @@ func main() {
 	answers, _, err = client.QueriesAPI.Classify(ctx, episode.Id).Queries(*queries).Execute()
 	check(err)
 	fmt.Println("in words, the best is", answers.Results[1].Candidates[0].Label)
+
+	// Keep a picture to measure on, unless somebody has changed the episode since that answer.
+	validation := kenshot.NewNewValidation()
+	validation.Images = []kenshot.LabelledPicture{labelled("boat", "../../queries/boat.jpg")}
+	_, _, err = client.TuningAPI.AddValidation(ctx, episode.Id).NewValidation(*validation).IfMatch(answers.Version).Execute()
+	check(err)
+
+	// Replace its labels and supports. With the key, a retry would get the same answer.
+	boats := kenshot.NewReplacement()
+	for _, support := range wanted.Supports {
+		if support.GetLabel() == "boat" {
+			boats.Supports = append(boats.Supports, support)
+		}
+	}
+	replaced, _, err := client.EpisodesAPI.ReplaceEpisode(ctx, episode.Id).Replacement(*boats).IdempotencyKey("only-boats").Execute()
+	check(err)
+	changes, _, err := client.EpisodesAPI.ListChanges(ctx, episode.Id).Execute()
+	check(err)
+	fmt.Println(changes.Items[0].Summary)
+
+	// Take that back.
+	undone, _, err := client.EpisodesAPI.UndoChange(ctx, episode.Id, replaced.GetChange()).Execute()
+	check(err)
+	fmt.Println("after the undo it has", len(undone.Labels), "labels")
 
 	// Export, and clear up.
 	export, _, err := client.EpisodesAPI.ExportEpisode(ctx, episode.Id).Execute()

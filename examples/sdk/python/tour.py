@@ -1,23 +1,33 @@
 import os
 import time
+import uuid
 from base64 import b64encode
 from pathlib import Path
 
 from kenshot_client import AuthenticatedClient
-from kenshot_client.api.episodes import create_episode, delete_episode, export_episode
+from kenshot_client.api.episodes import (
+    create_episode,
+    delete_episode,
+    export_episode,
+    list_changes,
+    replace_episode,
+    undo_change,
+)
 from kenshot_client.api.queries import classify, detect, explain
 from kenshot_client.api.supports import write_labels
-from kenshot_client.api.tuning import tune
+from kenshot_client.api.tuning import add_validation, tune
 from kenshot_client.models import (
     LabelledPicture,
     LabelSettings,
     NewEpisode,
     NewLabels,
+    NewValidation,
     Problem,
     Queries,
     QueriesForm,
     QueryPicture,
     Question,
+    Replacement,
     Search,
     TuningTarget,
 )
@@ -78,8 +88,22 @@ while True:
     time.sleep(int(response.headers["Retry-After"]))
 ok(response.parsed)
 again = Queries(images=[QueryPicture(image=base64(paths[1]))])
-(result,) = ok(classify.sync(episode.id, client=client, body=again)).results
-print("in words, the best is", result.candidates[0].label)
+answers = ok(classify.sync(episode.id, client=client, body=again))
+print("in words, the best is", answers.results[0].candidates[0].label)
+
+# Keep a picture to measure on, unless somebody has changed the episode since that answer.
+check = NewValidation(images=[LabelledPicture(label="boat", image=base64(paths[0]))])
+ok(add_validation.sync(episode.id, client=client, body=check, if_match=answers.version))
+
+# Replace its labels and supports. With the key, a retry would get the same answer.
+boats = Replacement(supports=[each for each in supports if each.label == "boat"])
+key = str(uuid.uuid4())
+replaced = ok(replace_episode.sync(episode.id, client=client, body=boats, idempotency_key=key))
+print(ok(list_changes.sync(episode.id, client=client)).items[0].summary)
+
+# Take that back.
+undone = ok(undo_change.sync(episode.id, replaced.change, client=client))
+print("after the undo it has", len(undone.labels.to_dict()), "labels")
 
 # Export, and clear up.
 export = ok(export_episode.sync(episode.id, client=client))

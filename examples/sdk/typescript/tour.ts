@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import createClient from "openapi-fetch";
@@ -64,6 +65,31 @@ const again = ok(
   await client.POST("/v1/episodes/{episode_id}/queries", { params, body: { images } }),
 );
 console.log("in words, the best is", again.results[1].candidates[0].label);
+
+// Keep a picture to measure on, unless somebody has changed the episode since that answer.
+ok(
+  await client.POST("/v1/episodes/{episode_id}/validation", {
+    params: { ...params, header: { "If-Match": again.version } },
+    body: { images: [{ label: "boat", image: images[0].image }] },
+  }),
+);
+
+// Replace its labels and supports. With the key, a retry would get the same answer.
+const replaced = ok(
+  await client.PUT("/v1/episodes/{episode_id}", {
+    params: { ...params, header: { "Idempotency-Key": randomUUID() } },
+    body: { supports: supports.filter(({ label }) => label === "boat") },
+  }),
+);
+console.log(ok(await client.GET("/v1/episodes/{episode_id}/changes", { params })).items[0].summary);
+
+// Take that back.
+const undone = ok(
+  await client.POST("/v1/episodes/{episode_id}/changes/{change_id}/undo", {
+    params: { path: { ...params.path, change_id: replaced.change! } },
+  }),
+);
+console.log("after the undo it has", Object.keys(undone.labels).length, "labels");
 
 // Export, and clear up.
 const zip = ok(
