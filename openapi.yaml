@@ -4666,8 +4666,7 @@ paths:
       tags:
       - tuning
       summary: Get Report
-      description: Estimate from the supports alone how well the episode works, and what would improve
-        it.
+      description: Say how well the episode works, by its validation pictures if it has any.
       operationId: get_report
       security:
       - apiKey: []
@@ -6708,6 +6707,14 @@ components:
           - type: 'null'
           title: Open Set Error
           description: 'The mean of both kinds of mistake: `unknown_accepted`, and 1 − `known_right`.'
+        open_set_error_low:
+          type: number
+          title: Open Set Error Low
+          description: With `open_set_error_high`, its interval. A kind that was not tried may have any
+            rate.
+        open_set_error_high:
+          type: number
+          title: Open Set Error High
       type: object
       required:
       - threshold
@@ -6715,6 +6722,8 @@ components:
       - known_kept
       - known_right
       - open_set_error
+      - open_set_error_low
+      - open_set_error_high
       title: Expectation
       description: What to expect at one threshold. A rate is null where nothing could be tried.
     Explanation:
@@ -7194,6 +7203,31 @@ components:
       - similarity
       title: Match
       description: A place in the whole query, and the place like it in the support's stored copy.
+    Mistake:
+      properties:
+        validation_id:
+          type: string
+          title: Validation Id
+        label:
+          type: string
+          title: Label
+          description: Its own.
+        answer:
+          type: string
+          title: Answer
+          description: The label that it got, or `unknown`. With `multi_label`, `unknown` if it lacked
+            its tag.
+        unknown_score:
+          type: number
+          title: Unknown Score
+      type: object
+      required:
+      - validation_id
+      - label
+      - answer
+      - unknown_score
+      title: Mistake
+      description: A validation picture that was answered wrongly.
     ModelInfo:
       properties:
         name:
@@ -9015,6 +9049,39 @@ components:
           type: array
           title: Recommendations
           description: The same advice, as data.
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Rate'
+          - type: 'null'
+          description: The share of pictures that are answered wrongly; null if too little could be tried.
+        source:
+          type: string
+          enum:
+          - validation
+          - samples
+          - supports
+          title: Source
+          description: 'What `error` rests on. It is counted on `validation` pictures; otherwise it is
+            estimated,
+
+            from the scores of the `samples` or by leaving out the `supports` in turn.'
+        mistakes:
+          items:
+            $ref: '#/components/schemas/Mistake'
+          type: array
+          title: Mistakes
+          description: 'The validation pictures that were answered wrongly: up to 1,000, the surest first.'
+        validation_labels:
+          items:
+            $ref: '#/components/schemas/ValidationLabel'
+          type: array
+          title: Validation Labels
+          description: How each label of the validation pictures was taken.
+        fixed_view:
+          type: boolean
+          title: Fixed View
+          description: Whether the supports show one view, so that pictures are compared with them in
+            place.
         supports:
           type: integer
           title: Supports
@@ -9030,7 +9097,10 @@ components:
           description: The share of those whose own label came first.
         expectation:
           $ref: '#/components/schemas/Expectation'
-          description: At the threshold asked for, or else the episode's.
+          description: 'At the threshold asked for, or else the episode''s. It is of the validation pictures,
+            and of
+
+            the supports for a kind that those lack.'
         labels:
           items:
             $ref: '#/components/schemas/LabelReport'
@@ -9057,12 +9127,23 @@ components:
           type: array
           title: Curve
           description: The trade-off, at each hundredth of the threshold from 0 to 1.
+        version:
+          type: string
+          title: Version
+          description: Names one state of the episode. It is also the `ETag`, for `If-Match`.
+          examples:
+          - 5f0c2a91d7e34b6a8c1d90ef
       type: object
       required:
       - scorer
       - model
       - advice
       - recommendations
+      - error
+      - source
+      - mistakes
+      - validation_labels
+      - fixed_view
       - supports
       - tested
       - accuracy
@@ -9072,9 +9153,9 @@ components:
       - suspects
       - shared
       - curve
+      - version
       title: Report
-      description: How well an episode works, estimated by leaving out each support and each label in
-        turn.
+      description: How well an episode works, and what would improve it.
     Result:
       properties:
         id:
@@ -9523,12 +9604,30 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Expectation'
           - type: 'null'
+        validation_labels:
+          items:
+            $ref: '#/components/schemas/ValidationLabel'
+          type: array
+          title: Validation Labels
+          description: How each label of the validation pictures was taken.
         skipped:
           items:
             type: string
           type: array
           title: Skipped
           description: A zip's files that are not pictures, and its strays.
+        version:
+          type: string
+          title: Version
+          description: Names one state of the episode. It is also the `ETag`, for `If-Match`.
+          examples:
+          - 5f0c2a91d7e34b6a8c1d90ef
+        change:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Change
+          description: The id by which it can be undone. Null if it altered nothing.
       type: object
       required:
       - scorer
@@ -9539,7 +9638,10 @@ components:
       - enough_data
       - source
       - expectation
+      - validation_labels
       - skipped
+      - version
+      - change
       title: Tuning
       description: A threshold for the target, and what it should bring.
     TuningTarget:
@@ -9617,8 +9719,10 @@ components:
           - type: 'null'
           title: Crop
         images:
-          description: Validation pictures, which are not stored. A label that the episode lacks is a
-            stranger's.
+          description: 'In place of the episode''s validation pictures. They are not stored. A label that
+            the episode
+
+            lacks is a stranger''s.'
           items:
             $ref: '#/components/schemas/LabelledPicture'
           title: Images
@@ -9733,6 +9837,36 @@ components:
           title: Crop
       title: TuningTargetForm
       type: object
+    ValidationLabel:
+      properties:
+        label:
+          type: string
+          title: Label
+        pictures:
+          type: integer
+          title: Pictures
+        taken_as:
+          type: string
+          enum:
+          - known
+          - stranger
+          title: Taken As
+          description: '`stranger` if the episode has no such label, so that the right answer is `unknown`.'
+        resembles:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Resembles
+          description: The episode's label that a stranger's differs from only in case, accents, spaces
+            or signs.
+      type: object
+      required:
+      - label
+      - pictures
+      - taken_as
+      - resembles
+      title: ValidationLabel
+      description: How the validation pictures of one label were taken.
     ValidationPage:
       properties:
         next_cursor:

@@ -27,6 +27,7 @@ from kenshot.episodes.labels import (
 )
 from kenshot.episodes.options import EpisodeSettings, QueryOptions, completed
 from kenshot.episodes.results import ChangeInfo, EpisodeInfo, LabelInfo, Sample, ValidationPicture
+from kenshot.episodes.review import Report, Tuning
 from kenshot.episodes.samples import SampleOrder
 from kenshot.episodes.service import Service
 from kenshot.errors import SetupError
@@ -40,8 +41,7 @@ from kenshot.settings import Settings
 from kenshot.stores.store import Key
 from kenshot.tagging.answers import DEFAULT_TOP_K, Result
 from kenshot.tagging.detections import DEFAULT_MAX_OBJECTS, Detection, DetectionOptions
-from kenshot.tagging.report import Report
-from kenshot.tagging.tuning import Target, Tuning
+from kenshot.tagging.tuning import Target
 
 log = logging.getLogger(__name__)
 

@@ -49,6 +49,31 @@ def test_validation_pictures_decide_and_are_not_stored(api):
     assert len(api.supports(episode)) == 9
 
 
+def test_the_report_and_tuning_use_the_episodes_validation_pictures(api):
+    episode = api.create()
+    pictures = {f"{thing}/7.jpg": jpeg(thing, 7) for thing in (*LABELS, "fish")}
+    pictures |= {"Boat/8.jpg": jpeg("boat", 8), "tree/a support.jpg": jpeg("tree", 1)}
+    api.post(f"{episode}/validation", content=zipped(pictures)).raise_for_status()
+    report = api.get(f"{episode}/report").json()
+    assert report["source"] == "validation"
+    assert report["version"] == api.get(episode).json()["version"]
+    assert (report["error"]["expected"], report["error"]["pictures"]) == (0.2, 5)
+    (stored,) = api.get(f"{episode}/validation?label=Boat").json()["items"]
+    assert [(x["validation_id"], x["answer"]) for x in report["mistakes"]] == [
+        (stored["id"], "boat")
+    ]
+
+    tuning = api.post(f"{episode}/tuning", json={"min_known_kept": 0.9, "apply": True}).json()
+    assert (tuning["source"], tuning["expectation"]["known_kept"]["pictures"]) == ("validation", 3)
+    assert tuning["validation_labels"] == report["validation_labels"]
+    assert "“Boat” is not “boat”" in tuning["advice"][0]
+    api.post(f"{episode}/changes/{tuning['change']}/undo").raise_for_status()
+    assert api.get(episode).json()["threshold"] == 0.5 != tuning["threshold"]
+
+    sent = api.post(f"{episode}/tuning?min_known_kept=0.9&label=tree", content=jpeg("tree", 9))
+    assert [each["label"] for each in sent.json()["validation_labels"]] == ["tree"]
+
+
 def test_an_empty_episode_gets_advice_and_no_threshold(api):
     episode = api.create_empty()
     assert api.get(f"{episode}/report").json()["advice"]

@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from examples.draw import LABELS
 from kenshot.tagging.leave_one_out import MAX_TESTED
 from kenshot.tagging.report import report
-from tests.encoded import MODEL, clusters, drawings, examples
+from kenshot.tagging.validation import Validation
+from tests.encoded import MODEL, as_queries, ask, clusters, drawings, examples
 
 
 def report_on(by_label):
@@ -74,6 +77,67 @@ def test_one_label_has_strangers_only_in_its_counter_examples():
     assert report_on({"own": own}).expectation.unknown_accepted is None
     assert report_on({"own": own, "unknown": other}).expectation.unknown_accepted.pictures == 4
     assert report_on({"unknown": other}).labels == []
+
+
+def test_two_pictures_do_not_promise_that_nothing_goes_wrong():
+    found = report_on(clusters(2, 2))
+    assert (found.source, found.accuracy) == ("supports", 1)
+    assert found.error.low < 0.1 < found.error.expected < 0.5 < found.error.high
+    assert "wide_range" in [each.code for each in found.recommendations]
+
+
+@pytest.mark.parametrize(("labels", "shots"), [(1, 5), (5, 1)])
+def test_supports_that_show_one_kind_of_mistake_give_no_error(labels, shots):
+    found = report_on(clusters(labels, shots))
+    assert found.error is None
+    assert found.expectation.open_set_error_high >= 0.5
+
+
+def test_the_samples_show_mistakes_that_tidy_supports_hide():
+    tidy, loose = (clusters(4, 25, spread=spread) for spread in (0.8, 3))
+    episode = {label: features[:5] for label, features in tidy.items()}
+
+    def error_with(pictures):
+        samples = np.concatenate([features[5:] for features in pictures.values()])
+        found = report(MODEL, "snatcher", replace(examples(episode), samples=samples))
+        assert found.source == "samples"
+        truths = np.repeat(list(pictures), 20)
+        return found.error, np.mean(truths != [x.label_at(0.5) for x in ask(episode, samples)])
+
+    (low, few), (high, many) = error_with(tidy), error_with(loose)
+    assert few < many and low.expected < high.expected
+    assert low.low <= few <= low.high
+
+
+def test_validation_pictures_are_counted_and_the_wrong_ones_listed():
+    a, b, other = clusters(3, 9).values()
+    pictures = {
+        "right": ("a", a[5]),
+        "swapped": ("a", b[5]),
+        "missed": ("b", other[0]),
+        "rejected": ("c", other[1]),
+        "let in": ("unknown", a[6]),
+        "misspelt": ("B ", b[6]),
+    }
+    labels, features = zip(*pictures.values(), strict=True)
+    validation = Validation(labels, as_queries(features), ids=list(pictures))
+    found = report(MODEL, "snatcher", examples({"a": a[:5], "b": b[:5]}), 0.5, validation)
+    assert {each.validation_id: (each.label, each.answer) for each in found.mistakes} == {
+        "swapped": ("a", "b"),
+        "missed": ("b", "unknown"),
+        "let in": ("unknown", "a"),
+        "misspelt": ("B ", "b"),
+    }
+    assert (found.source, found.error.expected, found.error.pictures) == ("validation", 4 / 6, 6)
+    assert found.expectation.known_right.expected == 1 / 3
+    assert [tuple(each.model_dump().values()) for each in found.validation_labels] == [
+        ("B ", 1, "stranger", "b"),
+        ("a", 2, "known", None),
+        ("b", 1, "known", None),
+        ("c", 1, "stranger", None),
+        ("unknown", 1, "stranger", None),
+    ]
+    assert ["B "] in [x.labels for x in found.recommendations if x.code == "unmatched_labels"]
 
 
 def test_the_order_of_supports_changes_nothing():

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from kenshot.errors import InvalidError
-from kenshot.tagging.tuning import Target, Validation, tune
+from kenshot.tagging.tuning import Target, tune
+from kenshot.tagging.validation import Validation
 from tests.encoded import MODEL, as_queries, ask, clusters, examples
 
 PICTURES = list(clusters(125, 60, spread=2.5).values())

@@ -10,8 +10,6 @@ from typing import Any
 from kenshot.episodes import results
 from kenshot.episodes.exports import Index
 from kenshot.episodes.intake import Intake, Received
-from kenshot.episodes.intake import all_or_none as all_or_none
-from kenshot.episodes.intake import label_of as label_of
 from kenshot.episodes.labels import NO_LABELS, LabelUpdate, LabelWrites
 from kenshot.episodes.options import EpisodeOptions, expiry_for, settings_for
 from kenshot.episodes.planning import Placed, Plan

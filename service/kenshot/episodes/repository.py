@@ -213,15 +213,6 @@ class Repository:
     async def unstage(self, key: Key, copy_ids: Sequence[str]) -> None:
         await self._store.unstage(key, copy_ids)
 
-    async def edit(self, key: Key, plan: Callable[[Snapshot], Change]) -> Change:
-        """Commits what `plan` makes of the present snapshot."""
-
-        async def attempt(snapshot: Snapshot) -> Change:
-            await self.commit(key, change := plan(snapshot))
-            return change
-
-        return await self.write(key, attempt)
-
     async def write(self, key: Key, work: Callable[[Snapshot], Awaitable[T]]) -> T:
         """As `with_snapshot`, for work that commits."""
         async with self._cache.entry(key).writing:  # Only replicas need to race each other.

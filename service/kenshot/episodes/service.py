@@ -69,7 +69,7 @@ class Service:
         self.explaining = Explaining(repository, self.classification, features, encoder)
         detectors = DetectorCache(repository, cache, features, encoder, model.manifest)
         self.finding = Finding(repository, prepared, detectors, self.classification, encoder, model)
-        self.review = Review(repository, features, encoder, model)
+        self.review = Review(repository, writer, features, encoder, model)
         self.samples = Samples(
             repository, writer, prepared, features, self.classification, self.review, model
         )

@@ -1,6 +1,7 @@
 """An episode tried on its own supports, each left out of it in turn."""
 
 import collections
+import functools
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -49,35 +50,33 @@ class Attempt:
         return bool(self.answer.candidates) and self.answer.candidates[0].label == self.label
 
 
-@dataclass(frozen=True)
-class Attempts:
-    known: Sequence[Attempt]
-    strangers: Sequence[Attempt]
-
-
 class LeaveOneOut:
     def __init__(self, model: Model, scorer: str, examples: Examples) -> None:
         self._model, self._scorer, self.examples = model, scorer, examples
         self.counts = collections.Counter(examples.labels)
         # In an order of their own, so that the order of upload changes nothing.
         rows = sorted(range(len(examples.ids)), key=lambda n: (examples.labels[n], examples.ids[n]))
-        self._has_patches = model.scorer(scorer).aligns or bool(model.fixed_view(scorer, examples))
-        at_most = MAX_TESTED_WITH_PATCHES if self._has_patches else MAX_TESTED
-        self.tested = [rows[n] for n in _even_sample(len(rows), at_most)]
+        self.is_fixed_view = bool(model.fixed_view(scorer, examples))
+        self.has_patches = model.scorer(scorer).aligns or self.is_fixed_view
+        at_most = MAX_TESTED_WITH_PATCHES if self.has_patches else MAX_TESTED
+        self.tested = [rows[n] for n in even_sample(len(rows), at_most)]
+        self._queries = as_queries(model, examples.features)
         # The first encoder's tell best whether two supports are one photo.
-        self.embeddings = self._as_queries()[:, : model.manifest.encoders[0].embed_dim]
+        self.embeddings = self._queries[:, : model.manifest.encoders[0].embed_dim]
         self.weights = _weights(self.embeddings, examples.labels, rows)
 
     def can_try(self, label: str) -> bool:
         """Something has to be left of it without one support."""
         return label != UNKNOWN and self.counts[label] + (label in self.examples.descriptions) > 1
 
+    @functools.cached_property
     def known(self) -> list[Attempt]:
         """Each support as a query to the others."""
         rows = [row for row in self.tested if self.can_try(self.examples.labels[row])]
         folds = self._folds(rows, len(self.tested))
         return [attempt for fold in folds for attempt in self._try(fold, set(fold))]
 
+    @functools.cached_property
     def strangers(self) -> list[Attempt]:
         """Each label's supports as queries to the other labels; the counter-examples likewise.
 
@@ -99,7 +98,7 @@ class LeaveOneOut:
         if rows := [row for row in self.tested if labels[row] in self.examples.descriptions]:
             words = replace(self.examples.select([]), multi_label=True)
             episode = self._model.prepare(self._scorer, words)
-            answers = self._model.answer(episode, list(map(Encoding, self._as_queries()[rows])))
+            answers = self._model.answer(episode, list(map(Encoding, self._queries[rows])))
             for row, answer in zip(rows, answers, strict=True):
                 doubts[labels[row]].append(Attempt.of("", labels[row], answer).answer.unknown_score)
         return doubts
@@ -108,16 +107,8 @@ class LeaveOneOut:
         """What each round leaves out. supports: how many all the rounds do"""
         count = max(1, len(self.examples.ids))
         rounds = max(math.ceil(supports / count / _MOST_LEFT_OUT), _SUPPORTS_PREPARED // count)
-        rounds = min(rounds, _MAX_ROUNDS_WITH_PATCHES) if self._has_patches else rounds
+        rounds = min(rounds, _MAX_ROUNDS_WITH_PATCHES) if self.has_patches else rounds
         return [items[start::rounds] for start in range(min(rounds, len(items)))]
-
-    def _as_queries(self) -> Floats:
-        """The supports in the view that a query has, if any. result: (supports, features)"""
-        spec = self._model.manifest.encoders[0]
-        views = spec.support_views
-        return self.examples.features[
-            :, views.index(spec.query_view) if spec.query_view in views else 0
-        ]
 
     def _try(
         self, rows: Sequence[int], absent: set[int], undescribed: Collection[str] = ()
@@ -127,14 +118,21 @@ class LeaveOneOut:
         rest = replace(
             rest, descriptions={x: y for x, y in rest.descriptions.items() if x not in undescribed}
         )
-        queries = [Encoding(features) for features in self._as_queries()[rows]]
+        queries = [Encoding(features) for features in self._queries[rows]]
         episode, own = self._model.prepare(self._scorer, rest), of_rows(self.examples.patches, rows)
         answers = self._model.answer(episode, queries, DEFAULT_TOP_K, rest.patches, own)
         for row, answer in zip(rows, answers, strict=True):
             yield Attempt.of(ids[row], labels[row], answer, float(self.weights[row]))
 
 
-def _even_sample(count: int, at_most: int) -> list[int]:
+def as_queries(model: Model, features: Floats) -> Floats:
+    """Stored pictures in the view that a query has, if any. result: (pictures, features)"""
+    spec = model.manifest.encoders[0]
+    views = spec.support_views
+    return features[:, views.index(spec.query_view) if spec.query_view in views else 0]
+
+
+def even_sample(count: int, at_most: int) -> list[int]:
     step = max(1.0, count / at_most)
     return [math.floor(n * step) for n in range(min(count, at_most))]
 

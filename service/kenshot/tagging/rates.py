@@ -3,6 +3,7 @@
 import collections
 import math
 from collections.abc import Sequence
+from typing import Self
 
 from scipy.special import betaincinv
 
@@ -25,6 +26,16 @@ class Rate(Output):
     pictures: int
     """How many the estimate rests on."""
 
+    @classmethod
+    def of(cls, share: float, worth: float, pictures: int) -> Self:
+        """With Clopper and Pearson's interval. worth: of the pictures, in independent ones"""
+        yes, no, tail = share * worth, (1 - share) * worth, (1 - CONFIDENCE) / 2
+        low = float(betaincinv(yes, no + 1, tail)) if share > 0 else 0
+        high = float(betaincinv(yes + 1, no, 1 - tail)) if share < 1 else 1
+        # Widened to whole percents: a finer bound would claim to tell 0.1% from none.
+        low, high = math.floor(low * 100) / 100, math.ceil(high * 100) / 100
+        return cls(expected=share, low=low, high=high, pictures=pictures)
+
 
 class Expectation(Output):
     """What to expect at one threshold. A rate is null where nothing could be tried."""
@@ -38,6 +49,9 @@ class Expectation(Output):
     """Pictures of the labels that get their own."""
     open_set_error: float | None
     """The mean of both kinds of mistake: `unknown_accepted`, and 1 − `known_right`."""
+    open_set_error_low: float
+    """With `open_set_error_high`, its interval. A kind that was not tried may have any rate."""
+    open_set_error_high: float
 
 
 def expect(known: Sequence[Attempt], strangers: Sequence[Attempt], threshold: float) -> Expectation:
@@ -51,12 +65,15 @@ def expect(known: Sequence[Attempt], strangers: Sequence[Attempt], threshold: fl
     error = None
     if unknown_accepted and known_right:
         error = (unknown_accepted.expected + 1 - known_right.expected) / 2
+    passed, found = ((x.low, x.high) if x else (0, 1) for x in (unknown_accepted, known_right))
     return Expectation(
         threshold=threshold,
         unknown_accepted=unknown_accepted,
         known_kept=_rate(known, kept, KNOWN_CORRELATION),
         known_right=known_right,
         open_set_error=error,
+        open_set_error_low=round((passed[0] + 1 - found[1]) / 2, 3),
+        open_set_error_high=round((passed[1] + 1 - found[0]) / 2, 3),
     )
 
 
@@ -72,15 +89,8 @@ def effective_sample_size(attempts: Sequence[Attempt], correlation: float) -> fl
 
 
 def _rate(attempts: Sequence[Attempt], hits: Sequence[bool], correlation: float) -> Rate | None:
-    """With Clopper and Pearson's interval, at the effective sample size."""
     if not attempts:
         return None
     weights = [attempt.weight for attempt in attempts]
     share = sum(weight for weight, hit in zip(weights, hits, strict=True) if hit) / sum(weights)
-    count, tail = effective_sample_size(attempts, correlation), (1 - CONFIDENCE) / 2
-    yes, no = share * count, (1 - share) * count
-    low = float(betaincinv(yes, no + 1, tail)) if any(hits) else 0
-    high = float(betaincinv(yes + 1, no, 1 - tail)) if not all(hits) else 1
-    # Widened to whole percents: a finer bound would claim to tell 0.1% from none.
-    low, high = math.floor(low * 100) / 100, math.ceil(high * 100) / 100
-    return Rate(expected=share, low=low, high=high, pictures=len(attempts))
+    return Rate.of(share, effective_sample_size(attempts, correlation), len(attempts))

@@ -1,4 +1,4 @@
-"""How well an episode works, estimated from its supports alone."""
+"""How well an episode works, and what would improve it."""
 
 import collections
 import itertools
@@ -9,21 +9,23 @@ from pydantic import Field
 
 from kenshot.schema import Output, ScorerName
 from kenshot.tagging.answers import DEFAULT_THRESHOLD, UNKNOWN
+from kenshot.tagging.error import ErrorSource, estimate_error
 from kenshot.tagging.examples import Examples
 from kenshot.tagging.leave_one_out import Attempt, LeaveOneOut
 from kenshot.tagging.model import Model
-from kenshot.tagging.rates import Expectation, expect
+from kenshot.tagging.rates import Expectation, Rate, expect
+from kenshot.tagging.validation import Mistake, Validated, Validation, ValidationLabel, misspelt
+from kenshot.tagging.wording import listed, quoted
 
 CURVE = tuple(step / 100 for step in range(101))
 MAX_FINDINGS = 50
 """Of each kind, the worst first."""
 ENOUGH_SUPPORTS, PLENTY_OF_SUPPORTS = 3, 10
-WEAK_SHARE = 0.7
+WEAK_SHARE, WIDE_RANGE = 0.7, 0.5
 # A support is suspect when its own label is this unlikely, or when nothing in the episode is
 # like it.
 SUSPECT_PROBABILITY, OUTLIER_SCORE = 0.2, 0.95
 SAME_PICTURE_COSINE = 0.995
-_NAMED_IN_ADVICE = 5
 
 
 class LabelReport(Output):
@@ -82,12 +84,12 @@ class Recommendation(Output):
         if not self.support_ids:
             return self.text
         pairs = zip(self.support_ids, self.labels, strict=True)
-        names = [f"{support_id} ({_quoted(label)})" for support_id, label in pairs]
-        return f"{self.text} Look at {_listed(names)}."
+        names = [f"{support_id} ({quoted(label)})" for support_id, label in pairs]
+        return f"{self.text} Look at {listed(names)}."
 
 
 class Report(Output):
-    """How well an episode works, estimated by leaving out each support and each label in turn."""
+    """How well an episode works, and what would improve it."""
 
     scorer: ScorerName
     model: str
@@ -95,13 +97,25 @@ class Report(Output):
     """In plain words."""
     recommendations: list[Recommendation]
     """The same advice, as data."""
+    error: Rate | None
+    """The share of pictures that are answered wrongly; null if too little could be tried."""
+    source: ErrorSource
+    """What `error` rests on. It is counted on `validation` pictures; otherwise it is estimated,
+    from the scores of the `samples` or by leaving out the `supports` in turn."""
+    mistakes: list[Mistake]
+    """The validation pictures that were answered wrongly: up to 1,000, the surest first."""
+    validation_labels: list[ValidationLabel]
+    """How each label of the validation pictures was taken."""
+    fixed_view: bool
+    """Whether the supports show one view, so that pictures are compared with them in place."""
     supports: int
     tested: int
     """The supports that were tried as queries."""
     accuracy: float | None
     """The share of those whose own label came first."""
     expectation: Expectation
-    """At the threshold asked for, or else the episode's."""
+    """At the threshold asked for, or else the episode's. It is of the validation pictures, and of
+    the supports for a kind that those lack."""
     labels: list[LabelReport]
     confusions: list[Confusion]
     suspects: list[Suspect]
@@ -111,30 +125,43 @@ class Report(Output):
 
 
 def report(
-    model: Model, scorer: str, examples: Examples, threshold: float = DEFAULT_THRESHOLD
+    model: Model,
+    scorer: str,
+    examples: Examples,
+    threshold: float = DEFAULT_THRESHOLD,
+    validation: Validation | None = None,
 ) -> Report:
-    """Leaves out one support at a time for known queries, and one label at a time for strangers."""
+    """The findings about labels and supports always come from leaving the supports out."""
     leave_one_out = LeaveOneOut(model, scorer, examples)
-    known, strangers = leave_one_out.known(), leave_one_out.strangers()
+    known, validated = leave_one_out.known, Validated(model, scorer, examples, validation)
+    measured = validated.known or known, validated.strangers or leave_one_out.strangers
+    source, error = estimate_error(model, scorer, leave_one_out, validated, threshold)
     labels = list(_label_reports(leave_one_out, known, threshold))
     confusions, suspects = _confusions(known), _suspects(leave_one_out, known)
     shared = [] if examples.multi_label else _shared_pictures(leave_one_out)
-    advice = list(_recommendations(labels, confusions, suspects, shared, bool(strangers)))
+    advice = list(_recommendations(labels, confusions, suspects, shared, bool(measured[1])))
     advice[:0] = _misleading_descriptions(leave_one_out)
+    if labels:
+        advice += _about_measuring(error, validated.labels)
     return Report(
         scorer=scorer,
         model=model.manifest.name,
         advice=[each.in_full() for each in advice],
         recommendations=advice,
+        error=error,
+        source=source,
+        mistakes=validated.mistakes(threshold),
+        validation_labels=validated.labels,
+        fixed_view=leave_one_out.is_fixed_view,
         supports=len(examples.ids),
         tested=len(known),
         accuracy=_share([attempt.is_ranked_first for attempt in known]),
-        expectation=expect(known, strangers, threshold),
+        expectation=expect(*measured, threshold),
         labels=labels,
         confusions=confusions,
         suspects=suspects,
         shared=shared,
-        curve=[expect(known, strangers, point) for point in CURVE],
+        curve=[expect(*measured, point) for point in CURVE],
     )
 
 
@@ -223,16 +250,13 @@ def _recommendations(
     shared: Sequence[SharedPicture],
     has_strangers: bool,
 ) -> Iterator[Recommendation]:
-    def advise(code: str, text: str, about: Iterable[str] = ()) -> Recommendation:
-        return Recommendation(code=code, text=text, labels=sorted(set(about)), support_ids=[])
-
     if not labels:
         text = "The episode has no labels yet, so every answer is unknown. Add supports."
-        yield advise("no_labels", text)
+        yield _advise("no_labels", text)
         return
-    if pairs := list(dict.fromkeys(" and ".join(map(_quoted, each.labels)) for each in shared)):
-        text = f"The same picture is a support of {_listed(pairs)}. Keep it under one label."
-        yield advise("shared_pictures", text, (label for each in shared for label in each.labels))
+    if pairs := list(dict.fromkeys(" and ".join(map(quoted, each.labels)) for each in shared)):
+        text = f"The same picture is a support of {listed(pairs)}. Keep it under one label."
+        yield _advise("shared_pictures", text, (label for each in shared for label in each.labels))
     if suspects:
         yield Recommendation(
             code="suspect_supports",
@@ -241,24 +265,24 @@ def _recommendations(
             support_ids=[each.support_id for each in suspects],
         )
     if often := [(each.label, each.taken_for) for each in confusions if each.count > 1]:
-        names = _listed([" for ".join(map(_quoted, pair)) for pair in often])
+        names = listed([" for ".join(map(quoted, pair)) for pair in often])
         text = f"Labels are taken for one another: {names}. Add examples that show the difference."
-        yield advise("confused_labels", text, itertools.chain(*often))
+        yield _advise("confused_labels", text, itertools.chain(*often))
     if few := [each.label for each in labels if each.needs_examples]:
-        names = _listed([_quoted(label) for label in few])
+        names = listed([quoted(label) for label in few])
         text = f"Add more examples of {names}, from other angles and in other light."
-        yield advise("few_examples", text, few)
+        yield _advise("few_examples", text, few)
     if repeated := [
         each.label for each in labels if 0 < each.distinct_supports <= each.supports / 2
     ]:
         text = (
-            f"The supports of {_listed([_quoted(label) for label in repeated])} are nearly the "
+            f"The supports of {listed([quoted(label) for label in repeated])} are nearly the "
             "same picture, so these estimates hold only for queries that are as close to them."
         )
-        yield advise("near_copies", text, repeated)
+        yield _advise("near_copies", text, repeated)
     if not has_strangers:
         text = "There are no strangers to try. Counter-examples would serve as some."
-        yield advise("no_strangers", text)
+        yield _advise("no_strangers", text)
 
 
 def _misleading_descriptions(leave_one_out: LeaveOneOut) -> Iterator[Recommendation]:
@@ -267,22 +291,28 @@ def _misleading_descriptions(leave_one_out: LeaveOneOut) -> Iterator[Recommendat
     tried = (x for x in sorted(doubts) if x != UNKNOWN and len(doubts[x]) >= ENOUGH_SUPPORTS)
     if labels := [label for label in tried if np.median(doubts[label]) > DEFAULT_THRESHOLD]:
         text = (
-            f"The descriptions of {_listed([_quoted(label) for label in labels])} do not fit the "
+            f"The descriptions of {listed([quoted(label) for label in labels])} do not fit the "
             "photos, and count for little. Say what the photos show, or remove them."
         )
-        yield Recommendation(
-            code="misleading_descriptions", text=text, labels=labels, support_ids=[]
+        yield _advise("misleading_descriptions", text, labels)
+
+
+def _about_measuring(
+    error: Rate | None, labels: Sequence[ValidationLabel]
+) -> Iterator[Recommendation]:
+    if text := misspelt(labels):
+        yield _advise("unmatched_labels", text, (each.label for each in labels if each.resembles))
+    if error is None or error.high - error.low > WIDE_RANGE:
+        text = (
+            "Too few pictures could be tried to say how often answers are wrong. Add validation "
+            "pictures of the labels and of strangers, taken as queries will be."
         )
+        yield _advise("wide_range", text)
+
+
+def _advise(code: str, text: str, about: Iterable[str] = ()) -> Recommendation:
+    return Recommendation(code=code, text=text, labels=sorted(set(about)), support_ids=[])
 
 
 def _share(hits: Sequence[bool]) -> float | None:
     return sum(hits) / len(hits) if hits else None
-
-
-def _quoted(label: str) -> str:
-    return f"“{label}”"
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _NAMED_IN_ADVICE
-    return ", ".join(names[:_NAMED_IN_ADVICE]) + (f" and {more} more" if more > 0 else "")

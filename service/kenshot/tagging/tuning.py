@@ -9,12 +9,10 @@ from pydantic import Field
 from scipy.special import expit, logit
 
 from kenshot.errors import InvalidError
-from kenshot.runtime.encoding import Encoding
 from kenshot.schema import Output, ScorerName, Skipped, Threshold
 from kenshot.scorers.scorer import ACCEPTED_SHARES, Scorer
-from kenshot.tagging.answers import DEFAULT_TOP_K, UNKNOWN
-from kenshot.tagging.examples import Examples, PatchReader
-from kenshot.tagging.leave_one_out import Attempt, Attempts, LeaveOneOut
+from kenshot.tagging.examples import Examples
+from kenshot.tagging.leave_one_out import Attempt, LeaveOneOut
 from kenshot.tagging.model import Model
 from kenshot.tagging.rates import (
     KNOWN_CORRELATION,
@@ -23,6 +21,7 @@ from kenshot.tagging.rates import (
     effective_sample_size,
     expect,
 )
+from kenshot.tagging.validation import Validated, Validation, ValidationLabel, misspelt
 
 # With fewer pictures than it takes to rule out a miss at these odds, nothing is promised.
 _DOUBT = 0.1
@@ -61,15 +60,6 @@ class Target:
         return self.max_unknown_accepted or 0.0
 
 
-@dataclass(frozen=True)
-class Validation:
-    """Pictures that are not supports. One whose label the episode lacks is a stranger."""
-
-    labels: Sequence[str]
-    queries: Sequence[Encoding]
-    patches: PatchReader | None = None
-
-
 class Tuning(Output):
     """A threshold for the target, and what it should bring."""
 
@@ -85,6 +75,8 @@ class Tuning(Output):
     source: str = Field(examples=["supports", "validation"])
     """Where the target's rate was measured."""
     expectation: Expectation | None
+    validation_labels: list[ValidationLabel]
+    """How each label of the validation pictures was taken."""
     skipped: Skipped
 
 
@@ -97,11 +89,11 @@ def tune(
 ) -> Tuning:
     """From the validation pictures, and from the supports for a kind that those lack."""
     leave_one_out = LeaveOneOut(model, scorer, examples)
-    sent = _validate(model, scorer, examples, validation or Validation((), ()))
+    sent = Validated(model, scorer, examples, validation)
     # A label's only support cannot be tried, and a few labels do not speak for the rest.
     can_try = list(map(leave_one_out.can_try, examples.label_names))
-    known = sent.known or (leave_one_out.known() if 2 * sum(can_try) >= len(can_try) else [])
-    strangers = sent.strangers or leave_one_out.strangers()
+    known = sent.known or (leave_one_out.known if 2 * sum(can_try) >= len(can_try) else [])
+    strangers = sent.strangers or leave_one_out.strangers
     attempts = strangers if target.limits_strangers else known
     was_sent = sent.strangers if target.limits_strangers else sent.known
     correlation = STRANGER_CORRELATION if target.limits_strangers else KNOWN_CORRELATION
@@ -119,31 +111,18 @@ def tune(
         advice += _costs(expectation)
     else:
         expectation, advice = None, [_nothing_to_try(is_strangers=bool(known))]
-    kept = expectation.known_kept if expectation else None
+    kept, labels = expectation.known_kept if expectation else None, sent.labels
     return Tuning(
         scorer=scorer,
         model=model.manifest.name,
-        advice=advice,
+        advice=[*filter(None, [misspelt(labels)]), *advice],
         threshold=expectation.threshold if expectation and kept and kept.expected else None,
         applied=False,
         enough_data=has_both and worth >= needed,
         source="validation" if was_sent else "supports",
         expectation=expectation,
+        validation_labels=labels,
         skipped=[],
-    )
-
-
-def _validate(model: Model, scorer: str, examples: Examples, validation: Validation) -> Attempts:
-    labels = set(examples.label_names)
-    if not labels or not validation.queries:
-        return Attempts((), ())
-    episode, readers = model.prepare(scorer, examples), (examples.patches, validation.patches)
-    answers = model.answer(episode, validation.queries, DEFAULT_TOP_K, *readers)
-    truths = (x if x in labels or not examples.multi_label else UNKNOWN for x in validation.labels)
-    attempts = [Attempt.of("", *pair) for pair in zip(truths, answers, strict=True)]
-    return Attempts(
-        [attempt for attempt in attempts if attempt.label in labels],
-        [attempt for attempt in attempts if attempt.label not in labels],
     )
 
 

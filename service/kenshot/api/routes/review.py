@@ -12,9 +12,9 @@ from kenshot.api.parsers import LabelledPictures
 from kenshot.api.slots import long_work
 from kenshot.api.uploads import LabelOptions, Upload, uploaded
 from kenshot.episodes.options import completed
+from kenshot.episodes.review import Report, Tuning
 from kenshot.schema import CropText, ScorerName, Threshold
-from kenshot.tagging.report import Report
-from kenshot.tagging.tuning import Target, Tuning
+from kenshot.tagging.tuning import Target
 
 router = APIRouter(prefix="/v1/episodes/{episode_id}", tags=["tuning"], responses=errors(404))
 
@@ -33,7 +33,8 @@ class TuningTarget(LabelOptions):
     scorer: ScorerName | None = None
     crop: CropText | None = None
     images: LabelledPictures = []
-    """Validation pictures, which are not stored. A label that the episode lacks is a stranger's."""
+    """In place of the episode's validation pictures. They are not stored. A label that the episode
+    lacks is a stranger's."""
 
 
 @router.get("/report")
@@ -44,7 +45,7 @@ async def get_report(
     threshold: Annotated[Threshold | None, Query(description="In place of the episode's.")] = None,
     scorer: Annotated[ScorerName | None, Query(description="In place of the episode's.")] = None,
 ) -> Report:
-    """Estimate from the supports alone how well the episode works, and what would improve it."""
+    """Say how well the episode works, by its validation pictures if it has any."""
     async with long_work(request):
         return await service.review.report(key, threshold, scorer)
 
