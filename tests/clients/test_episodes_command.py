@@ -77,3 +77,14 @@ def test_the_commands_start_without_the_heavy_packages(server, drawings, tmp_pat
         imported = {line.split("|")[-1].strip() for line in log.splitlines()}
         assert "click" in imported
         assert not imported & {"torch", "numpy", "fastapi", "PIL"}
+
+
+def test_a_report_names_the_wrong_answers_and_fails_on_too_many(run, api, episode, name):
+    checks = {"boat/a.jpg": jpeg("boat", 1, 300), "boat/b.jpg": jpeg("tree", 1, 300)}
+    api.post(f"{episode}/validation", content=zipped(checks))
+    assert "Answered wrongly: 50% (" in run("episodes", "report", name, "--max-error", 0.5).stdout
+    failed = run("episodes", "report", name, "--max-error", 0.49, status=1)
+    assert "    boat/b.jpg (“boat”) gets “tree”\n" in failed.stdout
+    assert "The error is 50.0%" in failed.stderr
+    empty = api.create_empty().rpartition("/")[2]
+    assert "cannot be" in run("episodes", "report", empty, "--max-error", 1, status=1).stderr

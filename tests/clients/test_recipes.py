@@ -39,16 +39,31 @@ def follow(server, tmp_path):
     return follow
 
 
-def test_a_catalogue_labels_a_photo_and_a_detectors_boxes(follow, tmp_path):
+def test_a_catalogue_labels_photos_and_boxes_and_outlasts_bad_nights(follow, server, tmp_path):
     shelf = Image.new("RGB", (1024, 512))
     for left, thing in (0, "tree"), (512, "boat"):
         shelf.paste(draw(thing, 1, 512), (left, 0))
     written(tmp_path / "catalogue", two_labels())
+    checks = {f"{thing}/a.jpg": jpeg(thing, 1, 280) for thing in ("boat", "tree")}
+    written(tmp_path / "checks", checks | {"unknown/a.jpg": jpeg("fish")})
     written(tmp_path, {"customer.jpg": jpeg("boat", 1, 300), "shelf.jpg": saved(shelf)})
     answers = json.loads(follow(code_blocks(PAGE, "sh")[0])[-1])
     assert answers["results"][0]["label"] == "boat"
     lines = follow(code_blocks(PAGE, "python")[0], sys.executable)
     assert [line.split()[-1] for line in lines] == ["tree", "boat"]
+
+    def after_a_night(*moves):
+        for old, new in moves:
+            (tmp_path / "catalogue" / old).rename(tmp_path / "catalogue" / new)
+        status = follow(f"({code_blocks(PAGE, 'sh')[1]}\n); echo $?")[-1]
+        return status, server.api.supports("/v1/episodes/shop")
+
+    require("jq", "jq")
+    written(tmp_path / "catalogue", {"house/1.jpg": jpeg("house", 1)})
+    status, good = after_a_night()
+    assert (status, len(good)) == ("0", 5)
+    assert after_a_night(("boat", ".hidden")) == ("1", good)
+    assert after_a_night(("tree", "boat"), (".hidden", "tree")) == ("1", good)
 
 
 def test_home_assistants_command_gets_the_state_only_from_a_new_snapshot(follow, tmp_path):
@@ -56,7 +71,7 @@ def test_home_assistants_command_gets_the_state_only_from_a_new_snapshot(follow,
     written(tmp_path / "garage", states)
     key = b"Authorization: Bearer KEY\n"
     written(tmp_path, {"media/garage.jpg": jpeg("house", 1, 300), "config/kenshot-key.txt": key})
-    follow(code_blocks(PAGE, "sh")[1])
+    follow(code_blocks(PAGE, "sh")[2])
     command = yaml.safe_load(code_blocks(PAGE, "yaml")[0])["shell_command"]["garage_door"]
     command = re.sub("(?<=[ @])/", "", command)
     assert json.loads(follow(command)[-1])["results"][0]["label"] == "closed"
@@ -70,7 +85,7 @@ def test_home_assistants_command_gets_the_state_only_from_a_new_snapshot(follow,
 def test_words_tag_a_library_and_five_photos_add_a_name(follow, tmp_path):
     written(tmp_path / "examples/Rex", {f"{n}.jpg": jpeg("tree", n) for n in range(1, 6)})
     written(tmp_path / "photos", {"a.jpg": jpeg("tree"), "b.jpg": jpeg("boat")})
-    for code in code_blocks(PAGE, "sh")[2:4]:
+    for code in code_blocks(PAGE, "sh")[3:5]:
         follow(f"KENSHOT_WORKERS=1 {code.replace('dog', 'tree')}")
     assert set(contents(tmp_path / "trial")) == {"tree/a.jpg", "unknown/b.jpg"}
     assert set(contents(tmp_path / "photos")) == {"a.jpg", "a.jpg.xmp", "b.jpg"}

@@ -20,6 +20,12 @@ _RATES = {
     "known_kept": "pictures of the labels that get any label",
     "unknown_accepted": "strangers that get a label",
 }
+_SOURCES = {
+    "validation": "counted on the validation pictures",
+    "samples": "estimated from the samples' scores",
+    "supports": "estimated from the supports alone",
+}
+_MISTAKES_NAMED = 20
 _AS_JSON = click.option("--json", "as_json", is_flag=True, help="Print the API's own answer.")
 
 
@@ -88,30 +94,27 @@ def show(client: Client, episode: str, as_json: bool) -> None:
 @click.argument("episode")
 @click.option("--threshold", type=SHARE, metavar="ETA", help="In place of the episode's.")
 @click.option("--scorer", metavar="NAME", help="In place of the episode's.")
+@click.option("--max-error", type=SHARE, help="Fail if more than this share is answered wrongly.")
 @_AS_JSON
 @_connected
-def report(client: Client, episode: str, as_json: bool, **params: object) -> None:
+def report(
+    client: Client, episode: str, max_error: float | None, as_json: bool, **params: object
+) -> None:
     """Say how well an episode works, and what would improve it."""
     path = episode_path(episode)
     found = client.call("GET", f"{path}/report", params=params)
     if as_json:
         _print_json(found)
+    else:
+        _print_report(client, path, found)
+    if max_error is None:
         return
-    click.echo(f"Tried {found['tested']:,} of {counted(found['supports'], 'support')}.")
-    _print_expectation(found["expectation"])
-    click.echo()
-    labels = [
-        (each["label"], each["supports"], _percent(each["accuracy"]), _percent(each["known_right"]))
-        for each in found["labels"]
-    ]
-    print_table([("LABEL", "SUPPORTS", "RANKED FIRST", "ACCEPTED TOO"), *labels])
-    click.echo()
-    supports = client.list_all(f"{path}/supports") if found["suspects"] else []
-    files = {each["id"]: each["file"] for each in supports}
-    for advice in found["recommendations"]:
-        _print_advice(advice["text"])
-        for support_id, label in zip(advice["support_ids"], advice["labels"], strict=False):
-            click.echo(plain(f"    {files.get(support_id) or support_id} (“{label}”)"))
+    if not (error := found["error"]):
+        raise click.ClickException("The error cannot be measured. Add validation pictures.")
+    if error["expected"] > max_error:
+        raise click.ClickException(
+            f"The error is {error['expected']:.1%}, and --max-error is {max_error:.1%}."
+        )
 
 
 @episodes.command()
@@ -121,7 +124,7 @@ def report(client: Client, episode: str, as_json: bool, **params: object) -> Non
 @click.option(
     "--validation",
     type=click.Path(exists=True, path_type=Path),
-    help="A folder or zip of other pictures, a folder per label. Other labels are strangers.",
+    help="A folder or zip with a folder per label, in place of the episode's validation pictures.",
 )
 @label_options
 @click.option("--scorer", metavar="NAME", help="In place of the episode's.")
@@ -226,6 +229,33 @@ def delete(client: Client, episode: str, yes: bool) -> None:
     remark(f"Deleted {episode}.")
 
 
+def _print_report(client: Client, path: str, found: Json) -> None:
+    if error := found["error"]:
+        click.echo(f"Answered wrongly: {_ranged(error)}, {_SOURCES[found['source']]}.")
+    validation = client.list_all(f"{path}/validation") if found["mistakes"] else []
+    checks = {each["id"]: each["file"] for each in validation}
+    for mistake in found["mistakes"][:_MISTAKES_NAMED]:
+        name = checks.get(mistake["validation_id"]) or mistake["validation_id"]
+        click.echo(plain(f"    {name} (“{mistake['label']}”) gets “{mistake['answer']}”"))
+    if found["mistakes"][_MISTAKES_NAMED:]:
+        click.echo("    --json lists more.")
+    click.echo(f"Tried {found['tested']:,} of {counted(found['supports'], 'support')}.")
+    _print_expectation(found["expectation"])
+    click.echo()
+    labels = [
+        (each["label"], each["supports"], _percent(each["accuracy"]), _percent(each["known_right"]))
+        for each in found["labels"]
+    ]
+    print_table([("LABEL", "SUPPORTS", "RANKED FIRST", "ACCEPTED TOO"), *labels])
+    click.echo()
+    supports = client.list_all(f"{path}/supports") if found["suspects"] else []
+    files = {each["id"]: each["file"] for each in supports}
+    for advice in found["recommendations"]:
+        _print_advice(advice["text"])
+        for support_id, label in zip(advice["support_ids"], advice["labels"], strict=False):
+            click.echo(plain(f"    {files.get(support_id) or support_id} (“{label}”)"))
+
+
 def _episode_row(episode: Json) -> tuple[object, ...]:
     counts = len(episode["labels"].keys() - {"unknown"}), sum(episode["labels"].values())
     return episode["id"], *counts, f"{episode['threshold']:.3g}", episode["expires_at"] or "never"
@@ -253,6 +283,10 @@ def _print_expectation(expectation: Json) -> None:
 
 def _print_advice(text: str) -> None:
     click.echo(textwrap.fill(plain(text), 100, initial_indent="- ", subsequent_indent="  "))
+
+
+def _ranged(rate: Json) -> str:
+    return f"{_percent(rate['expected'])} ({_percent(rate['low'])} to {_percent(rate['high'])})"
 
 
 def _percent(share: float | None) -> str:
