@@ -190,8 +190,9 @@ def undo(client: Client, episode: str, ids: Sequence[str]) -> None:
     if not (chosen := [change for change in kept if change["id"] in ids] or in_effect[:1]):
         raise click.ClickException(f"{episode} has no change of the last hour to undo.")
     for change in chosen:
-        client.write("POST", f"{path}/{change['id']}/undo")
-        remark(f"Undid {change['id']}: {change['summary']}")
+        has_altered = client.write("POST", f"{path}/{change['id']}/undo")["change"]
+        verb = "Undid" if has_altered else "There is nothing to put back of"
+        remark(f"{verb} {change['id']}: {change['summary']}")
 
 
 @episodes.command()

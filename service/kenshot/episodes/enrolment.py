@@ -135,26 +135,20 @@ class Enrolment:
         def plan(snapshot: Snapshot) -> Planned:
             change, _ = _adding(snapshot, received)
             after = snapshot.with_change(change)
-            return Planned(
-                change, {"labels": [results.LabelInfo.of(after, u.label) for u in labels]}
-            )
+            written = [results.LabelInfo.of(after, update.label) for update in labels]
+            return Planned(change, {"labels": written})
 
         episode = episode or await self._repository.episode(key)
         async with self._intake.receive(key, episode, [], LabelWrites(labels)) as received:
             write = Write(key, "write_labels", results.WrittenLabels, labels)
             return await self._write(write, received, plan)
 
-    async def add_queries_as_samples(
-        self, write: Write[results.AddedSamples], episode: Episode, pictures: Sequence[Picture]
+    async def add_history_as_samples(
+        self, key: Key, pictures: Sequence[Picture], episode: Episode
     ) -> results.AddedSamples:
-        def plan(snapshot: Snapshot) -> Planned:
-            change, placed = _adding(snapshot, received)
-            return Planned(change, _samples(placed))
-
-        async with self._intake.receive(
-            write.key, episode, pictures, NO_LABELS, Sample
-        ) as received:
-            return await self._write(write, received, plan)
+        """A repeat is the same request, though the history has moved on."""
+        write = Write(key, "add_samples", results.AddedSamples, "from_history")
+        return await self._add(write, _samples, pictures, Sample, episode)
 
     async def add_query_as_support(
         self,
@@ -191,8 +185,8 @@ class Enrolment:
         key = write.key
         episode = episode or await self._repository.episode(key)
         async with self._intake.receive(key, episode, pictures, labels, kind, sent_by) as received:
-            write = replace(write, arguments=(relabel, sent_by, received.content))
-            return await self._write(write, received, plan)
+            arguments = write.arguments or (relabel, sent_by, received.content)
+            return await self._write(replace(write, arguments=arguments), received, plan)
 
     async def _write(
         self,
@@ -255,10 +249,11 @@ class Enrolment:
         made_up = hashlib.sha256((idempotency_key or secrets.token_hex()).encode()).hexdigest()[:16]
         ids = [episode_id] if episode_id else [*([export.id] if export else []), made_up]
         keys = [Key(namespace, each) for each in ids]
-        for is_usable in self._writer.has_answered, self._repository.is_vacant:
-            for key in keys:
-                if await is_usable(key):
-                    return key
+        # In this order, an attempt that commits meanwhile is never taken for another's episode.
+        vacant = [key for key in keys if await self._repository.is_vacant(key)]
+        answered = [key for key in keys if await self._writer.has_answered(key)]
+        if usable := answered or vacant:
+            return usable[0]
         if episode_id:
             raise _taken(keys[0])
         return Key(namespace, secrets.token_hex(8))

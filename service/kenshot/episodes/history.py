@@ -169,11 +169,10 @@ class History:
 
     async def add_to_samples(self, key: Key) -> results.AddedSamples:
         """The history stays as it is."""
-        write = Write(key, "add_samples", results.AddedSamples, "from_history")
         episode = await self._repository.episode(key)
         queries = sorted(await self._read(key), key=_SORT_KEYS["oldest"])
         async with self._pictures(key, queries, None) as pictures:
-            return await self._enrolment.add_queries_as_samples(write, episode, pictures)
+            return await self._enrolment.add_history_as_samples(key, pictures, episode)
 
     async def _read(self, key: Key, ids: Sequence[str] | None = None) -> list[PastQuery]:
         await self._repository.episode(key)
