@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.api.test_validation import CHECKS
 from tests.pictures import as_files, jpeg, zipped
 from tests.processes import refusal
 
@@ -57,6 +58,7 @@ def test_every_write_heeds_if_match_and_names_its_change(api, path):
         ("POST", "/supports?label=fish", {"content": jpeg("fish", 9)}),
         ("POST", "/validation?label=fish&id=own", {"content": jpeg("fish", 8)}),
         ("POST", "/labels", {"json": {"labels": [{"label": "fish", "metadata": {"a": 1}}]}}),
+        ("POST", "/tuning?min_known_kept=0.9&apply=true", {"content": zipped(CHECKS)}),
         ("PATCH", f"/supports/{boat}", fish),
         ("PATCH", "/supports", {"json": {"ids": [boat, tree], "label": "ship"}}),
         ("PATCH", f"/samples/{samples[0]}", fish),

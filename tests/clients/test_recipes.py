@@ -101,8 +101,7 @@ def test_a_shelf_is_listed_and_a_small_subject_is_found_in_an_album(follow, tmp_
     for code in code_blocks(PAGE, "sh"):
         if "--find" in code:
             follow(f"set -e; export KENSHOT_MODEL=dinov2-small KENSHOT_WORKERS=1; {code}")
-    stock = csv.DictReader((tmp_path / "stock.csv").read_text("utf-8-sig").splitlines())
-    assert sorted(row["label"] for row in stock) == ["boat", "tree"]
+    assert json.loads((tmp_path / "stock.jsonl").read_text())["counts"] == {"boat": 1, "tree": 1}
     assert set(contents(tmp_path / "found")) == {"boat/a.jpg", "unknown/b.jpg"}
 
 
@@ -117,3 +116,12 @@ def test_inspection_needs_only_good_parts_and_is_tuned_on_checked_ones(follow, t
     verdicts = csv.DictReader((tmp_path / "verdicts.csv").read_text("utf-8-sig").splitlines())
     assert [row["label"] for row in verdicts] == ["good", "unknown"]
     assert Image.open(tmp_path / "where.png").format == "PNG"
+
+
+def test_defects_get_the_names_of_their_folders(follow, tmp_path):
+    marked = {f"mark/{n}.jpg": cloth(20 + n, (0.3 + n / 10, 0.5)) for n in range(5)}
+    written(tmp_path / "defects", good_cloths(range(5)) | marked)
+    written(tmp_path / "today", {"a.jpg": cloth(10), "b.jpg": cloth(11, (0.5, 0.5))})
+    follow(f"set -e; {code_blocks(PAGE, 'sh')[-1]}")
+    grades = csv.DictReader((tmp_path / "grades.csv").read_text("utf-8-sig").splitlines())
+    assert [row["label"] for row in grades] == ["good", "mark"]
