@@ -5,6 +5,7 @@ import concurrent.futures
 import contextlib
 import contextvars
 import functools
+import itertools
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
@@ -66,8 +67,9 @@ class Features:
 
     async def of(self, key: Key, snapshot: Snapshot, members: Sequence[Member]) -> Floats:
         """result: (members, views, features), with the encoders' features side by side"""
-        parts = [await self._stacked(key, snapshot, spec, members) for spec in self._encoder.specs]
-        return await asyncio.to_thread(np.concatenate, parts, -1)
+        specs = self._encoder.specs
+        rows = [await self._rows(key, snapshot, spec, members) for spec in specs]
+        return await asyncio.to_thread(_side_by_side, specs, rows)
 
     async def patches(self, key: Key, member: Member, size: int, urgent: bool = True) -> Floats:
         entry, limit = self._cache.entry(key), self._cache.byte_limit * _PATCH_SHARE_OF_CACHE
@@ -109,10 +111,12 @@ class Features:
         """Encodes what was enrolled under another model, ahead of its queries."""
 
         async def complete(key: Key, snapshot: Snapshot) -> None:
+            entry = self._cache.entry(key)
             for piece in pieces(list(snapshot.members.values()), _FEATURES_AT_ONCE):
                 for spec in self._encoder.specs:
-                    async with self._cache.entry(key).encoding:
-                        await self._load(key, spec, piece)
+                    async with entry.encoding:
+                        known = entry.features.get(spec.fingerprint, {})  # A query came first.
+                        await self._load(key, spec, [m for m in piece if m.copy_id not in known])
             await self._descriptions.catch_up(key, snapshot)
 
         with contextlib.suppress(KenshotError):  # Then a query encodes what its episode lacks.
@@ -123,9 +127,9 @@ class Features:
                 except KenshotError as error:
                     log.warning("The episode %s could not be encoded: %s", key, error)
 
-    async def _stacked(
+    async def _rows(
         self, key: Key, snapshot: Snapshot, spec: EncoderSpec, members: Sequence[Member]
-    ) -> Floats:
+    ) -> list[Floats]:
         entry = self._cache.entry(key)
         async with entry.encoding:
             known = entry.features.setdefault(spec.fingerprint, {})
@@ -135,16 +139,15 @@ class Features:
             for gone in known.keys() - {member.copy_id for member in snapshot.members.values()}:
                 del known[gone]
         self._cache.keep(key, entry)
-        stacked = await asyncio.to_thread(np.array, rows, np.float32)
-        return stacked.reshape(len(members), len(spec.support_views), spec.feature_dim)
+        return rows
 
     async def _load(
         self, key: Key, spec: EncoderSpec, members: Sequence[Member]
     ) -> dict[str, Floats]:
-        copy_ids = [member.copy_id for member in members]
+        copy_ids, count = [member.copy_id for member in members], _value_count(spec)
         rows = await self._store.features(key, spec.fingerprint, copy_ids)
         stored = {c: data for c, data in zip(copy_ids, rows, strict=True) if data is not None}
-        sound = {copy_id: data for copy_id, data in stored.items() if _is_sound(data, spec)}
+        sound = {copy_id: data for copy_id, data in stored.items() if _is_sound(data, count)}
         if has_damage := len(sound) < len(stored):
             log.warning("Cached features of the episode %s are damaged, and are made again.", key)
         # Saved piece by piece, so that an interruption loses little.
@@ -158,20 +161,34 @@ class Features:
             with contextlib.suppress(StoreFullError):  # They are only a cache.
                 await self._store.add_features(key, spec.fingerprint, added, overwrite=has_damage)
             sound |= added
-        return {copy_id: _values(data, spec) for copy_id, data in sound.items()}
+        return {copy_id: _values(data, count) for copy_id, data in sound.items()}
 
     async def _encode(self, spec: EncoderSpec, copy: bytes) -> bytes:
         features = await self._encoder.encode_support(copy, spec)
         return with_checksum(features.astype(_STORED_TYPE).tobytes())
 
 
-def _is_sound(stored: bytes, spec: EncoderSpec) -> bool:
-    size = len(spec.support_views) * spec.feature_dim * _STORED_TYPE.itemsize
+def _side_by_side(specs: Sequence[EncoderSpec], by_spec: Sequence[Sequence[Floats]]) -> Floats:
+    """In one copy, since a large episode's take tens of megabytes."""
+    views, width = len(specs[0].support_views), sum(spec.feature_dim for spec in specs)
+    if views > 1:
+        by_view = ([row.reshape(views, -1) for row in rows] for rows in by_spec)
+        by_spec = [[view for row in rows for view in row] for rows in by_view]
+    parts = itertools.chain.from_iterable(zip(*by_spec, strict=True))
+    return np.concatenate([np.empty(0, np.float32), *parts]).reshape(-1, views, width)
+
+
+def _value_count(spec: EncoderSpec) -> int:
+    return len(spec.support_views) * spec.feature_dim
+
+
+def _is_sound(stored: bytes, count: int) -> bool:
+    size = count * _STORED_TYPE.itemsize
     if len(stored) == size:  # Format 1 has no checksum.
-        values = _values(stored, spec)
+        values = _values(stored, count)
         return bool(values.any() and np.isfinite(values).all())
     return len(without_checksum(stored) or b"") == size
 
 
-def _values(stored: bytes, spec: EncoderSpec) -> Floats:
-    return np.frombuffer(stored, _STORED_TYPE, len(spec.support_views) * spec.feature_dim)
+def _values(stored: bytes, count: int) -> Floats:
+    return np.frombuffer(stored, _STORED_TYPE, count)

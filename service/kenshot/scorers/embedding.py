@@ -9,11 +9,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kenshot.scorers.inputs import Queries, Supports
+from kenshot.scorers.sources.samples import considered_samples
 from kenshot.scorers.statistics import fit_whitener, whiten
 
 RANK = 32
 """The directions that are played down, of each encoder."""
 _SHRINKAGE = 0.7
+_ROWS_AT_ONCE = 128  # So that they stay in the processor's cache from step to step.
 
 
 class Part(NamedTuple):
@@ -62,6 +64,8 @@ class Embedding(nn.Module):
         """features: (..., features); result: (..., embed_dim)"""
         if not self.is_learned:
             return features[..., self.parts[0].embedding]
+        if features.dim() > 1 and len(features) > _ROWS_AT_ONCE:
+            return torch.cat([self(piece) for piece in torch.split(features, _ROWS_AT_ONCE)])
         whitened = [
             whiten(whitener, _unit(features[..., part.embedding]) - mean) * part.weight**0.5
             for part, mean, whitener in self._by_part()
@@ -69,7 +73,7 @@ class Embedding(nn.Module):
         return torch.cat(whitened, -1)
 
     def of_supports(self, supports: Supports) -> Supports:
-        samples = None if supports.samples is None else self(supports.samples)
+        samples = None if supports.samples is None else self(considered_samples(supports))
         palettes = supports.features[:, 0, self.palette] if self.palette else None
         return Supports(self(supports.features), supports.labels, samples, palettes=palettes)
 

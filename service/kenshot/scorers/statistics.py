@@ -1,5 +1,6 @@
 """An episode's geometry: its prototypes, and how its supports vary. Nothing here is learned."""
 
+from collections.abc import Sized
 from typing import NamedTuple
 
 import torch
@@ -7,7 +8,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from kenshot.scorers.inputs import COUNTER_EXAMPLE, Supports
+from kenshot.scorers.spectrum import RANK, SAMPLED, Spectrum, sample_rows
 
+MOST_EXACT_SUPPORTS = 2000
+"""Past so many, how they vary is estimated from a sample, so that a change stalls no query long."""
 # Two supports are duplicates up to a gap (1 − their cosine) of this share of the episode's mean
 # gap, or of the least gap if that is more. From twice that they are two photos.
 DUPLICATE_SHARE, LEAST_DUPLICATE_GAP = 0.14, 0.05
@@ -17,7 +21,9 @@ RELATIVE_SHRINKAGE, LEAST_SHRINKAGE = 1.2, 0.05
 # What a label's spread is taken to be until its supports say otherwise, and how firmly.
 _USUAL_COSINE, _USUAL_WEIGHT = 0.6, 0.3
 _RIDGE, _INTERCEPT = 0.1, 0.55
-_ROWS_AT_ONCE, _KIN_REACH = 192, 1000
+# A spectrum discounts less of what labels have in common, so its shares come out too large.
+_SAMPLED_SHARE = 0.5
+_ROWS_AT_ONCE, _KIN_REACH = 64, 1000
 
 
 class SupportStatistics(NamedTuple):
@@ -50,26 +56,56 @@ class SupportStatistics(NamedTuple):
         points, steadiness = view_centres(supports.features.float())
         label_count = int(supports.labels.max()) + 1
         groups = supports.labels.masked_fill(supports.labels == COUNTER_EXAMPLE, label_count)
-        owners, rows = groups.sort(stable=True)
-        members = points.index_select(0, rows)
-        kin = kinship(members, owners)
-        shots = sum_by_group(kin.weight, owners)
-        means = sum_by_group(members * (kin.weight / shots[owners])[:, None], owners)
-        roots = kin.weight.sqrt()[:, None]
-        residuals = (members - means.index_select(0, owners)).mul_(roots)
+        kin = kinship(points, groups)
+        shots = sum_by_group(kin.weight, groups)
+        means = _weighted_sums(points, kin.weight / shots[groups], groups)
+        fit = _fit_to_sample if is_large(groups) else _fit_exactly
         return cls(
             points,
             groups,
             torch.arange(len(shots), device=shots.device) < label_count,
             functional.normalize(means, dim=-1),
-            _duals(with_intercept(members).mul_(roots), owners, roots),
-            # Counter-examples are of no one kind, so their spread says nothing of a label's.
-            fit_whitener(residuals[: int((owners < label_count).sum())]),
+            *fit(_Weighted(points, groups, kin.weight), means, label_count),
             shots,
             torch.linalg.vector_norm(means, dim=-1),
-            sum_by_group(steadiness[rows] * kin.weight, owners) / shots,
-            *_spreads(kin, owners, label_count),
+            sum_by_group(steadiness * kin.weight, groups) / shots,
+            *_spreads(kin, groups, label_count),
         )
+
+
+def is_large(supports: Sized) -> bool:
+    return len(supports) > MOST_EXACT_SUPPORTS
+
+
+class _Weighted(NamedTuple):
+    points: Tensor
+    groups: Tensor
+    weights: Tensor
+
+    @property
+    def roots(self) -> Tensor:
+        return self.weights.sqrt()[:, None]
+
+    def residuals(self, means: Tensor, label_count: int) -> Tensor:
+        """Counter-examples are of no one kind, so their spread says nothing of a label's."""
+        return ((self.points - means[self.groups]) * self.roots)[self.groups < label_count]
+
+
+def _fit_exactly(supports: _Weighted, means: Tensor, label_count: int) -> tuple[Tensor, Tensor]:
+    """results: the duals and the whitener"""
+    roots = supports.roots
+    duals = _duals(with_intercept(supports.points).mul_(roots), supports.groups, roots)
+    return duals, fit_whitener(supports.residuals(means, label_count))
+
+
+def _fit_to_sample(supports: _Weighted, means: Tensor, label_count: int) -> tuple[Tensor, Tensor]:
+    """As `_fit_exactly`, with each scatter matrix as the `Spectrum` of some of the supports."""
+    points, groups, weights = supports
+    rows = sample_rows(points, SAMPLED)
+    some = _Weighted(points[rows], groups[rows], weights[rows] * (len(points) / len(rows)))
+    overall = Spectrum.of(with_intercept(some.points) * some.roots)
+    whitener = sketch_whitener(some.residuals(means, label_count), len(points))
+    return overall.solve(with_intercept(means), _RIDGE).mul_(_SAMPLED_SHARE), whitener
 
 
 class Kinship(NamedTuple):
@@ -88,6 +124,8 @@ def view_centres(views: Tensor) -> tuple[Tensor, Tensor]:
 
     views: (supports, views, embed_dim); results: (supports, embed_dim), of length 1; (supports,)
     """
+    if views.shape[1] == 1:
+        return functional.normalize(views[:, 0], dim=-1), views.new_ones(len(views))
     centres = views.new_zeros(len(views), views.shape[2])
     for view in views.unbind(1):  # In turn, because normalising them all would copy them all.
         length = torch.linalg.vector_norm(view, dim=1, keepdim=True).clamp_min(1e-12)
@@ -97,11 +135,11 @@ def view_centres(views: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def kinship(points: Tensor, labels: Tensor, share: float = DUPLICATE_SHARE) -> Kinship:
-    """points: (supports, embed_dim), of length 1; labels: (supports,), in rising order"""
+    """points: (supports, embed_dim), of length 1; labels: (supports,)"""
     # In a large label a support meets only those near it in this order, as its duplicates are.
     order = points.sum(1).argsort(stable=True)
     order = order[labels[order].argsort(stable=True)]
-    points, found = points[order], points.new_empty(len(Kinship._fields), len(points))
+    labels, found = labels[order], points.new_empty(len(Kinship._fields), len(points))
     starts = torch.searchsorted(labels, labels).tolist()
     ends = torch.searchsorted(labels, labels, right=True).tolist()
     mean_gap = 1 - points.mean(0).square().sum()
@@ -110,7 +148,8 @@ def kinship(points: Tensor, labels: Tensor, share: float = DUPLICATE_SHARE) -> K
         last = min(first + _ROWS_AT_ONCE, len(points)) - 1
         rows = slice(first, last + 1)
         columns = slice(max(starts[first], first - _KIN_REACH), min(ends[last], last + _KIN_REACH))
-        cosines = points[rows] @ points[columns].T
+        near = points.index_select(0, order[columns])
+        cosines = near[first - columns.start :][: last + 1 - first] @ near.T
         is_kin = (labels[rows, None] == labels[columns]).to(cosines.dtype)
         distinct = ((1 - cosines) / duplicate_gap - 1).clamp(0, 1) * is_kin
         kin = distinct.sum(1)
@@ -134,14 +173,22 @@ def fit_whitener(residuals: Tensor, floor: float = 1.0) -> Tensor:
     # In single precision it can fail to converge, when most labels have one support.
     variances, axes = (each.to(scatter.dtype) for each in torch.linalg.eigh(scatter.double()))
     variances = variances.clamp_min(0)
-    shrinkage = LEAST_SHRINKAGE + variances.sum() * (
-        RELATIVE_SHRINKAGE / max(1, count) + floor / embed_dim
-    )
+    shrinkage = _shrinkage(variances.sum(), count, floor / embed_dim)
     # Each axis has the length √variance, and is shortened by 1 − 1 / stretch.
     directions = axes.T @ residuals if is_few else (axes * variances.sqrt()).T
     stretch = (1 + variances / shrinkage).sqrt()
     whitener: Tensor = directions * (shrinkage * stretch * (stretch + 1)).rsqrt()[:, None]
     return whitener
+
+
+def sketch_whitener(residuals: Tensor, count: int, rank: int = RANK) -> Tensor:
+    """As `fit_whitener`, for only the strongest directions. count: of the supports in all"""
+    spectrum = Spectrum.of(residuals, rank)
+    return spectrum.whitener(_shrinkage(spectrum.total, count, 1 / residuals.shape[1]))
+
+
+def _shrinkage(total_variance: Tensor, count: int, least_share: float) -> Tensor:
+    return LEAST_SHRINKAGE + total_variance * (RELATIVE_SHRINKAGE / max(1, count) + least_share)
 
 
 def whiten(whitener: Tensor, features: Tensor) -> Tensor:
@@ -153,6 +200,15 @@ def sum_by_group(values: Tensor, groups: Tensor, count: int = 0) -> Tensor:
     """values: (supports, ...); groups: (supports,); result: (`count`, or else the groups, ...)"""
     sums = values.new_zeros(count or int(groups.max()) + 1, *values.shape[1:])
     return sums.index_add(0, groups, values)
+
+
+def _weighted_sums(points: Tensor, weights: Tensor, groups: Tensor) -> Tensor:
+    """As `sum_by_group` of their products, in one pass over the points."""
+    rows, counts = groups.argsort(stable=True), groups.bincount()
+    starts = counts.cumsum(0) - counts
+    return functional.embedding_bag(
+        rows, points, starts, mode="sum", per_sample_weights=weights[rows]
+    )
 
 
 def mean_by_group(values: Tensor, groups: Tensor) -> Tensor:

@@ -1,17 +1,23 @@
 """What the episode's unlabelled pictures show of where a label ends."""
 
-import functools
-
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from kenshot.scorers.inputs import Supports, Tensors
 from kenshot.scorers.sources.source import Case, Source, among_others, gap, side_by_side, whose
-from kenshot.scorers.statistics import SupportStatistics, fit_whitener, whiten
+from kenshot.scorers.spectrum import sample_rows
+from kenshot.scorers.statistics import (
+    SupportStatistics,
+    fit_whitener,
+    is_large,
+    sketch_whitener,
+    whiten,
+)
 
 KEPT = 256
 """The samples that are nearest to the labels. More would slow a query and tell little."""
+_MOST_PAIRS = 750_000  # Of a sample and a label, in a large episode.
 _SHARPNESS = 25.0  # Of the weights by which a picture is moved toward its nearest samples.
 _STEPS, _WHITENED_AXES = 3, 32
 _WALK_GOES_ON = 0.8  # The chance that a walk from sample to sample takes one more step.
@@ -40,38 +46,52 @@ class Samples(Source):
         if supports.samples is None or not len(supports.samples):
             return ()
         prototypes, points = statistics.prototypes, functional.normalize(supports.samples, dim=1)
-        closeness = (points @ prototypes.T).amax(1)
-        points = points[closeness.topk(min(KEPT, len(points))).indices]
         cosines = prototypes @ points.T
+        kept = cosines.amax(0).topk(min(KEPT, len(points))).indices
+        points, cosines = points[kept], cosines[:, kept]
         # Each label counts as one more picture, so that a handful of samples decide little.
         cloud = torch.cat(
             [points, prototypes[cosines.amax(1).topk(min(KEPT, len(cosines))).indices]]
         )
         centre = cloud.mean(0)
-        whitener = fit_whitener(cloud - centre)[-_WHITENED_AXES:]
-        moved = _moved(prototypes, cosines, points)
+        if is_large(statistics.points):
+            whitener = sketch_whitener(cloud - centre, len(cloud), 2 * _WHITENED_AXES)
+        else:
+            whitener = fit_whitener(cloud - centre)
+        whitener = whitener[-_WHITENED_AXES:]
+        to_samples, drifted = points @ points.T, _drifted(points)
+        unmoved = _cosine_to_moved(cosines, to_samples)
         nearest = cosines.topk(min(5, len(points))).values
-        standing = torch.stack([nearest[:, 0], nearest.mean(1), (moved * prototypes).sum(1)], 1)
-        steps = _weights(torch.cat([(points @ points.T).fill_diagonal_(-1), cosines.T], 1))
+        standing = torch.stack([nearest[:, 0], nearest.mean(1), unmoved], 1)
+        steps = _weights(torch.cat([to_samples.clone().fill_diagonal_(-1), cosines.T], 1))
         among, ends = steps.split_with_sizes([len(points), len(prototypes)], 1)
-        reach = torch.linalg.solve(torch.eye(len(points)).to(among) - _WALK_GOES_ON * among, ends)
-        return points, cosines, reach.T, _drifted(points), centre, whitener, gap(standing)
+        reach = torch.linalg.inv(torch.eye(len(points)).to(among) - _WALK_GOES_ON * among) @ ends
+        grams = to_samples, drifted @ drifted.T
+        return points, cosines, reach.T, *grams, centre, whitener, gap(standing)
 
     def measure(self, kept: Tensors, case: Case) -> Tensor:
         near, query, label = case.near, case.near.query[:, None], case.near.candidates
         if not kept:
             return query.new_zeros(*label.shape, len(self.columns))
-        points, cosines, reach, drifted, centre, whitener, standing = kept
+        points, cosines, reach, to_samples, to_drifted, centre, whitener, standing = kept
         prototype, of_query = near.statistics.prototypes[label], query @ points.T
+        to_label, to_query = cosines[label], of_query
         # A query may be one of the samples, and is no evidence about itself.
         is_itself = of_query >= of_query.amax(2, keepdim=True).clamp_min(_ITSELF_COSINE)
-        of_label, of_query = (x.masked_fill(is_itself, -1) for x in (cosines[label], of_query))
+        of_label, of_query = (x.masked_fill(is_itself, -1) for x in (to_label, to_query))
         label_weights, query_weights = _weights(of_label), _weights(of_query)
-        alike = functools.partial(functional.cosine_similarity, dim=2)
+        # Sums of samples are compared through the samples' cosines, of which there are fewer.
+        across, label_step, query_step = _products(label_weights, query_weights, to_samples)
+        across = across + near.prototype_cosine + _dot(label_weights, to_query)
+        moved = _cosine(
+            across + _dot(query_weights, to_label),
+            1 + 2 * _dot(label_weights, to_label) + label_step,
+            1 + 2 * _dot(query_weights, to_query) + query_step,
+        )
         likeness = [
-            alike(prototype + label_weights @ points, query + query_weights @ points),
-            alike(label_weights @ drifted, query_weights @ drifted),
-            alike(whiten(whitener, prototype - centre), whiten(whitener, query - centre)),
+            moved,
+            _cosine(*_products(label_weights, query_weights, to_drifted)),
+            _dot(whiten(whitener, prototype - centre), whiten(whitener, query - centre)),
             (query_weights * reach[label]).sum(2).clamp(0, 1).sqrt() / 2,
         ]
         places = [
@@ -90,12 +110,42 @@ class Samples(Source):
         return columns * (nearest > _RELEVANCE * near.prototype_cosine[:, 0])[:, None, None]
 
 
+def considered_samples(supports: Supports) -> Tensor:
+    """All of them, unless comparing each with every label would hold up the queries."""
+    assert supports.samples is not None
+    if not is_large(supports.labels):
+        return supports.samples
+    count = max(KEPT, _MOST_PAIRS // (int(supports.labels.max()) + 2))
+    return supports.samples[sample_rows(supports.samples, count)]
+
+
 def _weights(cosines: Tensor) -> Tensor:
     return (_SHARPNESS * cosines).softmax(-1)
 
 
 def _moved(pictures: Tensor, cosines: Tensor, points: Tensor) -> Tensor:
     return functional.normalize(pictures + _weights(cosines) @ points, dim=1)
+
+
+def _cosine_to_moved(cosines: Tensor, among_samples: Tensor) -> Tensor:
+    """Each picture's cosine to its `_moved` self, which its cosines to the samples settle."""
+    weights = _weights(cosines)
+    along, step = _dot(weights, cosines), _dot(weights @ among_samples, weights)
+    return _cosine(1 + along, 1 + 2 * along + step, 1)
+
+
+def _products(first: Tensor, second: Tensor, gram: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Of two weighted sums of points: with each other, and each with itself."""
+    of_first = first @ gram
+    return _dot(of_first, second), _dot(of_first, first), _dot(second @ gram, second)
+
+
+def _cosine(product: Tensor, square: Tensor, other_square: Tensor | float) -> Tensor:
+    return product * (square * other_square).clamp_min(1e-12).rsqrt()
+
+
+def _dot(first: Tensor, second: Tensor) -> Tensor:
+    return (first * second).sum(-1)
 
 
 def _drifted(points: Tensor) -> Tensor:
