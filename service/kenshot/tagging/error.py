@@ -1,11 +1,12 @@
 """The share of pictures that an episode answers wrongly, by the best evidence that there is."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from kenshot.runtime.encoding import Encoding
 from kenshot.tagging.answers import UNKNOWN, Answer
-from kenshot.tagging.leave_one_out import MAX_TESTED, LeaveOneOut, as_queries, even_sample
+from kenshot.tagging.leave_one_out import LeaveOneOut, as_queries, even_sample
 from kenshot.tagging.model import Model
 from kenshot.tagging.rates import (
     KNOWN_CORRELATION,
@@ -18,7 +19,7 @@ from kenshot.tagging.validation import Validated
 
 ErrorSource = Literal["validation", "samples", "supports"]
 
-MIN_SAMPLES = 10
+MIN_SAMPLES, _MOST_SAMPLES = 10, 250
 # A subject's scores tend to err the same way, so any number of them tell no more than so many
 # labelled pictures would.
 _MOST_WORTH_OF_SCORES = 40
@@ -35,8 +36,6 @@ def estimate_error(
     if wrong := validated.is_wrong(threshold):
         return Estimate("validation", Rate.of(sum(wrong) / len(wrong), len(wrong), len(wrong)))
     if answers := _answers_to_samples(model, scorer, tried):
-        # The samples that have been labelled are the hard ones, and the rest alone would flatter.
-        answers += (attempt.answer for attempt in tried.known)
         return Estimate("samples", _by_scores(answers, threshold))
     return Estimate("supports", _by_supports(tried, threshold))
 
@@ -47,8 +46,12 @@ def _answers_to_samples(model: Model, scorer: str, tried: LeaveOneOut) -> list[A
     is_judged = examples.label_names and not (examples.multi_label or tried.has_patches)
     if samples is None or len(samples) < MIN_SAMPLES or not is_judged:
         return []
-    features = as_queries(model, samples[even_sample(len(samples), MAX_TESTED)])
-    return model.answer(model.prepare(scorer, examples), list(map(Encoding, features)), 1)
+    features = as_queries(model, samples[even_sample(len(samples), _MOST_SAMPLES)])
+    answers = model.answer(model.prepare(scorer, examples), list(map(Encoding, features)), 1)
+    # Those that have been labelled are the hard ones, so the rest alone would flatter. Supports
+    # stand for them, in proportion, but never outweigh the samples.
+    count = math.ceil(len(answers) * min(1, len(tried.known) / len(samples)))
+    return answers + [tried.known[row].answer for row in even_sample(len(tried.known), count)]
 
 
 def _by_scores(answers: Sequence[Answer], threshold: float) -> Rate:

@@ -133,7 +133,7 @@ def as_queries(model: Model, features: Floats) -> Floats:
 
 
 def even_sample(count: int, at_most: int) -> list[int]:
-    step = max(1.0, count / at_most)
+    step = max(1.0, count / max(1, at_most))
     return [math.floor(n * step) for n in range(min(count, at_most))]
 
 

@@ -1,5 +1,6 @@
 """What share of queries a threshold lets through, and how sure that estimate is."""
 
+import bisect
 import collections
 import math
 from collections.abc import Sequence
@@ -55,23 +56,29 @@ class Expectation(Output):
 
 
 def expect(known: Sequence[Attempt], strangers: Sequence[Attempt], threshold: float) -> Expectation:
-    def is_accepted(attempt: Attempt) -> bool:
-        return attempt.answer.label_at(threshold) != UNKNOWN
+    return expect_each(known, strangers, [threshold])[0]
 
-    accepted, kept = list(map(is_accepted, strangers)), list(map(is_accepted, known))
-    right = [attempt.answer.label_at(threshold) == attempt.label for attempt in known]
-    unknown_accepted = _rate(strangers, accepted, STRANGER_CORRELATION)
-    known_right = _rate(known, right, KNOWN_CORRELATION)
-    error = None
-    if unknown_accepted and known_right:
-        error = (unknown_accepted.expected + 1 - known_right.expected) / 2
-    passed, found = ((x.low, x.high) if x else (0, 1) for x in (unknown_accepted, known_right))
+
+def expect_each(
+    known: Sequence[Attempt], strangers: Sequence[Attempt], thresholds: Sequence[float]
+) -> list[Expectation]:
+    accepted = _rates(strangers, strangers, STRANGER_CORRELATION, thresholds)
+    kept = _rates(known, known, KNOWN_CORRELATION, thresholds)
+    ranked_first = [attempt for attempt in known if attempt.is_ranked_first]
+    right = _rates(known, ranked_first, KNOWN_CORRELATION, thresholds)
+    return list(map(_expectation, thresholds, accepted, kept, right))
+
+
+def _expectation(
+    threshold: float, accepted: Rate | None, kept: Rate | None, right: Rate | None
+) -> Expectation:
+    passed, found = ((x.low, x.high) if x else (0, 1) for x in (accepted, right))
     return Expectation(
         threshold=threshold,
-        unknown_accepted=unknown_accepted,
-        known_kept=_rate(known, kept, KNOWN_CORRELATION),
-        known_right=known_right,
-        open_set_error=error,
+        unknown_accepted=accepted,
+        known_kept=kept,
+        known_right=right,
+        open_set_error=(accepted.expected + 1 - right.expected) / 2 if accepted and right else None,
         open_set_error_low=round((passed[0] + 1 - found[1]) / 2, 3),
         open_set_error_high=round((passed[1] + 1 - found[0]) / 2, 3),
     )
@@ -88,9 +95,24 @@ def effective_sample_size(attempts: Sequence[Attempt], correlation: float) -> fl
     return total / (1 + correlation * max(0, kin) / total) if total else 0
 
 
-def _rate(attempts: Sequence[Attempt], hits: Sequence[bool], correlation: float) -> Rate | None:
+def _rates(
+    attempts: Sequence[Attempt],
+    counted: Sequence[Attempt],
+    correlation: float,
+    thresholds: Sequence[float],
+) -> Sequence[Rate | None]:
+    """At each threshold, the share of the attempts that are among the counted and get a label."""
     if not attempts:
-        return None
-    weights = [attempt.weight for attempt in attempts]
-    share = sum(weight for weight, hit in zip(weights, hits, strict=True) if hit) / sum(weights)
-    return Rate.of(share, effective_sample_size(attempts, correlation), len(attempts))
+        return [None] * len(thresholds)
+    total = math.fsum(attempt.weight for attempt in attempts)
+    worth = effective_sample_size(attempts, correlation)
+    surest_first = sorted(counted, key=lambda attempt: attempt.answer.unknown_score)
+    weights = [attempt.weight for attempt in surest_first]
+
+    def rate(threshold: float) -> Rate:
+        accepted = bisect.bisect_left(
+            surest_first, True, key=lambda attempt: attempt.answer.label_at(threshold) == UNKNOWN
+        )
+        return Rate.of(math.fsum(weights[:accepted]) / total, worth, len(attempts))
+
+    return list(map(rate, thresholds))

@@ -13,7 +13,7 @@ from kenshot.tagging.error import ErrorSource, estimate_error
 from kenshot.tagging.examples import Examples
 from kenshot.tagging.leave_one_out import Attempt, LeaveOneOut
 from kenshot.tagging.model import Model
-from kenshot.tagging.rates import Expectation, Rate, expect
+from kenshot.tagging.rates import Expectation, Rate, expect, expect_each
 from kenshot.tagging.validation import Mistake, Validated, Validation, ValidationLabel, misspelt
 from kenshot.tagging.wording import listed, quoted
 
@@ -161,7 +161,7 @@ def report(
         confusions=confusions,
         suspects=suspects,
         shared=shared,
-        curve=[expect(*measured, point) for point in CURVE],
+        curve=expect_each(*measured, CURVE),
     )
 
 
