@@ -221,7 +221,7 @@ class Tagger:
         max_unknown_accepted: float | None = None,
         min_known_kept: float | None = None,
     ) -> Tuning:
-        """Sets the threshold for one of the two targets, from the examples or labelled pictures."""
+        """Sets the threshold for one of the two targets, on labelled pictures or else its own."""
         target = Target(max_unknown_accepted, min_known_kept)
         pictures = list(self._reader.labelled(validation))
         return self._call(self._service.review.tune(_KEY, target, pictures, None, apply=True))

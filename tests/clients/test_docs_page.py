@@ -70,7 +70,7 @@ def test_the_settings_are_sent_without_changing_any(page, api):
     before = api.get(path).json()
     update = Operation(page, "update_episode")
     update.block.get_by_placeholder("episode_id").fill(before["id"])
-    assert update.execute() == before
+    assert update.execute() == before | {"change": None}
 
 
 def test_no_upload_comes_with_an_option_filled_in(page, api):

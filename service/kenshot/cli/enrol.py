@@ -146,7 +146,7 @@ def enrol(
         if ours and not prune:
             remark(f"It also has {len(ours):,} that {source} lacks. --prune removes those.")
         elif ours and upload.failures:
-            remark("Nothing is pruned while files cannot be used: it may have their only copy.")
+            remark("Nothing is pruned while files cannot be used: only their copies may be left.")
         elif ours:
             _prune(client, episode, kind, ours, yes)
     exit_if_any_failed(upload.failures)
