@@ -68,7 +68,8 @@ class Features:
     async def of(self, key: Key, snapshot: Snapshot, members: Sequence[Member]) -> Floats:
         """result: (members, views, features), with the encoders' features side by side"""
         specs = self._encoder.specs
-        rows = [await self._rows(key, snapshot, spec, members) for spec in specs]
+        kept = {member.copy_id for member in snapshot.members.values()}
+        rows = [await self._rows(key, spec, members, kept) for spec in specs]
         return await asyncio.to_thread(_side_by_side, specs, rows)
 
     async def patches(self, key: Key, member: Member, size: int, urgent: bool = True) -> Floats:
@@ -128,15 +129,16 @@ class Features:
                     log.warning("The episode %s could not be encoded: %s", key, error)
 
     async def _rows(
-        self, key: Key, snapshot: Snapshot, spec: EncoderSpec, members: Sequence[Member]
+        self, key: Key, spec: EncoderSpec, members: Sequence[Member], kept: set[str]
     ) -> list[Floats]:
+        """kept: the ids of the episode's copies. The cache drops any other."""
         entry = self._cache.entry(key)
         async with entry.encoding:
             known = entry.features.setdefault(spec.fingerprint, {})
             for piece in pieces([m for m in members if m.copy_id not in known], _FEATURES_AT_ONCE):
                 known.update(await self._load(key, spec, piece))
             rows = [known[member.copy_id] for member in members]
-            for gone in known.keys() - {member.copy_id for member in snapshot.members.values()}:
+            for gone in known.keys() - kept:
                 del known[gone]
         self._cache.keep(key, entry)
         return rows

@@ -64,13 +64,15 @@ class Embedding(nn.Module):
         """features: (..., features); result: (..., embed_dim)"""
         if not self.is_learned:
             return features[..., self.parts[0].embedding]
-        if features.dim() > 1 and len(features) > _ROWS_AT_ONCE:
-            return torch.cat([self(piece) for piece in torch.split(features, _ROWS_AT_ONCE)])
-        whitened = [
-            whiten(whitener, _unit(features[..., part.embedding]) - mean) * part.weight**0.5
-            for part, mean, whitener in self._by_part()
-        ]
-        return torch.cat(whitened, -1)
+        rows = features.reshape(-1, features.shape[-1])
+        joined = rows.new_empty(len(rows), sum(self.dims))
+        shares = joined.split_with_sizes(self.dims, 1)
+        for (part, mean, whitener), share in zip(self._by_part(), shares, strict=True):
+            for start in range(0, len(rows), _ROWS_AT_ONCE):
+                piece = slice(start, start + _ROWS_AT_ONCE)
+                whitened = whiten(whitener, _unit(rows[piece, part.embedding]).sub_(mean))
+                torch.mul(whitened, part.weight**0.5, out=share[piece])
+        return joined.reshape(*features.shape[:-1], joined.shape[1])
 
     def of_supports(self, supports: Supports) -> Supports:
         samples = None if supports.samples is None else self(considered_samples(supports))
