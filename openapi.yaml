@@ -7168,10 +7168,13 @@ components:
         kind:
           type: string
           title: Kind
-          description: '`picture`; `stray`, a picture beside the label folders; `index`, an export''s;
-            `skipped`, any
+          description: '`picture`; `stray`, a picture beside the label folders; an export''s `index`,
+            `sample` or
 
-            other file; or `hidden`, which an upload passes over in silence, as it does a folder.'
+            `validation` picture; `skipped`, any other file; or `hidden`, which an upload passes over
+            in
+
+            silence, as it does a folder.'
           examples:
           - picture
         label:

@@ -2,7 +2,8 @@
 
 import zipfile
 from collections.abc import AsyncIterator, Container
-from typing import Annotated, Any, Literal, Self
+from dataclasses import replace
+from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field
@@ -12,17 +13,18 @@ from kenshot.api.openapi import BINARY, body_errors, errors, file_response
 from kenshot.api.parsers import QueryPictures
 from kenshot.api.slots import Slot
 from kenshot.api.uploads import Upload, opened_zip, uploaded
-from kenshot.episodes.exports import Index
+from kenshot.episodes.exports import CopiedPicture, Index
 from kenshot.episodes.options import KeepQueries
 from kenshot.images import zips
 from kenshot.images.copies import copy_format
-from kenshot.images.labelled import is_index, list_zip
+from kenshot.images.labelled import Collection, is_index, list_zip
 from kenshot.images.labels import LabelFrom
 from kenshot.schema import CropText, Input, MultiLabel, Output, ScorerName, Threshold
+from kenshot.stores.store import Member, Sample, ValidationPicture
 
 router = APIRouter(prefix="/v1/previews", tags=["queries"], responses=errors(507))
 
-_Kind = Literal["picture", "stray", "index", "skipped", "hidden"]
+_KINDS: dict[type[Member], str] = {Sample: "sample", ValidationPicture: "validation"}
 
 
 class Preview(Input):
@@ -37,8 +39,9 @@ class ListedFile(Output):
 
     path: str
     kind: str = Field(examples=["picture"])
-    """`picture`; `stray`, a picture beside the label folders; `index`, an export's; `skipped`, any
-    other file; or `hidden`, which an upload passes over in silence, as it does a folder."""
+    """`picture`; `stray`, a picture beside the label folders; an export's `index`, `sample` or
+    `validation` picture; `skipped`, any other file; or `hidden`, which an upload passes over in
+    silence, as it does a folder."""
     label: str | None
 
 
@@ -72,12 +75,17 @@ class LabelPreview(Output):
     ) -> Self:
         members, collection = zips.members(archive, zip_encoding), list_zip(archive, zip_encoding)
         indexes = [member for member in members if is_index(member.name)]
-        if labelled and not indexes:  # An export has its labels in its index.
+        index = Index.find(archive) if any(member.info.file_size for member in indexes) else None
+        if index:
+            collection = _restored(collection, index)
+        elif labelled and not indexes:
             collection = collection.labelled(label_from)
         labels = {picture.name: picture.label for picture in collection.pictures}
-        kinds: dict[str, _Kind] = {
+        copied = (each for each in collection.pictures if isinstance(each, CopiedPicture))
+        kinds = {
             **dict.fromkeys(collection.skipped, "skipped"),
             **dict.fromkeys(labels, "picture"),
+            **{picture.name: _KINDS[picture.kind] for picture in copied if picture.kind in _KINDS},
             **{picture.name: "stray" for picture in collection.strays},
             **{member.name: "index" for member in indexes},
         }
@@ -85,13 +93,20 @@ class LabelPreview(Output):
             ListedFile(path=name, kind=kinds.get(name, "hidden"), label=labels.get(name))
             for _, name, _ in members
         ]
-        index = Index.find(archive) if any(member.info.file_size for member in indexes) else None
         export = (
             ExportSettings.model_validate({"id": index.id, **index.options(scorers)})
             if index
             else None
         )
         return cls(files=files, export=export)
+
+
+def _restored(collection: Collection, index: Index) -> Collection:
+    """An export's pictures with their exact labels. One that lies in no folder is not its own."""
+    found = collection.labelled("folder")
+    pictures = [index.restore(picture) for picture in found.pictures if picture.label]
+    strays = found.strays + [picture for picture in found.pictures if not picture.label]
+    return replace(found, pictures=pictures, strays=strays)
 
 
 class _ZipBody:
