@@ -90,6 +90,32 @@ class Console:
         for route in held:
             route.fallback()
 
+    def lose_answers(self, times):
+        """The service takes the next supports, and that many times the page hears nothing back."""
+        self.page.evaluate(
+            """times => {
+                const fetch = window.fetch;
+                let first;
+                window.fetch = async (url, options) => {
+                    const key = options.headers.get("Idempotency-Key");
+                    const response = await fetch(url, options);
+                    if (url.includes("/supports") && key && key === (first ??= key) && times-- > 0)
+                        throw new Error("The line has dropped.");
+                    return response;
+                };
+            }""",
+            times,
+        )
+
+    def undo(self, text):
+        """From the notice, which must be the one that says this."""
+        expect(self.notice).to_contain_text(text)
+        self.click("Undo", self.notice)
+        expect(self.notice).to_have_text("Undone.")
+
+    def expect_focus_within(self, selector):
+        assert self.page.evaluate("css => !!document.activeElement.closest(css)", selector)
+
     def wait_for(self, condition):
         """Unlike a sleep, this lets the page's events arrive."""
         for _ in range(1200):

@@ -80,14 +80,15 @@ def test_it_tags_a_folder_at_the_threshold_on_screen(quick_console, quick_api, r
             expect(console.button("Save")).to_be_disabled()
 
 
-def test_it_names_the_zip_and_offers_a_photo_that_is_no_file(
+def test_it_names_every_zip_and_offers_a_photo_that_is_no_file(
     quick_console, quick_api, run_step, tmp_path
 ):
     console, episode = quick_console, quick_api.create_empty()
     console.open(episode, "examples")
-    console.drop(written(tmp_path, {"set.zip": zipped(two_labels())}) / "set.zip")
+    zips = {"set.zip": zipped(two_labels()), "more.zip": zipped({"fish/1.jpg": jpeg("fish")})}
+    console.drop(*(written(tmp_path, zips) / file for file in zips))
     console.click("Add", console.dialog)
-    console.expect_facts("2 labels · 4 examples")
+    console.expect_facts("3 labels · 5 examples")
     console.go_to("Tag")
     console.click("Take a photo")
     console.click("Use this")
@@ -97,14 +98,51 @@ def test_it_names_the_zip_and_offers_a_photo_that_is_no_file(
         console.dialog.get_by_role("button", name="Save photo-").click()
     download.value.save_as(tmp_path / download.value.suggested_filename)
     assert json.loads(run_step("Tag pictures"))["results"][0]["candidates"]
-    assert len(json.loads(run_step("Add examples"))["supports"]) == 4
+    assert len(json.loads(run_step("Add examples"))["supports"]) == 5
+
+
+def test_the_copied_search_for_a_threshold_finds_the_one_on_screen(
+    quick_console, quick_api, run_step, tmp_path
+):
+    console = quick_console
+    files = {f"{t}/{n}.jpg": jpeg(t, n) for t in ("boat", "fish") for n in range(7, 11)}
+    console.open(quick_api.create())
+    console.page.get_by_text("Choose it for me").click()
+    console.page.get_by_label("Target").select_option(label="Label 90% of my things")
+    console.drop(written(tmp_path / "test", files), on=console.page.locator(".tuner .dropzone"))
+    expect(console.page.locator(".findings")).to_contain_text("than the saved")
+    shown = float(console.page.locator(".eta").inner_text().split()[-1])
+    console.click("Show as code")
+    tuned = json.loads(run_step("Find η for a target"))
+    assert (tuned["source"], tuned["threshold"]) == ("validation", pytest.approx(shown, abs=0.001))
+    run_step("Add validation pictures")
+    expect(console.dialog).to_contain_text("leaves out 5 more")
 
 
 def test_python_gets_its_own_words_for_true_and_null(quick_console, quick_api, run_step):
     episode = quick_api.create(keep_queries="5")
     quick_api.ask(episode, jpeg("fish"))
     quick_console.open(episode, "review")
-    quick_console.click("Keep it as samples")
-    expect(quick_console.notice).to_contain_text("Kept 1 new sample")
+    quick_console.click("Keep it to sort")
+    expect(quick_console.notice).to_contain_text("Kept 1 new photo")
     quick_console.click("Show as code")
-    assert b"'created': False" in run_step("Keep the history as samples", "Python")
+    assert b"'created': False" in run_step("Keep the history to sort", "Python")
+    quick_console.click("Close")
+    quick_console.go_to("Examples")
+    quick_console.click("Describe", quick_console.group("boat"))
+    quick_console.page.get_by_label("Metadata").fill('{"sold": [true, null]}')
+    quick_console.click("Save")
+    expect(quick_console.notice).to_contain_text("Saved")
+    quick_console.click("Show as code")
+    assert b"'sold': [True, None]" in run_step("Describe labels", "Python")
+
+
+def test_the_copied_restore_replaces_the_episode(quick_console, quick_api, run_step, tmp_path):
+    export = quick_api.get(f"{quick_api.create(zipped(two_labels()))}/export").content
+    quick_console.open(episode := quick_api.create_empty(), "sort")
+    quick_console.drop(written(tmp_path, {"backup.zip": export}) / "backup.zip")
+    quick_console.click("Add", quick_console.dialog)
+    quick_console.expect_facts("2 labels · 4 examples")
+    quick_api.post(f"{episode}/supports?label=fish", content=jpeg("fish"))
+    quick_console.click("Show as code")
+    assert json.loads(run_step("Bring in the export"))["labels"] == {"boat": 2, "tree": 2}

@@ -89,9 +89,12 @@ def test_a_taken_name_is_refused_in_plain_words_and_can_be_changed(console, api,
     console.answer(taken.split("/")[-1])
     expect(console.dialog.get_by_role("alert")).to_contain_text("is taken")
     expect(console.dialog).not_to_contain_text("/v1/")
-    create(console, name)
+    create(console, "żagle")
+    field = console.page.get_by_label("Name", exact=True)
+    assert "English letters" in field.evaluate("input => input.validationMessage")
+    create(console, f"my {name}")
     console.expect_facts("1 label · 1 example")
-    assert labels(api, name) == {"żaglówka": 1}
+    assert labels(api, f"my-{name}") == {"żaglówka": 1}
     assert api.get(taken).status_code == 200
 
 
@@ -182,6 +185,7 @@ def test_a_crop_is_drawn_moved_and_resized_and_holds_when_folded(console, api, n
     console.drag(picture, (0.5, 0.6), (0.4, 0.5))
     console.drag(picture, (0.6, 0.7), (0.8, 0.9))
     console.page.get_by_label("Left %").fill("10")
+    console.page.keyboard.press("Enter")
     fold.click()
     expect(fold).to_contain_text(re.compile(r"(59|60|61)% × (59|60|61)%"))
     create(console, name)
@@ -197,7 +201,11 @@ def test_an_export_keeps_its_id_crop_threshold_and_labels(
 ):
     episode = api.create(zipped(two_labels()), id="gate_cam.v2", threshold="0.3", crop="0,0,1,0.5")
     api.patch(f"{episode}/labels", params={"label": "boat"}, json={"label": "open: 50%?"})
-    before = api.get(episode).json(), api.supports(episode)
+
+    def state():
+        return api.get(episode).json() | {"version": None}, api.supports(episode)
+
+    before = state()
     console.open(episode)
     with console.page.expect_download() as download:
         console.click("Export")
@@ -209,14 +217,13 @@ def test_an_export_keeps_its_id_crop_threshold_and_labels(
     if not is_new:
         console.click("Start empty")
         create(console, "gate_cam.v2")
-        console.go_to("Examples")
-    expect(console.page.get_by_text("Drop folders" if is_new else "Drop more")).to_be_visible()
+    expect(console.page.get_by_text("Or show it" if is_new else "Drop or paste")).to_be_visible()
     console.drop(export)
     console.click("Create" if is_new else "Add", console.dialog)
     console.expect_facts("2 labels · 4 examples · cropped to 100% × 50%")
     console.go_to("Tag")
     expect(console.page.locator(".eta")).to_have_text("η = 0.30")
-    after = api.get(episode).json(), api.supports(episode)
+    after = state()
     api.delete(episode)
     assert after == before
 
@@ -225,23 +232,76 @@ def test_cancelling_an_import_leaves_no_episode(console, api, name):
     export = api.get(f"{api.create(zipped(two_labels()))}/export").content
     console.open()
     console.choose({"export.zip": export})
-    with console.slow("**/supports") as held:
-        create(console, name)
-        console.wait_for(lambda: held)
-        console.click("Cancel")
-        expect(console.notice).to_contain_text("No episode was made")
+    held = []
+    console.page.route(
+        f"**/{name}", lambda r: held.append(r) if r.request.method == "PUT" else r.fallback()
+    )
+    create(console, name)
+    console.wait_for(lambda: held)
+    console.click("Cancel")
+    expect(console.notice).to_contain_text("No episode was made")
     assert api.get(f"/v1/episodes/{name}").status_code == 404
     expect(console.button("Start empty")).to_be_visible()
 
 
-def test_a_new_episode_goes_on_after_a_network_fault(console, api, name):
+def test_after_a_lost_answer_it_goes_on_and_counts_all_that_went_in(console, name):
+    boats = {f"boat/{n}.jpg": jpeg("boat", n, 64) for n in range(10)}
     console.open()
-    console.choose({"set.zip": zipped(two_labels())})
-    console.page.route("**/supports", lambda route: route.abort(), times=1)
+    console.choose({"a.zip": zipped(boats), "b.zip": zipped({"boat/9.jpg": TORN})})
+    console.lose_answers(2)
     create(console, name)
     expect(console.dialog.get_by_role("alert")).to_contain_text("cannot be reached")
     console.click("Try again")
-    console.expect_facts("2 labels · 4 examples")
+    expect(console.dialog).to_contain_text("1 file could not be read. 10 pictures went in.")
+    expect(console.dialog).to_contain_text("b.zip/boat/9.jpg")
+    console.click("Continue")
+    console.expect_facts("1 label · 10 examples")
+    console.click("Recent changes")
+    upload = console.dialog.get_by_role("listitem").filter(has_text="Sent 10 pictures")
+    for step, left in ("Undo", "0 labels · 0 examples"), ("Redo", "1 label · 10 examples"):
+        console.click(step, upload)
+        console.expect_facts(left)
+
+
+def test_an_episode_that_a_reload_has_cut_short_says_so_until_it_is_finished(console, name):
+    name = f"0-{name}"  # The first page lists only the first few.
+    files = {"set.zip": zipped({f"boat/{n}.jpg": jpeg("boat", n, 64) for n in range(10)})}
+    console.open()
+    console.choose(files)
+    console.page.on("dialog", lambda question: question.accept())
+    with console.slow("**/supports") as held:
+        create(console, name)
+        console.wait_for(lambda: len(held) == 2)
+        held.pop().fallback()
+        expect(console.dialog).to_contain_text(re.compile("[28] of 10 files"))
+        console.page.reload()
+        held.clear()
+    expect(console.page.get_by_role("link", name=name)).to_contain_text("Not all")
+    console.open(name, "examples")
+    expect(banner := console.page.locator(".banner")).to_contain_text("of 10 pictures")
+    console.choose(files)
+    console.click("Add", console.dialog)
+    console.expect_facts("1 label · 10 examples")
+    expect(banner).to_be_hidden()
+
+
+def test_the_crop_is_shown_and_can_change_until_there_is_a_picture(console, api):
+    episode = api.create_empty(crop="0,0,0.5,1")
+    console.open(episode, "examples")
+    expect(console.page.get_by_text("It looks at 50% × 100%")).to_be_visible()
+    console.click("Change the crop…")
+    console.page.get_by_label("Height %").fill("40")
+    console.click("Save")
+    console.expect_facts("0 labels · 0 examples · cropped to 50% × 40%")
+    console.choose({"door.jpg": jpeg("house")})
+    console.page.get_by_label("Label for").fill("closed")
+    console.dialog.get_by_text("Look at only a part of each picture: 50% × 40%").click()
+    console.click("Use the whole picture")
+    console.click("Add", console.dialog)
+    console.expect_facts("1 label · 1 example")
+    expect(console.page.locator(".crop-setting")).to_be_hidden()
+    console.undo("1 picture went in")
+    console.expect_facts("0 labels · 0 examples · cropped to 50% × 40%")
 
 
 def test_cancelling_more_examples_stays_where_they_can_be_dropped_again(console, api):
@@ -279,7 +339,52 @@ def test_an_export_goes_in_past_a_damaged_picture_and_with_its_samples(console, 
     create(console, name)
     expect(console.dialog).to_contain_text("1 file could not be read. 5 pictures went in.")
     console.click("Continue")
-    console.expect_facts("2 labels · 4 examples · 1 sample")
+    console.expect_facts("2 labels · 4 examples · 1 to sort")
+
+
+def test_the_preview_tells_an_exports_pictures_from_each_other_and_from_a_stray(api):
+    episode = api.create(zipped({"boat/1.jpg": jpeg("boat")}))
+    api.patch(f"{episode}/labels", params={"label": "boat"}, json={"label": "boat?"})
+    api.post(f"{episode}/samples", content=jpeg("fish"))
+    api.post(f"{episode}/validation?label=tree", content=jpeg("tree"))
+    export = zipfile.ZipFile(io.BytesIO(api.get(f"{episode}/export").content))
+    files = {name: export.read(name) for name in export.namelist()} | {"beside.jpg": b""}
+    found = api.post("/v1/previews/labels", content=zipped(files)).json()["files"]
+    assert [(file["kind"], file["label"]) for file in found] == [
+        *(("picture", "boat?"), ("sample", None), ("validation", "tree")),
+        *(("index", None), ("stray", None)),
+    ]
+
+
+def test_each_thing_that_is_dropped_with_an_export_goes_where_it_belongs(
+    console, api, name, tmp_path
+):
+    episode = api.create(zipped(two_labels()))
+    api.post(f"{episode}/samples", content=jpeg("fish"))
+    export = api.get(f"{episode}/export").content
+    console.open()
+    console.choose({"one.zip": export, "two.zip": export})
+    expect(console.notice).to_contain_text("Drop one export at a time")
+
+    folder = written(tmp_path / "desk", {"beside.jpg": jpeg("house")})
+    zipfile.ZipFile(io.BytesIO(export)).extractall(folder / "backup")
+    console.drop(folder)
+    expect(console.dialog).to_contain_text("An export of 4 examples and 1 unsorted picture")
+    console.page.get_by_label("Label for the 1 loose picture").fill("house")
+    create(console, name)
+    console.expect_facts("3 labels · 5 examples · 1 to sort")
+
+    other = api.create(zipped({"thing/1.jpg": jpeg("flower")}))
+    console.open(other, "examples")
+    console.drop(folder / "backup", on=console.group("thing"))
+    console.click("Add", console.dialog)
+    console.expect_facts("1 label · 5 examples")
+    console.choose({"one.zip": export})
+    console.page.get_by_label("Replace this episode").check()
+    console.click("Add", console.dialog)
+    console.expect_facts("2 labels · 4 examples · 1 to sort")
+    console.undo("went in")
+    assert labels(api, other) == {"thing": 5}
 
 
 def test_many_supports_go_in_with_a_key_and_are_shown_a_part_at_a_time(new_console, locked):

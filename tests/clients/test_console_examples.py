@@ -3,11 +3,13 @@
 from playwright.sync_api import expect
 
 from examples.draw import draw
-from tests.clients.files import two_labels
+from tests.clients.files import two_labels, written
 from tests.pictures import as_files, jpeg, saved, zipped
 
 
-def test_supports_are_added_relabelled_merged_and_removed(quick_console, quick_api):
+def test_supports_are_added_relabelled_merged_and_removed_and_each_can_be_undone(
+    quick_console, quick_api
+):
     console, episode = quick_console, quick_api.create(zipped(two_labels()))
     console.open(episode, "examples")
     expect(console.group("boat").locator("img")).to_have_count(2)
@@ -21,12 +23,21 @@ def test_supports_are_added_relabelled_merged_and_removed(quick_console, quick_a
     remove = console.button("Remove", console.page.locator(".selection"))
     assert console.is_uncovered(remove), "the notice lies over the selection's bar"
     remove.click()
-    console.click("Remove", console.dialog)
-    console.expect_facts("2 labels · 4 examples")
+    console.undo("Removed new.jpg")
+    before = quick_api.supports(episode)
+    assert len(before) == 5
     console.click("Rename", console.group("tree"))
     console.page.keyboard.type("boat\n")  # Over the old name, which is selected.
-    console.expect_facts("1 label · 4 examples")
-    assert quick_api.get(episode).json()["labels"] == {"boat": 4}
+    console.expect_facts("1 label · 5 examples")
+    console.undo("Merged “tree” into “boat”")
+    assert quick_api.supports(episode) == before
+
+    console.click("Remove", console.group("Counter-examples"))
+    expect(console.notice).to_contain_text("Removed")
+    console.go_to("Tag")
+    console.choose({"fish.jpg": jpeg("fish")})
+    console.click("tree")
+    expect(console.notice).to_be_hidden()
 
 
 def test_remove_counts_the_examples_that_another_client_has_added(quick_console, quick_api):
@@ -36,9 +47,9 @@ def test_remove_counts_the_examples_that_another_client_has_added(quick_console,
     more = as_files({"3.jpg": jpeg("boat", 3)})
     quick_api.post(f"{episode}/supports", data={"label": "boat"}, files=more)
     console.click("Remove", console.group("boat"))
-    expect(console.dialog).to_contain_text("its 3 examples")
-    console.click("Remove", console.dialog)
     console.expect_facts("1 label · 2 examples")
+    console.undo("its 3 examples")
+    console.expect_facts("2 labels · 5 examples")
 
 
 def test_a_label_field_suggests_the_labels_and_joins_one_of_another_case(quick_console, quick_api):
@@ -89,6 +100,32 @@ def test_the_report_names_a_wrong_label_and_its_move_can_be_undone(console, api)
     expect(console.button("Move to boat")).to_be_visible()
     assert api.get(episode).json()["labels"] == {"boat": 5, "tree": 6}
 
+    api.post(f"{episode}/supports?label=boat", files=as_files({"twin.jpg": jpeg("boat", 6)}))
+    console.go_to("Tag")
+    console.go_to("Report")
+    expect(console.page.get_by_text("The same picture is under “boat”")).to_be_visible()
+    expect(console.button("Relabel…")).to_have_count(2)
+    console.click("Move to boat")
+    console.expect_facts("2 labels · 11 examples")
+
+
+def test_validation_pictures_stay_and_their_wrong_answers_are_shown(console, api, tmp_path):
+    episode = api.create()
+    files = {"boat/right.jpg": jpeg("boat", 7), "boat/wrong.jpg": jpeg("tree", 7)}
+    console.open(episode, "report")
+    console.drop(written(tmp_path / "test", files | {"loose.jpg": jpeg("fish")}))
+    expect(console.notice).to_contain_text("Kept 3 validation pictures")
+    console.page.reload()
+    expect(console.page.get_by_text("Counted on your 3 validation pictures")).to_be_visible()
+    expect(console.page.locator(".figure").first).to_contain_text("33%")
+    wrong = console.group("Answered wrongly")
+    expect(wrong.locator(".tile")).to_have_text(["“boat” got “tree”"])
+    wrong.get_by_label("wrong.jpg", exact=True).check()
+    console.click("Remove 1 ticked")
+    expect(wrong).to_have_text("None of 2 answered wrongly")
+    console.undo("Removed 1 validation picture")
+    expect(wrong.locator(".tile")).to_have_count(1)
+
 
 def test_markup_in_labels_and_file_names_stays_text(quick_console, quick_api):
     console, markup = quick_console, "<img src=x onerror=alert(1)>"
@@ -129,3 +166,15 @@ def test_a_query_only_key_tags_and_is_offered_nothing_that_it_may_not_do(
     console.go_to("Report")
     expect(console.page.get_by_text("Estimated by")).to_be_visible()
     assert refused == []
+
+
+def test_a_key_that_replaces_another_brings_its_own_buttons(new_console, locked, quick_api):
+    console = new_console(locked)
+    console.open(quick_api.create_empty())
+    console.answer("s3cret")
+    expect(console.button("Delete")).to_be_visible()
+    console.page.evaluate("sessionStorage.setItem('kenshot key /', 'withdrawn')")
+    console.go_to("Report")
+    console.answer("kiosk")
+    console.expect_facts("0 labels · 0 examples · your key is for queries only")
+    expect(console.button("Delete")).to_be_hidden()

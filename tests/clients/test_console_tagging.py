@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from examples.draw import draw
 from tests.api.test_inspection import cloth, good_cloths
 from tests.clients.files import two_labels, written
-from tests.pictures import as_files, jpeg, saved, zipped
+from tests.pictures import jpeg, saved, zipped
 
 pillow_heif.register_heif_opener()
 
@@ -78,6 +78,10 @@ def test_a_chosen_threshold_comes_with_the_services_figures_for_the_target(conso
     findings = console.page.locator(".findings")
     expect(findings).to_contain_text("looser than the saved η = 0.00")
     expect(findings).to_contain_text("too little data")
+    for target, rates in ("Label at most 5% of strangers", 2), ("Label 99% of my things", 3):
+        console.page.get_by_label("Target").select_option(label=target)
+        expect(findings).to_contain_text("of strangers, of many" if rates == 2 else "of the labels")
+        expect(console.page.locator(".rates li")).to_have_count(rates)
 
     console.click("None", console.card("fish.jpg"))
     expect(findings).to_be_empty()
@@ -89,19 +93,28 @@ def test_a_chosen_threshold_comes_with_the_services_figures_for_the_target(conso
     assert api.get(episode).json()["threshold"] == tuned["threshold"]
 
 
-def test_dropped_test_pictures_choose_the_threshold(console, api, drawings, tmp_path):
-    files = {f"{t}/{n}.jpg": jpeg(t, n) for t in ("boat", "fish") for n in (7, 8)}
-    console.open(drawings)
+def test_validation_pictures_choose_the_threshold_and_each_folder_says_how_it_was_taken(
+    console, api, tmp_path
+):
+    files = {f"boat/{n}.jpg": jpeg("boat", n) for n in (7, 8)} | {"boat/torn.jpg": b""}
+    files |= {"Tree/1.jpg": jpeg("tree", 7), "a.jpg": jpeg("fish"), "b.jpg": jpeg("flower")}
+    files |= {f"strangers/{n}.jpg": jpeg("fish", n) for n in (7, 8)}
+    console.open(episode := api.create())
     console.page.get_by_text("Choose it for me").click()
-    folder = written(tmp_path / "test", files | {"fish/torn.jpg": b""})
-    console.drop(folder, on=console.page.locator(".tuner .dropzone"))
-    expect(console.page.get_by_text("Measured with your 4 validation pictures")).to_be_visible()
-    expect(console.page.locator(".findings")).to_contain_text("torn.jpg")
-    validation = as_files({"test.zip": zipped(files)})
-    tuned = api.post(f"{drawings}/tuning?max_unknown_accepted=0.05", files=validation).json()
+    console.drop(written(tmp_path / "test", files), on=console.page.locator(".tuner .dropzone"))
+    expect(console.dialog).to_contain_text("torn.jpg")
+    console.click("Close")
+    expect(console.page.get_by_text("Measured with your 7 validation pictures")).to_be_visible()
+    expect(console.page.locator(".findings li")).to_have_text(
+        [
+            "“Tree”: 1 picture, as a stranger. Did you mean “tree”?",
+            "“boat”: 2 pictures, of that label.",
+            re.compile("“strangers”: 2 pictures, as strangers. One kind counts for little"),
+            "Without a label: 2 pictures, as strangers.",
+        ]
+    )
+    tuned = api.post(f"{episode}/tuning", json={"max_unknown_accepted": 0.05}).json()
     expect_rates(console, tuned["expectation"])
-    shown = float(console.page.locator(".eta").inner_text().split()[-1])
-    assert abs(shown - tuned["threshold"]) < 0.001
     expect(console.page.locator(".tally")).to_be_hidden()
 
 
@@ -112,10 +125,10 @@ def test_a_likely_label_that_a_strict_threshold_rejects_is_not_called_unlike(con
     boat = console.card("boat.jpg", "Unknown")
     expect(boat).to_contain_text("Not sure enough")
     expect(boat).to_contain_text(re.compile(r"\d+% sure of “boat”"))
-    expect(console.card("fish.jpg")).to_contain_text("Unlike the examples")
+    expect(console.card("fish.jpg")).to_contain_text("Fits no label")
     console.click("Why?", boat)
     expect(console.dialog).to_contain_text("A label needs 100%, so it is unknown.")
-    expect(console.dialog).not_to_contain_text("Unlike")
+    expect(console.dialog).not_to_contain_text("Fits no label")
 
 
 def test_why_shows_the_counter_example_and_a_slow_answer_does_not_replace_a_later_one(console, api):
@@ -144,14 +157,19 @@ def test_things_that_should_look_alike_are_inspected_and_why_shows_the_defect(co
     console.choose({"holed.jpg": cloth(10, (0.7, 0.3))})
     console.click("Why?", console.card("holed.jpg", "Unknown"))
     photo = console.dialog.locator("canvas").first.bounding_box()
-    assert (heat := console.dialog.locator(".heat")).bounding_box() == pytest.approx(photo, abs=1)
-    opacity_at = """(map, [x, y]) =>
-        map.getContext("2d").getImageData(x * map.width, y * map.height, 1, 1).data[3]"""
-    assert heat.evaluate(opacity_at, [0.7, 0.3]) > 2 * heat.evaluate(opacity_at, [0.3, 0.7])
-    ring = console.dialog.locator(".peak").bounding_box()
+    heat = console.dialog.locator(".heat")
+    assert heat.bounding_box() == pytest.approx(photo, abs=1)
+    line, ring = (console.dialog.locator(x).bounding_box() for x in (".outline path", ".peak"))
     for start, size, share in ("x", "width", 0.7), ("y", "height", 0.3):
+        assert line[start] < photo[start] + share * photo[size] < line[start] + line[size]
         middle = ring[start] + ring[size] / 2 - photo[start]
         assert middle / photo[size] == pytest.approx(share, abs=0.06)
+    opacity_at = """(map, [x, y]) =>
+        map.getContext("2d").getImageData(x * map.width, y * map.height, 1, 1).data[3]"""
+    assert heat.evaluate(opacity_at, [0.7, 0.3]) == 0, "the defect is painted over"
+    expect(console.dialog).not_to_contain_text("100%")
+    console.page.get_by_label("Show the heat map").uncheck()
+    expect(heat).to_be_hidden()
 
     console.click("Close")
     console.go_to("Examples")

@@ -1,11 +1,12 @@
 // Shows the page that the address names: #/ or #/EPISODE/TAB.
 
-import { Episode } from "./client/episode.js";
+import { Episode, abilities } from "./client/episode.js";
 import { apiKey, forgetKey } from "./client/http.js";
 import { episodePage } from "./views/episode.js";
 import { homePage } from "./views/home.js";
 import { clearNotices, closeDialogs, complain } from "./widgets/dialogs.js";
 import { h } from "./widgets/dom.js";
+import { rescueFocus } from "./widgets/focus.js";
 
 const main = document.querySelector("main");
 const forget = document.querySelector("#forget-key");
@@ -23,10 +24,12 @@ async function route() {
   const wanted = current;
   const page = await wanted.page;
   if (wanted !== current) return;
+  if (!page.element.isConnected) enter(page, id);
   page.showTab?.(tab);
-  if (page.element.isConnected) return;
+}
+
+function enter(page, id) {
   document.title = id ? `${id} · Kenshot` : "Kenshot";
-  forget.hidden = !apiKey();
   main.replaceChildren(page.element);
   main.focus({ preventScroll: true });
   scrollTo(0, 0);
@@ -34,13 +37,24 @@ async function route() {
 
 async function load(id, signal) {
   try {
-    return id ? episodePage(await Episode.open(id, signal)) : await homePage();
+    const able = await abilities(signal);
+    const page = id ? episodePage(await Episode.open(id, signal, able)) : await homePage(able);
+    return { ...page, able };
   } catch (error) {
     const back = h("a", { href: "./" }, "Back to the episodes");
     const element = h("div", { class: "blank" }, h("h1", {}, "That did not work"));
     element.append(h("p", { role: "alert" }, error.message), back);
     return { element };
   }
+}
+
+/** A page offers what the key may do, so it is built anew for a key that may do something else. */
+async function onKeyChange() {
+  forget.hidden = false;
+  const [before, now] = await Promise.all([current.page, abilities()]);
+  if (JSON.stringify(before.able) === JSON.stringify(now)) return;
+  current.id = null;
+  await route();
 }
 
 // Handlers let their failures rise, so that each is told in the same way.
@@ -50,6 +64,9 @@ addEventListener("unhandledrejection", (event) => {
 });
 // A file dropped beside its target would replace the page.
 for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
+forget.hidden = !apiKey();
 forget.addEventListener("click", forgetKey);
+addEventListener("keychange", onKeyChange);
+rescueFocus(main);
 addEventListener("hashchange", route);
 route();

@@ -1,12 +1,14 @@
 // One episode as the page knows it, and everything that changes it.
 //
 // It fires an event when a part has changed: "supports", "report", "threshold" or "queries".
-// "outdated" means that the answers given so far no longer hold, "fault" that a request has failed
-// in the background, and "retry" that the user wants such requests sent again.
+// "changing" means that a write begins, "changed" that anybody's has ended, "outdated" that the
+// answers given so far no longer hold, "fault" that a request has failed in the background, and
+// "retry" that the user wants such requests sent again.
 
 import { UNKNOWN, alphabetically } from "../widgets/words.js";
+import { Action } from "./actions.js";
 import { listAll, send } from "./http.js";
-import { labelledImages, rememberUpload, withoutBad } from "./uploads.js";
+import { forgetNotes } from "./notes.js";
 
 /** The scorer for things that should all look alike. */
 export const INSPECT = "inspect";
@@ -24,6 +26,8 @@ export class Episode extends EventTarget {
   threshold;
   /** The service's choice of the threshold, until the slider moves or the episode changes. */
   tuning = null;
+  /** The ids of the changes that this page has taken back. */
+  undone = new Set();
   #atThreshold = null;
   #images = new Map();
   #turn = Promise.resolve();
@@ -34,23 +38,25 @@ export class Episode extends EventTarget {
     Object.assign(this, { id, signal, path: `episodes/${encodeURIComponent(id)}` });
   }
 
-  /** `signal` ends its work when the user leaves. */
-  static async open(id, signal) {
-    const episode = new Episode(id, signal);
-    Object.assign(episode, await abilities(signal));
+  /** `signal` ends its work when the user leaves. `able` is from `abilities`. */
+  static async open(id, signal, able) {
+    const episode = Object.assign(new Episode(id, signal), able);
     await episode.refresh();
     return episode;
   }
 
   get labels() {
-    const pictured = [...this.supports.values()].map(({ label }) => label);
-    const labels = new Set([...pictured, ...this.labelsWithoutSupports]);
-    return [...labels].filter((label) => label !== UNKNOWN).sort(alphabetically);
+    const labels = Object.keys(this.saved.labels);
+    return labels.filter((label) => label !== UNKNOWN).sort(alphabetically);
   }
 
-  /** Such as those that have only descriptions. */
-  get labelsWithoutSupports() {
-    return Object.keys(this.saved.labels).filter((label) => !this.saved.labels[label]);
+  /** Until it has, its crop can change. */
+  get hasPictures() {
+    return this.supports.size + this.saved.samples + this.saved.validation > 0;
+  }
+
+  get isEmpty() {
+    return !this.hasPictures && !Object.keys(this.saved.labels).length;
   }
 
   /** The service's figures for exactly the slider's threshold, if it has given any. */
@@ -66,6 +72,24 @@ export class Episode extends EventTarget {
     listener();
   }
 
+  /**
+   * Has a tab `load(signal)` its own list when it is shown, and after each change while it is.
+   * Gives a function that loads it now.
+   */
+  keepFresh(tab, load) {
+    let loading = new AbortController();
+    const reload = () => {
+      if (!tab.isConnected) return;
+      loading.abort();
+      loading = new AbortController();
+      const signal = AbortSignal.any([this.signal, loading.signal]);
+      load(signal).catch((error) => signal.aborted || this.fail(error));
+    };
+    tab.addEventListener("shown", reload);
+    for (const part of ["changed", "retry"]) this.addEventListener(part, reload);
+    return reload;
+  }
+
   announce(part, detail) {
     this.dispatchEvent(new CustomEvent(part, { detail }));
   }
@@ -73,22 +97,41 @@ export class Episode extends EventTarget {
   /** Catches up with what anybody has changed. */
   refresh() {
     return this.#inTurn(async () => {
-      const before = this.#state();
-      await this.#load();
-      if (this.#state() !== before) this.#outdate();
+      if (await this.#load()) this.#afterChange();
       else if (this.reportFault) this.#fetchReport();
     });
   }
 
-  /** Runs `write` after all earlier ones, so that they reach the service in the user's order. */
-  change(write) {
-    const written = this.#inTurn(write);
-    this.#inTurn(async () => {
+  /**
+   * Runs `write(action)` after all earlier ones, so that they reach the service in the user's
+   * order. Resolves to the action.
+   */
+  async change(write, { action = new Action(), keepsAnswers = false } = {}) {
+    const written = this.#inTurn(() => {
+      this.announce("changing");
+      return write(action);
+    });
+    const loaded = this.#inTurn(async () => {
       this.announce("supports");
       await this.#load().catch((error) => this.fail(error));
-      this.#outdate();
+      this.#afterChange(keepsAnswers);
     });
-    return written;
+    await Promise.all([written, loaded]);
+    return action;
+  }
+
+  /** A change of one request, to a `route` below the episode's own. */
+  write({ route, ...call }, options) {
+    const path = route ? `${this.path}/${route}` : this.path;
+    return this.change((action) => action.send({ ...call, path }), options);
+  }
+
+  undo(action) {
+    return this.change(() => action.undo(this.path, this.undone));
+  }
+
+  isUndone({ changes }) {
+    return changes.length > 0 && changes.every((id) => this.undone.has(id));
   }
 
   fail(error) {
@@ -101,11 +144,12 @@ export class Episode extends EventTarget {
     this.announce("retry");
   }
 
-  image(supportId) {
-    // A support that is sent with an id can replace another.
-    const key = `${supportId} ${this.supports.get(supportId)?.sha256}`;
+  /** Of a picture as the list at `route` has it. */
+  image(route, { id, sha256 }) {
+    // A picture that is sent with an id can replace another.
+    const key = `${route} ${id} ${sha256}`;
     if (!this.#images.has(key)) {
-      const image = send({ path: `${this.path}/supports/${supportId}/image` }, this.signal);
+      const image = send({ path: `${this.path}/${route}/${id}/image` }, this.signal);
       this.#images.set(key, image);
       image.catch(() => this.#images.delete(key));
     }
@@ -118,92 +162,47 @@ export class Episode extends EventTarget {
   }
 
   saveThreshold() {
-    const json = { threshold: this.threshold };
-    return this.#inTurn(async () => {
-      this.saved = await send({ title: "Save η", method: "PATCH", path: this.path, json });
-      this.announce("threshold");
-      this.#fetchReport();
-    });
+    const call = { title: "Save η", method: "PATCH", json: { threshold: this.threshold } };
+    return this.write(call, { keepsAnswers: true });
   }
 
-  /** Moves the slider to the service's choice. `validation` holds labelled pictures, or none. */
-  tune(target, validation) {
-    const call = { method: "POST", path: `${this.path}/tuning` };
-    const title = "Find η for a target";
-    const tuneOn = (pictures) => {
-      const body = pictures.length
-        ? { query: target, form: labelledImages(pictures) }
-        : { title, json: target };
-      return send({ ...call, ...body }, this.signal);
-    };
+  /** Moves the slider to the service's choice. */
+  tune(target) {
+    const call = { title: "Find η for a target", method: "POST", path: `${this.path}/tuning` };
     return this.#inTurn(async () => {
-      const { answer, sent, faults } = await withoutBad(validation, tuneOn);
-      if (!answer) throw new Error("None of the validation pictures could be read.");
-      const isZipEnough = sent.every(({ label }) => label !== UNKNOWN);
-      if (sent.length)
-        rememberUpload(
-          { ...call, title, query: target },
-          sent,
-          labelledImages,
-          isZipEnough && target,
-        );
-      const tuning = { ...answer, target, faults, pictures: sent.length };
-      this.moveThreshold(tuning.threshold ?? this.threshold, tuning);
+      const tuning = await send({ ...call, json: target }, this.signal);
+      this.moveThreshold(tuning.threshold ?? this.threshold, { ...tuning, target });
     });
   }
 
   update(title, json) {
-    return this.change(async () => {
-      this.saved = await send({ title, method: "PATCH", path: this.path, json });
-    });
+    return this.write({ title, method: "PATCH", json });
   }
 
-  /** From pairs of an id and its new label. Resolves to the pairs that undo it. */
-  relabel(pairs) {
-    return this.change(async () => {
-      const before = new Map();
-      for (const [id, label] of pairs.filter(([id]) => this.supports.has(id))) {
-        const old = this.supports.get(id)?.label ?? label;
-        before.set((await this.relabelNow(id, label)).id, old);
-      }
-      return [...before];
-    });
+  /** `route` is "supports" or "samples". */
+  relabel(route, ids, label) {
+    return this.write({ title: "Label pictures", method: "PATCH", route, json: { ids, label } });
   }
 
-  remove(ids) {
-    return this.change(async () => {
-      for (const id of ids) await this.removeNow(id);
-    });
+  /** `route` may also be "validation". */
+  remove(route, ids) {
+    const json = { [route]: ids };
+    return this.write({ title: "Remove pictures", method: "POST", route: "removals", json });
   }
 
-  /** Only within `change`. */
-  async relabelNow(id, label) {
-    const call = { title: "Relabel an example", method: "PATCH", json: { label } };
-    // It may merge with the same picture under that label, and take its id.
-    const support = await send({ ...call, path: `${this.path}/supports/${id}` });
-    this.supports.delete(id);
-    this.supports.set(support.id, support);
-    return support;
-  }
-
-  /** Only within `change`. */
-  async removeNow(id) {
-    await send({
-      title: "Remove an example",
-      method: "DELETE",
-      path: `${this.path}/supports/${id}`,
-    });
-    this.supports.delete(id);
+  writeLabels(labels) {
+    const call = { title: "Describe labels", method: "POST", json: { labels } };
+    return this.write({ ...call, route: "labels" });
   }
 
   renameLabel(label, renamed) {
     const call = { title: "Rename a label", method: "PATCH", json: { label: renamed } };
-    return this.change(() => send({ ...call, path: `${this.path}/labels`, query: { label } }));
+    return this.write({ ...call, route: "labels", query: { label } });
   }
 
   removeLabel(label) {
     const call = { title: "Remove a label", method: "DELETE" };
-    return this.change(() => send({ ...call, path: `${this.path}/labels`, query: { label } }));
+    return this.write({ ...call, route: "labels", query: { label } });
   }
 
   export() {
@@ -211,8 +210,9 @@ export class Episode extends EventTarget {
     return send({ title: "Export the episode", path: `${this.path}/export`, saveAs });
   }
 
-  delete() {
-    return send({ method: "DELETE", path: this.path });
+  async delete() {
+    await send({ method: "DELETE", path: this.path });
+    forgetNotes(this.id);
   }
 
   #inTurn(work) {
@@ -221,24 +221,22 @@ export class Episode extends EventTarget {
     return done;
   }
 
-  #state() {
-    return JSON.stringify([this.saved, [...this.supports.values()]]);
-  }
-
+  /** Resolves to whether there was anything new. */
   async #load() {
-    const [saved, supports] = await Promise.all([
-      send({ path: this.path }, this.signal),
-      listAll(`${this.path}/supports`, this.signal),
-    ]);
+    const saved = await send({ path: this.path }, this.signal);
+    if (saved.version === this.saved?.version) return false;
+    const supports = await listAll(`${this.path}/supports`, this.signal);
     if (this.threshold === this.saved?.threshold) this.threshold = saved.threshold;
     this.saved = saved;
     this.supports = new Map(supports.map((support) => [support.id, support]));
     this.announce("supports");
+    return true;
   }
 
-  #outdate() {
-    this.moveThreshold(this.threshold);
-    this.announce("outdated");
+  #afterChange(keepsAnswers = false) {
+    this.moveThreshold(this.threshold, keepsAnswers ? this.tuning : null);
+    if (!keepsAnswers) this.announce("outdated");
+    this.announce("changed");
     this.#fetchReport();
   }
 
@@ -267,69 +265,6 @@ export class Episode extends EventTarget {
 export async function abilities(signal) {
   const paths = ["access", "models"];
   const [access, { scorers }] = await Promise.all(paths.map((path) => send({ path }, signal)));
-  return { mayChange: !access.query_only, scorers: scorers.map(({ name }) => name) };
-}
-
-/** What the user has taught about one picture, or a crop of it, and the way back. */
-export class Lesson {
-  #episode;
-  #supportId = null;
-  /** The support's label before the first lesson, or null if the lesson made it. */
-  #labelBefore = null;
-  #pending = [];
-  /** Why the last lesson or undo did not reach the service, or null. */
-  failure = null;
-
-  constructor(episode, picture, crop) {
-    this.#episode = episode;
-    Object.assign(this, { picture, crop });
-  }
-
-  /** The label that the user has given, even if it is still on its way. */
-  get label() {
-    if (this.isPending) return this.#pending.at(-1);
-    return this.#episode.supports.get(this.#supportId)?.label ?? null;
-  }
-
-  get isPending() {
-    return this.#pending.length > 0;
-  }
-
-  async teach(label) {
-    if (label === this.label) return;
-    const { path } = this.#episode;
-    const call = { title: "Correct a result", method: "POST", path: `${path}/supports` };
-    // Where a picture can have several labels, a lesson adds one.
-    const query = { relabel: !this.#episode.saved.multi_label, crop: this.crop };
-    const form = labelledImages([{ ...this.picture, label }]);
-    await this.#change(label, async () => {
-      const [support] = (await send({ ...call, query, form })).supports;
-      if (support.created) this.#labelBefore = null;
-      else if (support.id !== this.#supportId)
-        this.#labelBefore = support.moved_from[0] ?? support.label;
-      this.#supportId = support.id;
-      this.#episode.supports.set(support.id, support);
-    });
-  }
-
-  async undo() {
-    if (this.label === null) return;
-    await this.#change(null, async () => {
-      const [episode, id] = [this.#episode, this.#supportId];
-      if (!episode.supports.has(id)) return;
-      if (this.#labelBefore === null) await episode.removeNow(id);
-      else await episode.relabelNow(id, this.#labelBefore);
-      this.#supportId = null;
-    });
-  }
-
-  #change(label, write) {
-    this.#pending.push(label);
-    this.failure = null;
-    this.#episode.announce("queries");
-    return this.#episode.change(async () => {
-      await write().catch((error) => (this.failure = error.message));
-      this.#pending.shift();
-    });
-  }
+  const names = scorers.map(({ name }) => name);
+  return { mayChange: !access.query_only, namespace: access.namespace, scorers: names };
 }

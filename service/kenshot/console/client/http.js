@@ -7,6 +7,7 @@ import { ask, field, notify } from "../widgets/dialogs.js";
 import { h } from "../widgets/dom.js";
 
 const RETRIES = 3;
+const CHANGE_HEADER = "Kenshot-Change";
 const REMEMBERED = 20;
 const KEY_NAME = `kenshot key ${location.pathname}`;
 
@@ -19,6 +20,10 @@ const PLAIN_DETAILS = {
   query_not_found: "That picture is no longer in the history.",
   no_support: "The best label has only words, so there is no example to compare with.",
   cannot_find: "This service’s model cannot find things within a picture.",
+  no_words: "This service’s model, or this episode’s way of looking, cannot use words.",
+  change_not_found: "It is too late to undo that. Changes are kept for an hour.",
+  undo_conflict:
+    "A later change has touched the same things. Undo that one first, under Recent changes.",
   missing_key: "This service needs an API key. Load the page again to enter one.",
   not_found: "The service does not know this request. Load the page again.",
 };
@@ -46,14 +51,18 @@ export function remember(call) {
 }
 
 /** Resolves to the answer's JSON, or to a blob if it is something else. */
-export async function send(call, signal) {
+export const send = async (call, signal) => (await exchange(call, signal)).answer;
+
+/** Resolves to {answer, change}. With an `idempotencyKey`, it is sent again if no answer comes. */
+export async function exchange(call, signal, idempotencyKey) {
   const body = await bodyOf(call);
   for (let retries = 0; ;) {
     const key = apiKey();
-    const { response, answer } = await attempt(call, body, key, signal);
+    const once = () => attempt(call, body, { key, idempotencyKey }, signal);
+    const { response, answer } = await (idempotencyKey ? once().catch(once) : once());
     if (response.ok) {
       if (call.title) remember(call);
-      return answer;
+      return { answer, change: response.headers.get(CHANGE_HEADER) };
     }
     if (response.status === 401 && (key !== apiKey() || (await askForKey()))) continue;
     if (answer.code === "fetching_words") {
@@ -69,7 +78,7 @@ export async function send(call, signal) {
   }
 }
 
-const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
+export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 
 export async function listAll(path, signal) {
   const items = [];
@@ -103,15 +112,18 @@ function askForKey() {
   const content = [h("p", {}, text), field("API key", input)];
   keyQuestion ??= ask("This service needs an API key", content, "Continue").then((isGiven) => {
     keyQuestion = null;
-    if (isGiven) sessionStorage.setItem(KEY_NAME, input.value.trim());
-    return isGiven;
+    if (!isGiven) return false;
+    sessionStorage.setItem(KEY_NAME, input.value.trim());
+    dispatchEvent(new Event("keychange"));
+    return true;
   });
   return keyQuestion;
 }
 
-async function attempt(call, body, key, signal) {
+async function attempt(call, body, { key, idempotencyKey }, signal) {
   const headers = new Headers(call.json && { "Content-Type": "application/json" });
   if (key) headers.set("Authorization", `Bearer ${key}`);
+  if (idempotencyKey) headers.set("Idempotency-Key", idempotencyKey);
   try {
     const response = await fetch(urlOf(call), { method: call.method, headers, body, signal });
     const isJson =

@@ -1,7 +1,7 @@
 // The pictures that the user has asked about. They live in this page alone.
 
 import { send } from "./http.js";
-import { images, inBatches, rememberUpload, withoutBad } from "./uploads.js";
+import { batches, fewAtOnce, images, rememberUpload, withoutBad } from "./uploads.js";
 
 export class Queries {
   /**
@@ -15,7 +15,7 @@ export class Queries {
   #call;
   #round = new AbortController();
 
-  /** `query` holds options under which the results serve for any threshold. */
+  /** `query()` gives options under which the results serve for any threshold. */
   constructor(episode, { title, route, query }) {
     this.#episode = episode;
     this.#call = { method: "POST", path: `${episode.path}/${route}` };
@@ -52,7 +52,7 @@ export class Queries {
     const byPicture = new Map(queries.map((query) => [query.picture, query]));
     for (const query of queries) query.isWaiting = true;
     this.#episode.announce("queries");
-    await inBatches([...byPicture.keys()], async (pictures) => {
+    await fewAtOnce(batches(byPicture.keys()), async (pictures) => {
       const outcomes = await this.#outcomes(pictures, signal);
       signal.throwIfAborted();
       for (const [n, picture] of pictures.entries()) {
@@ -65,12 +65,12 @@ export class Queries {
   }
 
   async #outcomes(pictures, signal) {
-    const post = (good) => send({ ...this.#call, query: this.query, form: images(good) }, signal);
+    const post = (good) => send({ ...this.#call, query: this.query(), form: images(good) }, signal);
     try {
       const { answer, sent, faults } = await withoutBad(pictures, post);
       const resultOf = (picture) =>
         answer?.results[sent.indexOf(picture)] ?? {
-          error: faults.find(({ file }) => file === picture.path),
+          error: faults.find((fault) => fault.picture === picture),
         };
       return pictures.map((picture) => ({ result: resultOf(picture) }));
     } catch (error) {

@@ -15,7 +15,7 @@ function curl({ method = "GET", json, form = [], saveAs, ...call }, hasKey) {
       ? `--form-string ${shell(`${name}=${value}`)}`
       : `-F ${shell(`${name}=${curlFile(value.path)}`)}`;
   const lines = [
-    `curl ${method === "GET" || form.length ? "" : `-X ${method} `}${shell(urlOf(call))}`,
+    `curl ${method === (form.length ? "POST" : "GET") ? "" : `-X ${method} `}${shell(urlOf(call))}`,
     hasKey && '-H "Authorization: Bearer $KENSHOT_API_KEY"',
     json && `-H 'Content-Type: application/json' -d ${shell(text(json))}`,
     ...form.map(field),
@@ -26,9 +26,11 @@ function curl({ method = "GET", json, form = [], saveAs, ...call }, hasKey) {
 
 const PYTHON_WORDS = { true: "True", false: "False", null: "None" };
 
-function pythonDict(json) {
-  const item = ([name, value]) => `${text(name)}: ${PYTHON_WORDS[text(value)] ?? text(value)}`;
-  return `{${Object.entries(json).map(item).join(", ")}}`;
+function pythonValue(value) {
+  if (Array.isArray(value)) return `[${value.map(pythonValue).join(", ")}]`;
+  if (!(value instanceof Object)) return PYTHON_WORDS[text(value)] ?? text(value);
+  const item = ([name, each]) => `${text(name)}: ${pythonValue(each)}`;
+  return `{${Object.entries(value).map(item).join(", ")}}`;
 }
 
 function python({ method = "GET", json, form = [], saveAs, ...call }, hasKey) {
@@ -41,7 +43,7 @@ function python({ method = "GET", json, form = [], saveAs, ...call }, hasKey) {
     `response = httpx.${method.toLowerCase()}(`,
     `    ${text(urlOf(call))},`,
     hasKey && `    headers={"Authorization": "Bearer " + os.environ["KENSHOT_API_KEY"]},`,
-    json && `    json=${pythonDict(json)},`,
+    json && `    json=${pythonValue(json)},`,
     data.length && `    data=${text(Object.fromEntries(data))},`,
     ...(form.length ? ["    files=[", ...form.filter(isFile).map(file), "    ],"] : []),
     "    timeout=300,",

@@ -1,12 +1,12 @@
 // What the user's files are. The service says so, from a zip of their names, by its own rules.
 //
 // A picture is a file with a `label`, which may be null, and with its `zip` if it lies in one.
-// One that `isStray` lies beside the label folders.
+// One of the `kind` "stray" lies beside the label folders.
 
 import { send } from "../client/http.js";
 import { ask, field, select } from "../widgets/dialogs.js";
 import { h } from "../widgets/dom.js";
-import { alphabetically } from "../widgets/words.js";
+import { alphabetically, someOf } from "../widgets/words.js";
 import { membersOf, zipOf } from "./zip.js";
 
 const HEAD_BYTES = 512;
@@ -53,7 +53,8 @@ const QUESTIONS = {
 };
 
 /**
- * Resolves to {pictures, skipped, exports, options}. An export is {index, pictures, settings}.
+ * Resolves to {pictures, skipped, exports, options}. An export is {index, pictures, settings},
+ * and each of its pictures has a `kind`.
  *
  * `options` are the listing route's. They come back with the user's answers to any question.
  */
@@ -72,26 +73,29 @@ export async function listFiles(files, options) {
   return listing;
 }
 
-/** For pictures that need no label. Resolves to {pictures, skipped}, and refuses a drop of none. */
-export async function listPictures(files) {
-  const { pictures, skipped, exports } = await listFiles(files, { labelled: false });
+/** For pictures that need no label. Gives {pictures, skipped}, and refuses a drop of none. */
+export function picturesOf({ pictures, skipped, exports }) {
   const all = [...pictures, ...exports.flatMap((each) => each.pictures)];
   if (!all.length) throw noPictures(skipped);
   return { pictures: all, skipped };
 }
 
+export const severalExports = () =>
+  new Error("Drop one export at a time: each is an episode, with settings of its own.");
+
 export function noPictures(skipped) {
-  const names = skipped.slice(0, 5).join(", ") + (skipped.length > 5 ? " and more" : "");
+  const names = someOf(skipped);
   return new Error(`None of those files is a picture${names && `: ${names}`}.`);
 }
 
 function add(listing, { files, settings }) {
-  const ofKind = (kind) => files.filter((file) => file.kind === kind);
-  const strays = ofKind("stray").map((file) => ({ ...file, isStray: true }));
-  const pictures = [...ofKind("picture"), ...strays].sort((a, b) => alphabetically(a.path, b.path));
+  const ofKind = (...kinds) => files.filter(({ kind }) => kinds.includes(kind));
   const [index] = ofKind("index");
+  const loose = index ? ofKind("stray") : ofKind("picture", "stray");
+  const byPath = (a, b) => alphabetically(a.path, b.path);
+  const pictures = ofKind("picture", "sample", "validation");
   if (index) listing.exports.push({ index, pictures, settings });
-  else listing.pictures = listing.pictures.concat(pictures);
+  listing.pictures = listing.pictures.concat(loose.sort(byPath));
   listing.skipped = listing.skipped.concat(ofKind("skipped").map(({ path }) => path));
 }
 
@@ -99,6 +103,7 @@ function add(listing, { files, settings }) {
 async function identify(files, options) {
   const outline = files.map((file) => ({ ...file, read: () => NOTHING }));
   let answer = await list(outline, { ...options, labelled: false });
+  if (answer.files.filter(({ kind }) => kind === "index").length > 1) throw severalExports();
   // Reading is slow, so only what is not named as a picture is read.
   for (const [n, { kind }] of answer.files.entries()) {
     if (kind === "skipped") outline[n].read = () => files[n].head(HEAD_BYTES);

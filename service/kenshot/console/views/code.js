@@ -27,7 +27,7 @@ export function showCode(episode) {
   function draw() {
     const call = calls[step.value];
     code.textContent = Object.values(LANGUAGES)[language.value](call, apiKey() !== null);
-    show(hints, whereToRun(call.form?.map(([, value]) => value).filter(isFile) ?? []));
+    show(hints, whereToRun(call));
   }
 
   function copy() {
@@ -53,12 +53,13 @@ function asItIsNow(call, { threshold, saved }) {
   return { ...call, query, form: call.form?.map(([name, value]) => [name, named(value)]) };
 }
 
-function whereToRun(files) {
+function whereToRun({ form = [], unnamed }) {
+  const files = form.map(([, value]) => value).filter(isFile);
+  const few = unnamed > 0 && ` It names the first few, and leaves out ${unnamed} more.`;
   if (!files.length) return [];
   if (files[0].isStandIn) return muted("Put the name of your own file in place of photo.jpg.");
   const unsaved = files.filter(({ isOnDisk }) => !isOnDisk);
   if (!unsaved.length) {
-    const few = files.length > 1 && " Of many files, it names the first few.";
     return muted(`Run it in the folder that holds “${files[0].path.split("/")[0]}”.`, few);
   }
   const save = (file) =>
@@ -66,6 +67,7 @@ function whereToRun(files) {
   return [
     muted(
       "It needs pictures that are not files of their own yet. Save them, and run it in their folder.",
+      few,
     ),
     h("div", { class: "row" }, unsaved.map(save)),
   ];

@@ -1,10 +1,10 @@
 // What the tabs that ask about pictures share: the drop zone, the tally and the threshold's panel.
 
-import { listPictures } from "../files/listing.js";
 import { acceptDrops, acceptPastes, dropzone, takePhoto } from "../files/sources.js";
 import { askForLabel, leftOut } from "../widgets/dialogs.js";
 import { button, h, kept, show } from "../widgets/dom.js";
 import { UNKNOWN, count, roleOf } from "../widgets/words.js";
+import { unlessRestoring } from "./enrol.js";
 
 /** `tally()` words the results so far. `tools` are buttons for all of them. */
 export function queryLayout(episode, queries, { hint, tally, tools, results, panel }) {
@@ -34,7 +34,7 @@ export function queryLayout(episode, queries, { hint, tally, tools, results, pan
   }
 
   episode.watch(["queries", "threshold", "supports"], update);
-  const take = async (files) => queries.add(await listPictures(files));
+  const take = unlessRestoring(episode, (photos) => queries.add(photos));
   const zone = dropzone(
     "Drop or paste pictures",
     hint,
@@ -46,7 +46,7 @@ export function queryLayout(episode, queries, { hint, tally, tools, results, pan
   return acceptDrops(element, take);
 }
 
-/** Buttons that hand `teach` a label. Gives a function that shows them for (labels, taught). */
+/** Buttons that hand `teach` a label. Gives a function that shows them, and those taught. */
 export function corrections(episode, name, teach) {
   const heading = h("small", { class: "muted", "aria-hidden": "true" }, "Teach:");
   const element = h("div", {
@@ -67,12 +67,12 @@ export function corrections(episode, name, teach) {
 
   return (labels, taught) => {
     const all = [...labels, UNKNOWN];
-    for (const label of all) chipOf(label).ariaPressed = label === taught;
+    for (const label of all) chipOf(label).ariaPressed = taught.includes(label);
     return show(element, heading, all.map(chipOf), other);
   };
 }
 
 export function askWhatItIs({ labels }, name) {
-  const text = "Type a new label, or one that is there.";
+  const text = "Type one of your labels, or a new one.";
   return askForLabel({ title: `What is ${name}?`, text, action: "Teach", labels });
 }

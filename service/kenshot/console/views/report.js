@@ -1,14 +1,31 @@
 // The "Report" tab: how well the episode works, and what would improve it.
 
-import { Pager, button, h, kept, muted, show } from "../widgets/dom.js";
-import { UNKNOWN, count, eta, labelTitle, percent } from "../widgets/words.js";
-import { examplePicture, moveExamples, removeExamples } from "./examples.js";
+import { Pager, button, h, kept, muted, panel, show } from "../widgets/dom.js";
+import { storedPicture } from "../widgets/tiles.js";
+import {
+  UNKNOWN,
+  count,
+  eta,
+  inOurWords,
+  labelTitle,
+  percent,
+  range,
+  someOf,
+} from "../widgets/words.js";
+import { moveExamples, relabelExamples, removeExamples } from "./examples.js";
 import { RATES } from "./threshold.js";
-
-const FILES_NAMED = 5;
+import { validationPanel } from "./validation.js";
 
 const share = (value) => (value == null ? "–" : percent(value));
-const panel = (title, ...content) => h("section", { class: "card" }, h("h2", {}, title), content);
+
+/** What the report's `error` rests on. */
+export function basisOf({ source, tested }, { saved }) {
+  if (source === "validation")
+    return `Counted on your ${count(saved.validation, "validation picture")}.`;
+  if (source === "samples")
+    return `Estimated from how sure Kenshot is of the ${count(saved.samples, "unsorted picture")}.`;
+  return `Estimated by trying ${count(tested, "example")} against the others, so pictures unlike them will do worse.`;
+}
 
 export function reportTab(episode) {
   const element = h("div", { class: "report" });
@@ -16,16 +33,13 @@ export function reportTab(episode) {
   const suspectOf = kept((id) => suspectCard(episode, id));
   const suspectList = h("div", { class: "results" });
   const suspectPanel = panel("Examples to check", suspectList);
+  const validation = episode.mayChange && validationPanel(episode, element);
 
   function draw() {
     const { report, reportFault, isReportStale, supports, mayChange } = episode;
     element.classList.toggle("stale", isReportStale);
     if (!report) return show(element, h("p", { class: "blank muted" }, reportFault ?? "Working…"));
-    const method = [
-      `Estimated by trying ${count(report.tested, "example")} (“supports”) against the others, `,
-      `at the saved ${eta(report.expectation.threshold)}. `,
-      "Pictures unlike your examples will do worse.",
-    ];
+    const method = `${basisOf(report, episode)} All figures are for the saved ${eta(report.expectation.threshold)}.`;
     const isCurrent = ({ id, label }) => supports.get(id)?.label === label;
     const suspects = mayChange ? doubtful(report).filter(isCurrent) : [];
     show(
@@ -36,8 +50,11 @@ export function reportTab(episode) {
       element,
       figures(report),
       muted(method),
+      report.fixed_view &&
+        muted("The examples show one fixed view, so pictures are compared in place."),
       panel("Advice", advice(report, supports)),
       suspects.length > 0 && suspectPanel,
+      validation,
       report.labels.length > 0 && panel("Labels", labelTable(report, pager)),
     );
   }
@@ -46,31 +63,28 @@ export function reportTab(episode) {
   return element;
 }
 
-function figures({ accuracy, expectation }) {
-  const figure = (value, text, rate) =>
+function figures({ error, expectation }) {
+  const figure = (rate, text) =>
     h(
       "div",
       { class: "card figure" },
-      h("strong", {}, share(value)),
+      h("strong", {}, share(rate?.expected)),
       text,
-      rate &&
-        h("small", { class: "muted" }, `Likely ${percent(rate.low)} to ${percent(rate.high)}`),
+      rate && h("small", { class: "muted" }, `Likely ${range(rate)}`),
     );
-  const ofRate = (name) => figure(expectation[name]?.expected, RATES[name], expectation[name]);
   return h(
     "div",
     { class: "figures" },
-    ["known_right", "unknown_accepted"].map(ofRate),
-    figure(accuracy, "of examples have their own label as the best guess"),
+    figure(error, "of pictures get a wrong answer"),
+    ["known_right", "unknown_accepted"].map((name) => figure(expectation[name], RATES[name])),
   );
 }
 
 function advice({ recommendations }, supports) {
   if (!recommendations.length) return muted("Nothing stands out to improve.");
   const item = ({ text, support_ids: ids }) => {
-    const names = ids.slice(0, FILES_NAMED).map((id) => supports.get(id)?.file ?? id);
-    const more = ids.length > FILES_NAMED ? ` and ${ids.length - FILES_NAMED} more` : "";
-    return h("li", {}, text, names.length > 0 && muted(names.join(", "), more));
+    const names = ids.map((id) => supports.get(id)?.file ?? id);
+    return h("li", {}, inOurWords(text), names.length > 0 && muted(someOf(names)));
   };
   return h("ul", {}, recommendations.map(item));
 }
@@ -81,6 +95,7 @@ function doubtful({ suspects, shared }) {
       id,
       label: labels[n],
       note: `The same picture is under “${labels.at(n - 1)}”`,
+      instead: labels.at(n - 1),
     })),
   );
   const strays = suspects.map(({ support_id: id, label, looks_like }) =>
@@ -96,11 +111,12 @@ function suspectCard(episode, id) {
   const [title, remark] = [h("strong"), h("small", { class: "muted" })];
   const move = button("", () => moveExamples(episode, [id], betterLabel), { class: "chip" });
   const remove = button("Remove", () => removeExamples(episode, [id]), { class: "chip" });
-  const buttons = h("div", { class: "row corrections" }, move, remove);
+  const relabel = button("Relabel…", () => relabelExamples(episode, [id]), { class: "chip" });
+  const buttons = h("div", { class: "row corrections" }, move, relabel, remove);
   const element = h(
     "article",
     { class: "card result" },
-    examplePicture(episode, id),
+    storedPicture(episode, "supports", episode.supports.get(id)),
     title,
     remark,
     buttons,
@@ -108,7 +124,7 @@ function suspectCard(episode, id) {
   let betterLabel;
   return ({ label, note, instead }) => {
     [title.textContent, remark.textContent, betterLabel] = [labelTitle(label), note, instead];
-    Object.assign(move, { textContent: `Move to ${instead}`, hidden: !instead });
+    Object.assign(move, { textContent: `Move to ${labelTitle(instead)}`, hidden: !instead });
     return element;
   };
 }

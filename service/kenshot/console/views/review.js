@@ -1,53 +1,50 @@
 // The "Review" tab: the samples and the history, one picture at a time, labelled by a key.
 
-import { send } from "../client/http.js";
+import { pause } from "../client/http.js";
+import { note, notesOn } from "../client/notes.js";
 import { Review } from "../client/review.js";
-import { Upload, images, rememberUpload } from "../client/uploads.js";
-import { listPictures } from "../files/listing.js";
 import { acceptDrops, dropzone } from "../files/sources.js";
-import {
-  ask,
-  field,
-  fileList,
-  hasDialog,
-  leftOut,
-  notify,
-  openDialog,
-  select,
-} from "../widgets/dialogs.js";
-import { button, h, kept, muted, show, svg } from "../widgets/dom.js";
+import { ask, field, clearNotices, hasDialog, offerUndo, select } from "../widgets/dialogs.js";
+import { button, h, kept, muted, panel, show } from "../widgets/dom.js";
 import {
   UNKNOWN,
-  baseName,
   certainty,
   count,
+  nameOf,
   percent,
+  range,
   reasonFor,
   roleOf,
+  tagsAt,
 } from "../widgets/words.js";
+import { unlessRestoring } from "./enrol.js";
 import { askWhatItIs } from "./queries.js";
+import { basisOf } from "./report.js";
+import { keepAsSamples } from "./sorting.js";
 
 const LISTS = {
-  useful: { name: "Samples, the most useful first", route: "samples", order: "useful" },
+  useful: { name: "Unsorted, the most useful first", route: "samples", order: "useful" },
   newest: { name: "History, the newest first", route: "history", order: "newest" },
   doubtful: { name: "History, the most doubtful first", route: "history", order: "doubtful" },
 };
 const DIGITS = 9;
 const SUGGESTED_HISTORY = 200;
+const LOOK_AGAIN_SECONDS = 2;
+// With so many right in a row, more labels are unlikely to teach much.
+const ENOUGH_IN_A_ROW = 10;
 
 export function reviewTab(episode) {
   const review = new Review(episode);
   const names = Object.entries(LISTS).map(([value, { name }]) => [value, name]);
-  const list = select(Object.fromEntries(names), { onchange: restart, "aria-label": "List" });
-  if (!episode.saved.samples && episode.saved.keep_queries) list.value = "newest";
+  const list = select(Object.fromEntries(names), { onchange: choose, "aria-label": "List" });
+  let isListChosen = false;
   const stage = h("div", { class: "stage" });
   const caption = h("p", { class: "caption" });
   const choices = h("div", { class: "choices" });
   const last = h("small", { class: "muted", role: "status" });
-  const advance = () => review.advance(LISTS[list.value]);
+  const standing = h("p", { class: "standing" });
   /** By the key that presses each. */
   let keys = new Map();
-  let inOrder = [];
   let running = null;
 
   const keyed = (text, action) =>
@@ -59,13 +56,29 @@ export function reviewTab(episode) {
     const label = await askWhatItIs(episode, "this");
     if (label) await settle(label);
   });
-  const skip = keyed("Skip", () =>
-    step(() => review.skipped.add(review.current.entry.id), advance),
-  );
+  const skip = keyed("Skip", () => step(clearNotices, () => review.skip(), advance));
   const discard = keyed("Discard", () => settle(null));
   const undo = keyed("Undo", () => step(() => review.undo()));
   const retry = button("Try again", () => step(advance));
-  const again = button("Show the skipped ones again", restart);
+  const again = button("Show the skipped ones again", () =>
+    step(() => review.setSkipped(LISTS[list.value].route, []), advance),
+  );
+
+  /** Until the user chooses a list, it is the one that can have pictures. */
+  function wantedList() {
+    const { samples, keep_queries } = episode.saved;
+    return isListChosen ? list.value : !samples && keep_queries ? "newest" : "useful";
+  }
+
+  function advance() {
+    list.value = wantedList();
+    return review.advance(LISTS[list.value]);
+  }
+
+  function choose() {
+    isListChosen = true;
+    return restart();
+  }
 
   /** A key that is pressed before the next picture is on show would label it unseen. */
   async function step(...parts) {
@@ -84,8 +97,22 @@ export function reviewTab(episode) {
 
   async function restart() {
     while (running) await running.catch(() => {});
-    review.skipped.clear();
     await step(advance);
+  }
+
+  /** For pictures that have come since the list ran out. A fault shows when the user next acts. */
+  async function keepLooking() {
+    const isWaiting = () => review.isAtEnd && !running && element.isConnected && !document.hidden;
+    while (!episode.signal.aborted) {
+      await pause(LOOK_AGAIN_SECONDS);
+      try {
+        if (!isWaiting() || hasDialog()) continue;
+        await episode.refresh();
+        if ((await review.hasMore(LISTS[wantedList()].route)) && isWaiting()) await step(advance);
+      } catch {
+        continue;
+      }
+    }
   }
 
   function draw() {
@@ -93,12 +120,9 @@ export function reviewTab(episode) {
     const isBusy = running !== null;
     card.ariaBusy = isBusy;
     if (isBusy && !current && stage.firstChild) return;
-    // A new label comes last, so that the others keep their digits.
-    const present = new Set(episode.labels);
-    inOrder = [...new Set([...inOrder, ...present])].filter((label) => present.has(label));
-    const labels = labelsToOffer(inOrder, current?.entry.result);
+    const labels = labelsToOffer(episode, current?.entry.result);
     keys = new Map([
-      ...labels.map((label, n) => [String(n + 1), choiceOf(label)]),
+      ...labels.flatMap((label, n) => (label ? [[String(n + 1), choiceOf(label)]] : [])),
       ...Object.entries({ n: choiceOf(UNKNOWN), o: other, s: skip, d: discard, u: undo }),
     ]);
     for (const [key, choice] of keys) {
@@ -112,17 +136,18 @@ export function reviewTab(episode) {
     show(caption, current && describe(current.entry, episode.saved.threshold));
     show(choices, [...keys.values()]);
     show(last, done.length > 0 && describeStep(done.at(-1)));
+    show(standing, whenToStop(done));
   }
 
   function emptiness() {
     if (!review.isAtEnd)
       return h("div", { class: "blank" }, muted("The next picture did not come."), retry);
-    if (review.skipped.size)
+    if (review.skipped(LISTS[list.value].route).length)
       return h("div", { class: "blank" }, muted("You have seen them all."), again);
     const text =
       LISTS[list.value].route === "samples"
-        ? "There are no samples. Drop unlabelled pictures here, and Kenshot asks about those that help it most."
-        : "The history is empty. It keeps the pictures that cameras and programs send, if it is turned on.";
+        ? "There are no unsorted pictures. Drop some here, and Kenshot asks about those that help it most."
+        : "The history is empty. If it is turned on, what cameras and programs send appears here as it comes.";
     return h("p", { class: "blank muted" }, text);
   }
 
@@ -134,130 +159,107 @@ export function reviewTab(episode) {
     choice.click();
   }
 
-  async function take(files) {
-    const { pictures, skipped } = await listPictures(files);
-    await keepAsSamples(episode, pictures, skipped);
-    list.value = "useful";
+  const take = unlessRestoring(episode, async (photos) => {
+    await keepAsSamples(episode, photos);
+    isListChosen = false;
     await restart();
-  }
+  });
 
   const card = h("section", { class: "card viewer" }, list, stage, caption, choices, last);
-  const zone = dropzone("Drop unlabelled pictures", "They are stored as samples.", take);
+  const zone = dropzone("Drop unsorted pictures", "Kenshot keeps a small copy of each.", take);
   const side = h(
     "div",
     { class: "stack" },
     errorPanel(episode),
+    panel("When to stop", standing),
     historyPanel(episode, restart),
     zone,
   );
   const element = h("div", { class: "review" }, card, side);
   addEventListener("keydown", onkeydown, { signal: episode.signal });
   episode.addEventListener("supports", draw);
-  element.addEventListener("shown", () => step(advance));
+  element.addEventListener("shown", restart);
+  keepLooking();
   return acceptDrops(element, take);
 }
 
-export async function keepAsSamples(episode, pictures, skipped = []) {
-  const progress = (done, total) => notify(`Keeping samples: ${done} of ${total}…`);
-  const upload = new Upload(`${episode.path}/samples`, episode.signal, progress);
-  upload.total = pictures.length;
-  await episode.change(() => upload.sendPictures(pictures, images));
-  rememberUpload({ title: "Keep samples", method: "POST", path: upload.path }, pictures, images);
-  const added = upload.answers.flatMap(({ samples }) => samples).filter(({ created }) => created);
-  const known = upload.stored - added.length;
-  notify(
-    `Kept ${count(added.length, "new sample")}.${known ? ` The episode had ${known} already.` : ""}`,
-  );
-  if (upload.faults.length || skipped.length) {
-    openDialog("Some files were not kept", [fileList(upload.faults), leftOut(skipped)]);
-  }
-}
-
 /** Each label keeps its digit if there are enough digits. Otherwise the likeliest get them. */
-function labelsToOffer(labels, result) {
-  if (labels.length <= DIGITS) return labels;
-  return result?.candidates.map(({ label }) => label).slice(0, DIGITS) ?? [];
+function labelsToOffer({ id, labels }, result) {
+  if (labels.length > DIGITS) return result?.candidates.map(({ label }) => label) ?? [];
+  // A new label takes the first free digit, so that the others keep theirs.
+  const before = notesOn(id).digits ?? [];
+  const fresh = labels.filter((label) => !before.includes(label));
+  const digits = before.map((label) => (labels.includes(label) ? label : fresh.shift()));
+  digits.push(...fresh);
+  note(id, { digits });
+  return digits;
 }
 
-function describe({ id, file, asked_at, result, threshold }, savedThreshold) {
-  const answer =
-    result.label === UNKNOWN
-      ? `unknown (${reasonFor(result).toLowerCase()})`
-      : `“${result.label}”, ${certainty(result, threshold ?? savedThreshold)} sure`;
-  const facts = [baseName(file ?? id), asked_at && new Date(asked_at).toLocaleString()];
+function describe({ asked_at, result, threshold, ...entry }, savedThreshold) {
+  threshold ??= savedThreshold;
+  const sure = (tag) => `“${tag.label}”, ${certainty(tag, threshold)} sure`;
+  const tags = tagsAt(result, threshold).map(sure).join(", and ");
+  const answer = tags || `unknown (${reasonFor(result).toLowerCase()})`;
+  const facts = [nameOf(entry), asked_at && new Date(asked_at).toLocaleString()];
   return [
     h("strong", {}, `Kenshot ${asked_at ? "said" : "says"} ${answer}`),
     h("small", { class: "muted" }, facts.filter(Boolean).join(" · ")),
   ];
 }
 
-function describeStep({ entry: { id, file }, support }) {
-  const name = baseName(file ?? id);
-  return support ? `${name} is now ${roleOf(support.label)}.` : `${name} was discarded.`;
+function describeStep({ shown, label, action }) {
+  const outcome = label ? `is now ${roleOf(label)}` : action ? "was discarded" : "was skipped";
+  return `${nameOf(shown.entry)} ${outcome}.`;
 }
 
-/** The report's expected error, after each change that was made while the page was open. */
+function whenToStop(steps) {
+  const labelled = steps.filter(({ label }) => label);
+  const wasWrong = ({ shown: { entry }, label }) =>
+    ![entry.result, ...(entry.result.tags ?? [])].some((given) => given.label === label);
+  const inARow = labelled.length - 1 - labelled.findLastIndex(wasWrong);
+  return inARow < ENOUGH_IN_A_ROW
+    ? `Go on until Kenshot has ${ENOUGH_IN_A_ROW} right in a row. So far it has ${inARow}.`
+    : h("strong", {}, `Kenshot had the last ${inARow} right. You can stop here.`);
+}
+
 function errorPanel(episode) {
-  const errors = [];
-  const figure = h("strong");
-  const trend = h("div", { class: "trend" });
-  const meaning =
-    "The mean of two rates: your things that miss their label, and other things that get one. It is estimated from the examples, so a hard new one can raise it.";
-  const element = h(
-    "section",
-    { class: "card figure" },
-    h("h2", {}, "Expected error"),
-    figure,
-    trend,
-    h("small", { class: "muted" }, meaning),
-  );
+  const [figure, likely, basis] = [h("strong"), h("span"), h("small", { class: "muted" })];
+  const heading = h("h2", {}, "Wrong answers to expect");
+  const element = h("section", { class: "card figure" }, heading, figure, likely, basis);
   episode.watch(["report"], () => {
-    element.classList.toggle("stale", episode.isReportStale);
-    if (episode.isReportStale) return;
-    const error = episode.report?.expectation.open_set_error ?? null;
-    figure.textContent = error === null ? "–" : percent(error);
-    if (error !== null) errors.push(error);
-    show(trend, errors.length > 1 && [sparkline(errors), `It was ${percent(errors[0])} at first.`]);
+    const { report, isReportStale } = episode;
+    element.classList.toggle("stale", isReportStale);
+    if (isReportStale) return;
+    figure.textContent = report?.error ? percent(report.error.expected) : "–";
+    show(likely, report?.error && `Likely ${range(report.error)}`);
+    show(basis, report?.error ? basisOf(report, episode) : "There are too few pictures to tell.");
   });
   return element;
-}
-
-function sparkline(values) {
-  const top = Math.max(...values, 0.01);
-  const points = values.map((value, n) => [
-    (100 * n) / (values.length - 1),
-    19 - (18 * value) / top,
-  ]);
-  const attributes = { viewBox: "0 0 100 20", "aria-hidden": "true" };
-  return svg("svg", attributes, svg("polyline", { points: points.join(" ") }));
 }
 
 function historyPanel(episode, onChange) {
   const state = h("p");
   const change = button("", askForLength);
-  const toSamples = button("Keep it as samples", copyToSamples);
+  const toSamples = button("Keep it to sort", copyToSamples);
 
   async function askForLength() {
     const value = episode.saved.keep_queries || SUGGESTED_HISTORY;
     const input = h("input", { type: "number", min: 0, value, required: true, autofocus: true });
     const text =
-      "Small copies of the latest queries are stored. A lower number deletes the oldest, and 0 all of them.";
-    if (!(await ask("History", [h("p", {}, text), field("Queries to keep", input)], "Save")))
+      "Small copies of the latest pictures that cameras and programs ask about are stored. A lower number deletes the oldest, and 0 all of them.";
+    if (!(await ask("History", [h("p", {}, text), field("Pictures to keep", input)], "Save")))
       return;
-    await episode.update("Keep a history", { keep_queries: input.valueAsNumber });
+    const action = await episode.update("Keep a history", { keep_queries: input.valueAsNumber });
+    offerUndo(episode, action, "Saved.");
     await onChange();
   }
 
   async function copyToSamples() {
-    const call = {
-      title: "Keep the history as samples",
-      method: "POST",
-      json: { from_history: true },
-    };
-    const { samples } = await episode.change(() =>
-      send({ ...call, path: `${episode.path}/samples` }),
-    );
-    notify(`Kept ${count(samples.filter(({ created }) => created).length, "new sample")}.`);
+    const before = episode.saved.samples;
+    const call = { title: "Keep the history to sort", method: "POST", route: "samples" };
+    const action = await episode.write({ ...call, json: { from_history: true } });
+    const added = episode.saved.samples - before;
+    offerUndo(episode, action, `Kept ${count(added, "new photo")} to sort.`);
     await onChange();
   }
 
@@ -265,15 +267,9 @@ function historyPanel(episode, onChange) {
     const length = episode.saved.keep_queries;
     state.textContent = length
       ? `It keeps the last ${count(length, "picture")} asked about.`
-      : "It is off: no query is stored.";
+      : "It is off: nothing that is asked about is stored.";
     change.textContent = length ? "Change…" : "Turn on…";
     toSamples.hidden = !length;
   });
-  return h(
-    "section",
-    { class: "card stack" },
-    h("h2", {}, "History"),
-    state,
-    h("div", { class: "row" }, change, toSamples),
-  );
+  return panel("History", state, h("div", { class: "row" }, change, toSamples));
 }

@@ -1,6 +1,6 @@
 // The "Tag" tab: pictures come in, are sorted by label, and are corrected where they stand.
 
-import { Lesson } from "../client/episode.js";
+import { Lesson } from "../client/lessons.js";
 import { Queries } from "../client/queries.js";
 import { Pager, button, h, hasFocus, kept, show } from "../widgets/dom.js";
 import { preview, thumbnail } from "../widgets/images.js";
@@ -12,9 +12,10 @@ import {
   labelOrder,
   reasonFor,
   roleOf,
+  tagsAt,
 } from "../widgets/words.js";
 import { corrections, queryLayout } from "./queries.js";
-import { keepAsSamples } from "./review.js";
+import { keepAsSamples } from "./sorting.js";
 import { thresholdPanel } from "./threshold.js";
 import { showWhy } from "./why.js";
 
@@ -25,59 +26,57 @@ const SET_APART = new Map([
 ]);
 
 export function taggingTab(episode) {
-  // A result has a `reason` only if it is rejected, and the slider may yet reject any.
-  const query = { threshold: 0, keep: false };
+  // The slider may yet reject any result, or accept any tag. Only a rejected result has its
+  // `reason`, and only accepted tags are listed.
+  const query = () => ({ threshold: episode.saved.multi_label ? 1 : 0, keep: false });
   const queries = new Queries(episode, { title: "Tag pictures", route: "queries", query });
   const lessonOf = kept(({ picture }) => new Lesson(episode, picture), new WeakMap());
   const cardOf = kept((query) => card(episode, query, lessonOf(query), hold), new WeakMap());
   const groupOf = kept((label) => group(label, draw));
   const pager = new Pager(30, draw);
   const results = h("div", { class: "groups" });
-  const sort = button("Sort again", release, { class: "quiet" });
-  /** Touched cards stay in their groups, and the latest stays where it is on screen. */
-  const held = new Map();
+  const sort = button("Sort again", release, { class: "primary" });
+  /** After a correction all cards stay in their groups, or they would move under the pointer. */
+  let held = new Map();
+  let standsIn = new Map();
   let anchor = null;
-  let shownIn = new Map();
 
   /** What the user has taught, or else the service's answer at the slider's threshold. */
   function labelOf(query) {
     if (!query.result || query.result.error) return FAILED;
-    return lessonOf(query).label ?? labelAt(query.result, episode.threshold);
+    const [surest] = tagsAt(query.result, episode.threshold);
+    return lessonOf(query).labels[0] ?? surest?.label ?? UNKNOWN;
   }
 
   const settled = () => queries.all.filter(({ result, failure }) => result || failure);
 
   function hold(query) {
-    held.set(query, shownIn.get(query));
+    held = new Map([...standsIn].filter(([, label]) => label !== FAILED));
     anchor = cardOf(query).element;
   }
 
   function release() {
-    held.clear();
-    anchor = null;
-    results.style.minHeight = "";
+    [held, anchor] = [new Map(), null];
     draw();
   }
 
   function draw() {
-    for (const query of shownIn.keys()) if (hasFocus(cardOf(query).element)) hold(query);
-    const byLabel = Map.groupBy(settled(), (query) => held.get(query) ?? labelOf(query));
+    standsIn = new Map(settled().map((query) => [query, held.get(query) ?? labelOf(query)]));
+    const byLabel = Map.groupBy(standsIn.keys(), (query) => standsIn.get(query));
     const labels = [...byLabel.keys()].filter((label) => !SET_APART.has(label)).sort(labelOrder);
-    const [shown, more] = pager.part(labels, (label) => [...held.values()].includes(label));
+    const [shown, more] = pager.part(labels);
     const apart = [...SET_APART.keys()].filter((label) => byLabel.has(label));
-    shownIn = new Map();
     const section = (label) => {
       const [{ pager, update }, members] = [groupOf(label), byLabel.get(label)];
-      const [shown, more] = pager.part(members, (query) => held.has(query));
-      for (const query of shown) shownIn.set(query, label);
-      const size = members.filter((query) => labelOf(query) === label).length;
+      const [shown, more] = pager.part(members);
       const cards = shown.map((query) => cardOf(query).update(label));
-      return update(size, cards, more);
+      return update(members.length, cards, more);
     };
     const empty = !queries.all.length && blank(episode);
-    const arrange = () => show(results, shown.map(section), more, apart.map(section), empty);
-    keepingInView(anchor, results, arrange);
-    sort.hidden = [...held].every(([query, label]) => labelOf(query) === label);
+    keepingInView(anchor, () => {
+      show(results, shown.map(section), more, apart.map(section), empty);
+      sort.hidden = [...held].every(([query, label]) => labelOf(query) === label);
+    });
   }
 
   function tally() {
@@ -98,31 +97,25 @@ export function taggingTab(episode) {
   function keepAll() {
     const readable = queries.all.filter(({ result }) => !result?.error);
     const pictures = readable.map(({ picture }) => picture);
-    return pictures.length && keepAsSamples(episode, pictures);
+    return pictures.length && keepAsSamples(episode, { pictures });
   }
 
-  const title = "Store them without labels, to improve the answers and to review later";
-  const keep = button("Keep as samples", keepAll, { class: "quiet", title });
+  const title = "Store them without labels, to confirm whole groups under Sort";
+  const keep = button("Keep to sort", keepAll, { class: "quiet", title });
   const tools = [sort, episode.mayChange && keep];
   const hint = "They are tagged, not stored.";
   const panel = thresholdPanel(episode, { hasOutlook: true });
-  return queryLayout(episode, queries, { hint, tally, tools, results, panel });
+  const element = queryLayout(episode, queries, { hint, tally, tools, results, panel });
+  element.addEventListener("shown", release);
+  return element;
 }
 
-function labelAt({ candidates, unknown_score }, threshold) {
-  return candidates.length && unknown_score <= threshold ? candidates[0].label : UNKNOWN;
-}
-
-/** Scrolls by as much as `change` moves `anchor`, and keeps `container` tall enough for that. */
-function keepingInView(anchor, container, change) {
+/** Scrolls by as much as `change` moves `anchor`, as the notes on cards above it do. */
+function keepingInView(anchor, change) {
   const before = anchor?.getBoundingClientRect();
-  if (!anchor?.isConnected || before.bottom < 0 || before.top > innerHeight) return change();
-  const toEndOfView = innerHeight - container.getBoundingClientRect().top;
-  container.style.minHeight = `${container.offsetHeight}px`;
   change();
-  const shift = anchor.isConnected ? anchor.getBoundingClientRect().top - before.top : 0;
-  container.style.minHeight = `${toEndOfView + Math.max(shift, 0)}px`;
-  if (shift) scrollBy(0, shift);
+  if (!anchor?.isConnected || before.bottom < 0 || before.top > innerHeight) return;
+  scrollBy(0, anchor.getBoundingClientRect().top - before.top);
 }
 
 function group(label, redraw) {
@@ -144,7 +137,7 @@ function group(label, redraw) {
 function card(episode, query, lesson, onTouch) {
   const { picture } = query;
   const name = baseName(picture.path);
-  const image = thumbnail(() => preview(picture, { crop: episode.saved.crop, longSide: 400 }));
+  const imageAt = kept((crop) => thumbnail(() => preview(picture, { crop, longSide: 400 })));
   const words = h("strong");
   const action = button("", act, { class: "link" });
   const verdict = h("div", { class: "verdict" }, words, action);
@@ -161,31 +154,35 @@ function card(episode, query, lesson, onTouch) {
   }
 
   function act() {
+    if (!lesson.isTaught) return showWhy(episode, picture);
     onTouch(query);
-    return lesson.label === null ? showWhy(episode, picture) : lesson.undo();
+    return lesson.undo();
   }
 
   function update(groupLabel) {
     const { result, failure, isWaiting } = query;
     if (!result || result.error)
       return show(element, file, h("p", {}, result?.error.detail ?? failure));
-    const taught = lesson.label;
+    const { isTaught, isPending } = lesson;
     // The buttons of a card that is being corrected must not change places under the pointer.
-    const offered = result.candidates.map(({ label }) => label);
-    if (taught === null && !hasFocus(element)) labels = offered;
-    else labels = [...new Set([...labels, ...(taught === null ? offered : [])])];
-    [words.textContent, note.textContent] =
-      taught === null
-        ? describe(result, episode.threshold, groupLabel)
-        : [lesson.isPending ? "Teaching…" : "Taught", `Now ${roleOf(taught)}`];
-    if (failure && taught === null) note.textContent = "From before the last change";
-    if (lesson.failure) note.textContent = `Not saved. ${lesson.failure}`;
+    const offered = [...tagsAt(result, episode.threshold), ...result.candidates].map(
+      (x) => x.label,
+    );
+    const staying = isTaught || hasFocus(element) ? labels : [];
+    const present = staying.filter((label) => Object.hasOwn(episode.saved.labels, label));
+    labels = [...new Set([...present, ...(isTaught ? [] : offered)])];
+    [words.textContent, note.textContent] = isTaught
+      ? [isPending ? "Teaching…" : "Taught", `Now ${roleOf(...lesson.labels)}`]
+      : describe(result, episode.threshold, groupLabel);
+    if (failure && !isTaught) note.textContent = "From before the last change";
+    if (lesson.failure) note.textContent = lesson.failure;
     note.classList.toggle("bad", lesson.failure !== null);
-    action.textContent = taught === null ? "Why?" : "Undo";
-    action.hidden = taught === null && !offered.length;
-    element.classList.toggle("taught", taught !== null);
-    element.classList.toggle("stale", taught === null && Boolean(isWaiting || failure));
-    return show(element, image, verdict, file, episode.mayChange && chips(labels, taught), note);
+    action.textContent = isTaught ? "Undo" : "Why?";
+    action.hidden = !isTaught && !offered.length;
+    element.classList.toggle("taught", isTaught);
+    element.classList.toggle("stale", !isTaught && Boolean(isWaiting || failure));
+    const buttons = episode.mayChange && chips(labels, lesson.labels);
+    return show(element, imageAt(episode.saved.crop), verdict, file, buttons, note);
   }
 
   return { element, update };
@@ -193,10 +190,15 @@ function card(episode, query, lesson, onTouch) {
 
 /** Gives the verdict, and a note on what the card's group does not say. */
 function describe(result, threshold, groupLabel) {
-  const [label, sure] = [labelAt(result, threshold), `${certainty(result, threshold)} sure`];
-  if (label !== UNKNOWN) return [sure, label === groupLabel ? "" : `Now tagged “${label}”`];
-  if (isLikely(result)) return [reasonFor(result), `${sure} of “${result.candidates[0].label}”`];
-  return [reasonFor(result), groupLabel === UNKNOWN ? "" : "Now unknown"];
+  const [surest, ...others] = tagsAt(result, threshold);
+  const sure = (tag) => `${certainty(tag, threshold)} sure`;
+  if (surest) {
+    const also = others.map((tag) => `Also “${tag.label}”, ${sure(tag)}`);
+    const now = surest.label === groupLabel ? [] : [`Now tagged “${surest.label}”`];
+    return [sure(surest), [...now, ...also].join("\n")];
+  }
+  const guess = isLikely(result) && `${sure(result)} of “${result.candidates[0].label}”`;
+  return [reasonFor(result), guess || (groupLabel === UNKNOWN ? "" : "Now unknown")];
 }
 
 function blank({ labels }) {

@@ -1,10 +1,10 @@
 // The panel in which η is moved, understood and saved. Every figure in it is the service's.
 
-import { listFiles, noPictures } from "../files/listing.js";
 import { acceptDrops, chooseFiles } from "../files/sources.js";
-import { fileList, notify, select } from "../widgets/dialogs.js";
+import { offerUndo, select } from "../widgets/dialogs.js";
 import { button, h, muted, show, svg } from "../widgets/dom.js";
-import { UNKNOWN, certaintyNeeded, count, eta, percent } from "../widgets/words.js";
+import { certaintyNeeded, count, eta, inOurWords, percent, range } from "../widgets/words.js";
+import { VALIDATION_HINT, addValidation, howTaken } from "./validation.js";
 
 export const RATES = {
   known_right: "of pictures of your labels get the right one",
@@ -24,9 +24,11 @@ const [LEFT, RIGHT, TOP, BOTTOM] = [36, 292, 8, 94];
 export function thresholdPanel(episode, { hasOutlook }) {
   const oninput = () => episode.moveThreshold(slider.valueAsNumber);
   // The report's curve has a point for each step.
-  const range = { type: "range", min: 0, max: 1, step: 0.01 };
-  const slider = h("input", { id: "eta", ...range, oninput });
-  const value = h("span", { class: "eta" });
+  const slider = h("input", { id: "eta", type: "range", min: 0, max: 1, step: 0.01, oninput });
+  const value = h("span", {
+    class: "eta",
+    title: "Eta, the threshold: the most doubt that is allowed",
+  });
   const meaning = h("p");
   const save = button("Save", saveThreshold, { class: "primary" });
   const reset = button("Reset", () => settle(episode.saved.threshold));
@@ -36,6 +38,7 @@ export function thresholdPanel(episode, { hasOutlook }) {
 
   function toggle() {
     unfold.ariaExpanded = element.classList.toggle("unfolded");
+    element.scrollIntoView({ block: "nearest" });
   }
 
   function settle(threshold) {
@@ -44,9 +47,9 @@ export function thresholdPanel(episode, { hasOutlook }) {
   }
 
   async function saveThreshold() {
-    await episode.saveThreshold();
+    const action = await episode.saveThreshold();
     slider.focus({ preventScroll: true });
-    notify("Saved. Every client of this episode now uses it.");
+    offerUndo(episode, action, "Saved for all who use it.");
   }
 
   episode.watch(["threshold", "supports"], () => {
@@ -75,7 +78,7 @@ function meaningOf(threshold) {
 }
 
 function outlook(episode) {
-  const element = h("div");
+  const [element, list] = [h("div"), h("ul", { class: "rates" })];
   episode.watch(["threshold", "report"], () => {
     const { report, reportFault, expectation, tuning, isReportStale } = episode;
     element.classList.toggle("stale", isReportStale && !tuning);
@@ -85,23 +88,26 @@ function outlook(episode) {
     if (!rates.length)
       return show(element, muted("Add a few examples of each label to see what to expect."));
     const readings = rates.map((rate) => reading(rate, expectation[rate]));
-    // The curve is from the examples, and would contradict figures from other pictures.
-    const isValidated = tuning?.pictures && expectation === tuning.expectation;
-    const above = isValidated
-      ? muted(`Measured with your ${count(tuning.pictures, "validation picture")}:`)
-      : report && chart(report.curve, expectation);
-    show(element, above, h("ul", { class: "rates" }, readings));
+    const { validation } = episode.saved;
+    const basis =
+      validation > 0 &&
+      h(
+        "small",
+        { class: "muted" },
+        `Measured with your ${count(validation, "validation picture")}:`,
+      );
+    const curve = report && chart(report.curve, expectation);
+    show(element, curve, basis, show(list, readings));
   });
   return element;
 }
 
-function reading(rate, { expected, low, high }) {
-  const range = h("span", { class: "muted" }, ` (likely ${percent(low)} to ${percent(high)})`);
+function reading(name, rate) {
   return h(
     "li",
-    { class: rate },
-    h("strong", {}, percent(expected)),
-    h("span", {}, RATES[rate], range),
+    { class: name },
+    h("strong", {}, percent(rate.expected)),
+    h("span", {}, RATES[name], h("span", { class: "muted" }, ` (likely ${range(rate)})`)),
   );
 }
 
@@ -127,63 +133,54 @@ function chart(curve, expectation) {
   );
 }
 
-/** "Choose it for me", from the examples or from pictures that the user drops on it. */
+/** "Choose it for me", from the validation pictures, or else from the examples. */
 function tuner(episode) {
-  const target = select(Object.keys(TARGETS), { "aria-label": "Target" });
+  const onchange = () => episode.tuning && find();
+  const target = select(Object.keys(TARGETS), { "aria-label": "Target", onchange });
   const findings = h("div", { class: "findings", role: "status" });
-  const forget = button("Use the examples instead", () => findWith([]), {
-    class: "link",
-    hidden: true,
-  });
-  let validation = [];
 
   async function find() {
+    // The figures for another target would be taken for this one's.
+    episode.moveThreshold(episode.threshold);
     show(findings, h("progress", { "aria-label": "Finding" }));
-    await episode.tune(Object.values(TARGETS)[target.value], validation).finally(draw);
-  }
-
-  function findWith(pictures) {
-    validation = pictures;
-    forget.hidden = !pictures.length;
-    return find();
+    await episode.tune(Object.values(TARGETS)[target.value]).finally(draw);
   }
 
   async function take(files) {
-    const { pictures, skipped } = await listFiles(files, { labelled: true });
-    if (!pictures.length) throw noPictures(skipped);
-    const placed = pictures.filter(({ isStray }) => !isStray);
-    await findWith(placed.map((picture) => ({ ...picture, label: picture.label ?? UNKNOWN })));
+    await addValidation(episode, files);
+    await find();
   }
 
   function draw() {
     const { tuning, saved } = episode;
     if (!tuning) return show(findings);
+    const folders = tuning.validation_labels.map((each) => h("li", {}, howTaken(each)));
     show(
       findings,
       tuning.threshold !== null && h("p", {}, comparison(tuning.threshold, saved.threshold)),
-      tuning.advice.map((line) => h("p", { class: "warn" }, line)),
-      tuning.faults.length > 0 && [muted("Left out:"), fileList(tuning.faults)],
+      folders.length > 0 && h("ul", { class: "files" }, folders),
+      tuning.advice.map((line) => h("p", { class: "warn" }, inOurWords(line))),
     );
   }
 
   episode.watch(["threshold"], draw);
+  const zone = h(
+    "div",
+    { class: "dropzone" },
+    muted(
+      `For surer figures, drop validation pictures here. ${VALIDATION_HINT} They are kept under Report.`,
+    ),
+    button("Choose validation pictures", () => chooseFiles(take, { webkitdirectory: true })),
+  );
   const element = h(
     "details",
     { class: "tuner" },
     h("summary", {}, "Choose it for me"),
     h("div", { class: "target" }, target, button("Find", find)),
     findings,
-    h(
-      "div",
-      { class: "dropzone" },
-      muted(
-        "For surer figures, drop validation pictures here, in a folder for each label. Other folders and loose pictures count as strangers. None is stored.",
-      ),
-      button("Choose validation pictures", () => chooseFiles(take, { webkitdirectory: true })),
-      forget,
-    ),
+    episode.mayChange && zone,
   );
-  return acceptDrops(element, take);
+  return episode.mayChange ? acceptDrops(element, take) : element;
 }
 
 function comparison(found, saved) {

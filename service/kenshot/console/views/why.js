@@ -3,8 +3,8 @@
 
 import { send } from "../client/http.js";
 import { images } from "../client/uploads.js";
-import { place } from "../widgets/boxes.js";
-import { openDialog } from "../widgets/dialogs.js";
+import { cropFrame, place } from "../widgets/boxes.js";
+import { checkbox, openDialog } from "../widgets/dialogs.js";
 import { button, h, kept, muted, show, svg } from "../widgets/dom.js";
 import { imageOf, preview } from "../widgets/images.js";
 import {
@@ -13,24 +13,22 @@ import {
   certainty,
   certaintyNeeded,
   isLikely,
-  percent,
   reasonFor,
 } from "../widgets/words.js";
 
 // In hundredths of the pictures' height.
 const GAP = 4;
 const HEAT_KEY =
-  "Red places are unlike every example, yellow ones less so. The ring is at the worst.";
-const [RED, YELLOW] = [
-  [239, 35, 35],
-  [255, 214, 10],
-];
-const MOST_OPAQUE = 170;
+  "The red line is around what differs, and the ring where it differs most. Yellow places differ a little.";
+const YELLOW = [255, 214, 10];
+const MOST_OPAQUE = 110;
 
 export function showWhy(episode, picture) {
   const body = h("div", { class: "why" }, h("progress", { "aria-label": "Comparing" }));
   const choices = h("div", { class: "row" });
   const chipOf = kept((supportId) => button("", () => compare(supportId), { class: "chip" }));
+  const onchange = () => body.classList.toggle("unmarked", !marked.checked);
+  const marked = h("input", { type: "checkbox", checked: true, onchange });
   let asking = new AbortController();
   const dialog = openDialog(`Why? ${baseName(picture.path)}`, body, "wide");
   dialog.addEventListener("close", () => asking.abort());
@@ -60,29 +58,27 @@ export function showWhy(episode, picture) {
     const { result, support, matches, heat_map, threshold } = answer;
     const words = h("p", {}, verdict(result, threshold));
     if (!episode.mayChange) return () => [words, muted("Your key cannot show the examples.")];
-    const pair = await Promise.all([preview(picture), episode.image(support.id).then(imageOf)]);
+    const pair = await Promise.all([
+      preview(picture),
+      episode.image("supports", support).then(imageOf),
+    ]);
     const figure = heat_map ? heatFigure(pair, heat_map, threshold) : alignment(pair, matches);
+    const { crop } = episode.saved;
+    if (crop) figure.append(overFirst(pair, "shade", cropFrame(crop)));
     const key = heat_map ? HEAT_KEY : "Lines join the places most alike.";
-    return () => [words, figure, muted(`${caption(support)} ${key}`), choose(answer)];
+    const toggle = checkbox(marked, heat_map ? "Show the heat map" : "Show the lines");
+    return () => [words, figure, toggle, muted(`${caption(support)} ${key}`), choose(answer)];
   }
 
   function choose({ result, support, counter_example_id }) {
-    const chip = (id, ...text) => {
+    const others = result.candidates.filter(({ support_id }) => support_id);
+    if (counter_example_id)
+      others.push({ support_id: counter_example_id, label: "the nearest counter-example" });
+    const chip = ({ support_id: id, label }) => {
       chipOf(id).ariaPressed = id === support.id;
-      return show(chipOf(id), text);
+      return show(chipOf(id), label);
     };
-    const candidate = ({ support_id, label, probability }) =>
-      chip(support_id, label, h("b", {}, percent(probability)));
-    const counterExample = counter_example_id && [
-      "Or:",
-      chip(counter_example_id, "the nearest counter-example"),
-    ];
-    return show(
-      choices,
-      "If it has one of the labels:",
-      result.candidates.filter(({ support_id }) => support_id).map(candidate),
-      counterExample,
-    );
+    return show(choices, others.length > 1 && ["Compare with:", others.map(chip)]);
   }
 
   return compare();
@@ -111,19 +107,35 @@ function sideBySide(pair) {
   return { widths, total };
 }
 
+/** A layer over the first of the two. */
+function overFirst(pair, kind, ...content) {
+  const layer = h("div", { class: `boxes ${kind}` }, content);
+  layer.style.width = pair[0].style.width;
+  return layer;
+}
+
+/** What is past the threshold is outlined and left bare, so that the defect itself can be seen. */
 function heatFigure(pair, { area, values, peak }, threshold) {
   sideBySide(pair);
   const [width, height] = [values[0].length, values.length];
-  const colour = (value) =>
-    value > threshold
-      ? [...RED, MOST_OPAQUE]
-      : [...YELLOW, (MOST_OPAQUE * value) / (threshold || 1)];
-  const pixels = Uint8ClampedArray.from(values.flat().flatMap(colour));
+  const isPast = (x, y) => values[y]?.[x] > threshold;
+  const opacity = (value) => (value > threshold ? 0 : (MOST_OPAQUE * value) / (threshold || 1));
+  const pixels = Uint8ClampedArray.from(values.flat().flatMap((v) => [...YELLOW, opacity(v)]));
   const heat = place(h("canvas", { class: "heat", width, height }), area);
   heat.getContext("2d").putImageData(new ImageData(pixels, width), 0, 0);
-  const overlay = h("div", { class: "boxes" }, heat, place(h("span", { class: "peak" }), peak));
-  overlay.style.width = pair[0].style.width;
-  return h("div", { class: "alignment" }, pair, overlay);
+  const edges = (x, y) => [
+    !isPast(x, y - 1) && `M${x} ${y}h1`,
+    !isPast(x, y + 1) && `M${x} ${y + 1}h1`,
+    !isPast(x - 1, y) && `M${x} ${y}v1`,
+    !isPast(x + 1, y) && `M${x + 1} ${y}v1`,
+  ];
+  const cells = values.flatMap((row, y) =>
+    row.flatMap((_, x) => (isPast(x, y) ? edges(x, y) : [])),
+  );
+  const grid = { class: "outline", viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none" };
+  const outline = svg("svg", grid, svg("path", { d: cells.filter(Boolean).join("") }));
+  const marks = [heat, place(outline, area), place(h("span", { class: "peak" }), peak)];
+  return h("div", { class: "alignment" }, pair, overFirst(pair, "marks", marks));
 }
 
 function alignment(pair, matches) {
@@ -141,7 +153,7 @@ function alignment(pair, matches) {
   };
   const lines = svg(
     "svg",
-    { viewBox: `0 0 ${total} 100`, "aria-hidden": "true" },
+    { class: "marks lines", viewBox: `0 0 ${total} 100`, "aria-hidden": "true" },
     matches.map(link),
   );
   return h("div", { class: "alignment" }, pair, lines);

@@ -1,7 +1,7 @@
 // Dialogs and notices. The browser keeps the focus in a dialog, and gives it back afterwards.
 
-import { button, h } from "./dom.js";
-import { count } from "./words.js";
+import { button, h, show } from "./dom.js";
+import { UNKNOWN, count, wordsIn } from "./words.js";
 
 const NOTICE_SECONDS = 4;
 const tray = document.querySelector("#notices");
@@ -27,6 +27,20 @@ export function closeDialogs() {
 
 export const hasDialog = () => document.querySelector("dialog[open]") !== null;
 
+/** Says what is wrong with a field in our own words. `faultOf` gives them for a value, or false. */
+export function checked(input, faultOf) {
+  const check = () => input.setCustomValidity(faultOf(input.value) || "");
+  input.addEventListener("input", check);
+  check();
+  return input;
+}
+
+export const wordsInput = (attributes) =>
+  checked(
+    h("input", { placeholder: "dog, pizza, receipt", autocomplete: "off", ...attributes }),
+    (text) => !wordsIn(text).length && "Type a word or a few, with commas between them.",
+  );
+
 export const actions = (...buttons) => h("footer", { class: "actions" }, buttons);
 
 export const field = (name, input) => h("label", { class: "field" }, name, input);
@@ -40,23 +54,38 @@ export function select(names, attributes) {
   return h("select", attributes, Object.entries(names).map(option));
 }
 
-/** Resolves to whether the user submitted the form. */
-export function ask(title, content, action, kind = "") {
+/**
+ * Resolves to whether the user submitted the form. If `save` fails, the dialog stays open and says
+ * why, so that nothing typed is lost.
+ */
+export function ask(title, content, action, { kind = "", size, save = () => {} } = {}) {
   return new Promise((resolve) => {
-    const onsubmit = (event) => {
+    async function onsubmit(event) {
       event.preventDefault();
-      dialog.close("yes");
-    };
+      if (form.ariaBusy === "true") return;
+      form.ariaBusy = true;
+      try {
+        await save();
+        dialog.close("yes");
+      } catch (error) {
+        show(status, h("p", { class: "bad", role: "alert" }, error.message)).scrollIntoView();
+      }
+      form.ariaBusy = false;
+    }
+
+    const status = h("div", { class: "status" });
     const cancel = button("Cancel", () => dialog.close());
     const submit = h("button", { class: `primary ${kind}` }, action);
-    const dialog = openDialog(title, h("form", { onsubmit }, content, actions(cancel, submit)));
+    const form = h("form", { onsubmit }, content, status, actions(cancel, submit));
+    const dialog = openDialog(title, form, size);
     dialog.querySelector("input[autofocus]")?.select();
     dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"));
   });
 }
 
 /** For what cannot be undone. */
-export const confirm = (title, text, action) => ask(title, h("p", {}, text), action, "danger");
+export const confirm = (title, text, action) =>
+  ask(title, h("p", {}, text), action, { kind: "danger" });
 
 /** Resolves to the label, or to null if the user backs out. */
 export async function askForLabel({ title, text, action, labels, value }) {
@@ -64,23 +93,27 @@ export async function askForLabel({ title, text, action, labels, value }) {
   return (await ask(title, [h("p", {}, text), label.element], action)) ? label.value() : null;
 }
 
-/** Suggests `labels`, and takes one of them for a text that differs from it only in case. */
+/**
+ * Suggests `labels`, and takes one of them for a text that differs from it only in case. "None" is
+ * taken as the button of that name would be.
+ */
 export function labelField(name, labels, attributes) {
   const list = `labels-${labelFields++}`;
   const rules = { required: true, maxlength: 200, pattern: ".*\\S.*", title: "More than spaces" };
   const input = h("input", { ...rules, list, autocomplete: "off", oninput, ...attributes });
   const useTwin = h("input", { type: "checkbox", checked: true });
-  const twinName = h("span");
-  const offer = checkbox(useTwin, "Use the existing label ", twinName);
+  const meaning = h("span");
+  const offer = checkbox(useTwin, meaning);
   offer.hidden = true;
   let twin;
 
   function oninput() {
     const typed = input.value.trim();
     const isTwin = (label) => label.toLowerCase() === typed.toLowerCase();
-    twin = labels.includes(typed) ? undefined : labels.find(isTwin);
+    twin = !labels.includes(typed) && (labels.find(isTwin) ?? (isTwin("None") && UNKNOWN));
     offer.hidden = !twin;
-    twinName.textContent = `“${twin}”`;
+    meaning.textContent =
+      twin === UNKNOWN ? "It has none of the labels" : `Use the existing label “${twin}”`;
   }
 
   const options = labels.map((value) => h("option", { value }));
@@ -112,10 +145,21 @@ export function leftOut(paths) {
   );
 }
 
+export function tellOfLeftOut(faults, skipped) {
+  if (!faults.length && !skipped.length) return;
+  openDialog("Some files were not kept", [fileList(faults), leftOut(skipped)]);
+}
+
 /** `offers` maps the names of buttons to their actions. With any, it stays until dismissed. */
 export function notify(text, offers) {
   const notice = post(text, offers && { ...offers, Dismiss() {} });
   if (!offers) setTimeout(() => notice.remove(), NOTICE_SECONDS * 1000);
+}
+
+/** Says what an action of the user has done, and offers to take it back. */
+export function offerUndo(episode, action, text) {
+  const undo = () => episode.undo(action).then(() => notify("Undone."));
+  notify(text, action.changes.length ? { Undo: undo } : undefined);
 }
 
 export function complain(text, offers) {
@@ -130,7 +174,9 @@ function post(text, offers, attributes) {
       notice.remove();
       return action();
     };
-    return button(name, accept, { class: name === "Dismiss" && "quiet" });
+    return name === "Dismiss"
+      ? button("×", accept, { class: "close", "aria-label": name })
+      : button(name, accept);
   };
   const buttons = Object.entries(offers ?? {}).map(offer);
   const notice = h("div", { class: "notice", ...attributes }, h("span", {}, text), buttons);

@@ -12,6 +12,9 @@ export function button(text, action, attributes) {
   return h("button", { type: "button", onclick, ...attributes }, text);
 }
 
+export const panel = (title, ...content) =>
+  h("section", { class: "card stack", "aria-label": title }, h("h2", {}, title), content);
+
 export const muted = (...text) => h("p", { class: "muted" }, text);
 
 /** Makes these the children. Those that stay are left alone, and so keep their focus and clicks. */
@@ -47,8 +50,13 @@ export class Pager {
   constructor(limit, redraw) {
     this.#limit = limit;
     const showMore = () => {
+      const list = this.#button.parentElement;
+      const controls = () => [...list.querySelectorAll("a, button, input")];
+      const before = new Set(controls());
       this.#limit *= 4;
       redraw();
+      const first = controls().find((control) => !before.has(control));
+      first?.focus({ preventScroll: true });
     };
     this.#button = button("", showMore, { class: "more" });
   }

@@ -30,7 +30,7 @@ export function certainty({ unknown_score }, threshold) {
 }
 
 const REASONS = {
-  unfamiliar: "Unlike the examples",
+  unfamiliar: "Fits no label",
   ambiguous: "Fits several labels",
   counter_example: "Like a counter-example",
 };
@@ -41,15 +41,58 @@ export const isLikely = ({ unknown_score }) => unknown_score < 0.5;
 export const reasonFor = (result) =>
   (!isLikely(result) && REASONS[result.reason]) || "Not sure enough";
 
+/** The labels that a result has at a threshold, the surest first, each with its `unknown_score`. */
+export function tagsAt({ tags, candidates, unknown_score }, threshold) {
+  const all = tags ?? candidates.slice(0, 1).map(({ label }) => ({ label, unknown_score }));
+  return all.filter((tag) => tag.unknown_score <= threshold && tag.unknown_score < 1);
+}
+
+export const range = ({ low, high }) => `${percent(low)} to ${percent(high)}`;
+
+export const listed = (words) => new Intl.ListFormat("en-GB").format(words);
+
+const OUR_WORDS = {
+  "a support": "an example",
+  support: "example",
+  sample: "unsorted picture",
+  queries: "pictures",
+  "written label": "label",
+};
+const THEIR_WORDS = new RegExp(`“[^”]*”|\\b(${Object.keys(OUR_WORDS).join("|")})`, "g");
+
+/** A sentence of the service's. What it quotes is the user's own, and stays. */
+export const inOurWords = (text) =>
+  text.replace(THEIR_WORDS, (found, word) => (word ? OUR_WORDS[word] : found));
+
+export function someOf(names, most = 8) {
+  const more = names.length > most ? ` and ${names.length - most} more` : "";
+  return names.slice(0, most).join(", ") + more;
+}
+
 export const count = (number, noun) =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 export const baseName = (path) => path.split("/").at(-1);
 
+/** Of a stored picture. */
+export const nameOf = ({ id, file }) => baseName(file ?? id);
+
+/** From a text with commas, in any script, or lines between them. */
+export const wordsIn = (text) => [
+  ...new Set(
+    text
+      .split(/[,;，、،\n]/)
+      .map((word) => word.trim())
+      .filter(Boolean),
+  ),
+];
+
 export const labelTitle = (label) => (label === UNKNOWN ? "Counter-examples" : label);
 
-export const roleOf = (label) =>
-  label === UNKNOWN ? "a counter-example" : `an example of “${label}”`;
+export const quoted = (label) => `“${label}”`;
+
+export const roleOf = (...labels) =>
+  labels[0] === UNKNOWN ? "a counter-example" : `an example of ${listed(labels.map(quoted))}`;
 
 export const alphabetically = new Intl.Collator(undefined, { numeric: true }).compare;
 
