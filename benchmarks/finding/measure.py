@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw
 from benchmarks.finding import scenes
 from benchmarks.finding.scenes import Task
 from benchmarks.photos import by_label
-from kenshot.evaluation.finding import Figures, Photo, measure, take_supports
+from kenshot.evaluation.finding import Figures, Photo, measure, read_photos, take_supports
 from kenshot.images.picture import Crop, Picture
 from kenshot.settings import DEFAULT_MODEL
 from kenshot.tagging.answers import DEFAULT_THRESHOLD
@@ -25,7 +25,9 @@ from tests.pictures import encoded, zipped
 from tests.processes import Api, Server
 
 GROCERIES = "apple", "orange", "banana", "carrot", "broccoli"
-SHEET_SIDE, SHEET_COLUMNS, SHEET_BOXES = 200, 10, 50
+COSTS = {"cost": 81, "cost-3000": 3000}
+FILLERS = "miniimagenet-train.zip", "birds.zip"
+SHEET_CELL, SHEET_COLUMNS, SHEET_PHOTOS = (400, 300), 5, 50
 
 
 def rows(data: Path) -> dict[str, Callable[[], Sequence[Task]]]:
@@ -33,6 +35,7 @@ def rows(data: Path) -> dict[str, Callable[[], Sequence[Task]]]:
     packshots = scenes.supports_of(by_label(data / "packshots.zip"))
     products = by_label(data / "packshot-photos.zip")
     return {
+        "drawn": lambda: [Task(packshots, read_photos(data / "drawn-shelves.zip"))],
         "pasted": lambda: list(scenes.pasted(data / "objects.zip", others, 10, seed=1)),
         "shelves": lambda: [Task(packshots, scenes.shelves(products, 20, seed=1))],
         "everyday": lambda: [Task(*take_supports(fitted + others, scenes.JUDGED_LABELS))],
@@ -45,7 +48,9 @@ def enrol(api: Api, supports: Sequence[Picture]) -> str:
         {"label": x.label, "image": encoded(x.read())} | ({"crop": str(x.crop)} if x.crop else {})
         for x in supports
     ]
-    return api.create_empty(supports=listed)
+    path = api.create_empty()
+    api.post(f"{path}/supports", json={"supports": listed}, timeout=None).raise_for_status()
+    return path
 
 
 def search(api: Api, task: Task) -> list[list[FoundObject]]:
@@ -70,63 +75,65 @@ def pooled(tasks: Sequence[Task], found: Sequence[list[list[FoundObject]]]) -> F
     return measure(photos, objects, sorted(labels), DEFAULT_THRESHOLD)
 
 
-def costs(server: Server, data: Path) -> Iterator[str]:
-    """For photos of about 640 × 480, and five flowers of five supports."""
+def costs(server: Server, data: Path, labels: int) -> Iterator[str]:
+    """With the packshots, and with as many other pictures as it takes to have so many labels."""
 
     def cpu(route: str, pictures: Sequence[Picture]) -> tuple[float, list[dict]]:
         """The milliseconds for each, sent as one request so that no core waits for another."""
         files = zipped({f"{n}.jpg": each.read() for n, each in enumerate(pictures)})
         processes = [psutil.Process(server.process.pid), *server.workers]
         before = sum(sum(each.cpu_times()[:2]) for each in processes)
-        results = server.api.post(route, content=files).json()["results"]
+        results = server.api.post(route, content=files, timeout=None).json()["results"]
         spent = sum(sum(each.cpu_times()[:2]) for each in processes) - before
         return 1000 * spent / len(pictures), results
 
-    _, others = scenes.everyday_halves(data)
-    (task,) = scenes.pasted(data / "flowers.zip", others, 1, seed=2)
-    flowers, chance = by_label(data / "flowers.zip"), random.Random(0)
-    labels = sorted({each.label for each in task.supports})
-    empty = [each.picture for each in scenes.without(others, "vase", "potted plant")[:20]]
-    three = [
-        scenes.with_three(each, [flowers[x][-1] for x in chance.sample(labels, 3)])
-        for each in empty
-    ]
-    path = enrol(server.api, task.supports)
-    cpu(f"{path}/detections", empty[:2])  # The first search makes the detectors.
-    _, answers = cpu(f"{path}/queries", three)
+    packshots, products = (by_label(data / f"{x}.zip") for x in ("packshots", "packshot-photos"))
+    others = (x for name in FILLERS for own in by_label(data / name).values() for x in own)
+    fillers = {
+        f"other-{n}": [x] for n, x in zip(range(labels - len(packshots)), others, strict=False)
+    }
+    path = enrol(server.api, scenes.supports_of(packshots | fillers))
+    drawn = [x for x in read_photos(data / "drawn-shelves.zip") if 10 <= len(x.things) <= 15]
+    kinds = {
+        "an unrelated photo": scenes.without(scenes.everyday_halves(data)[1], *GROCERIES)[:10],
+        "a drawn shelf of 10 to 15 products": drawn,
+        "a dozen phone photos": [x for x in scenes.shelves(products, 20, 1) if len(x.things) == 12],
+    }
+    cpu(f"{path}/detections", [drawn[0].picture])  # The first search makes the detectors.
+    asked = [Picture.of_bytes(label, own[0]) for label, own in list(products.items())[::4]]
+    _, answers = cpu(f"{path}/queries", asked)
     most = max(len(each["encoders"]) for each in answers)
-    seen = [x for x, y in zip(three, answers, strict=True) if len(y["encoders"]) == most]
+    seen = [x for x, y in zip(asked, answers, strict=True) if len(y["encoders"]) == most]
     query, _ = cpu(f"{path}/queries", (20 * seen)[:20])
-    yield f"a query that {most} encoders see: {query:.0f} ms"
-    for name, pictures in ("an unrelated photo", empty), ("three flowers", three):
-        spent, found = cpu(f"{path}/detections", pictures)
+    yield f"at {labels:,} labels, a query that {most} encoders see: {query:.0f} ms"
+    for name, photos in kinds.items():
+        spent, found = cpu(f"{path}/detections", [each.picture for each in photos])
         objects = sum(len(each["objects"]) for each in found) / len(found)
-        yield f"{name}: {spent:.0f} ms, {spent / query:.2f}×, {objects:.1f} objects"
+        yield f"{name}: {spent:.0f} ms, {spent / query:.1f}×, {objects:.1f} objects"
 
 
-def sheet(accepted: Sequence[tuple[Photo, FoundObject]]) -> Image.Image:
-    """A random choice of objects in red, with their label's true boxes in green."""
-    rows = SHEET_BOXES // SHEET_COLUMNS
-    page = Image.new("RGB", (SHEET_COLUMNS * SHEET_SIDE, rows * SHEET_SIDE))
-    chosen = random.Random(0).sample(accepted, min(SHEET_BOXES, len(accepted)))
-    for number, (photo, found) in enumerate(chosen):
-        image = Image.open(io.BytesIO(photo.picture.read())).convert("RGB")
-        pen = ImageDraw.Draw(image := image.resize((SHEET_SIDE, SHEET_SIDE)))
-        for thing in photo.things:
-            if thing.label == found.label:
-                pen.rectangle(thing.box.box(*image.size), outline="lime")
-        pen.rectangle(Crop(**dict(found.box)).box(*image.size), outline="red", width=2)
-        pen.text((2, 2), found.label[-30:], "yellow", stroke_width=2, stroke_fill="black")
+def sheet(accepted: Sequence[tuple[Photo, list[FoundObject]]]) -> Image.Image:
+    """A random choice of photos. An object is green if the photo has its label, and else red."""
+    (width, height), rows = SHEET_CELL, SHEET_PHOTOS // SHEET_COLUMNS
+    page = Image.new("RGB", (SHEET_COLUMNS * width, rows * height))
+    chosen = random.Random(0).sample(accepted, min(SHEET_PHOTOS, len(accepted)))
+    for number, (photo, objects) in enumerate(chosen):
+        image = Image.open(io.BytesIO(photo.picture.read())).convert("RGB").resize(SHEET_CELL)
+        pen, shown = ImageDraw.Draw(image), {each.label for each in photo.things}
+        for each in objects:
+            box = Crop(**dict(each.box)).box(width, height)
+            pen.rectangle(box, outline="lime" if each.label in shown else "red", width=2)
+            pen.text(box[:2], each.label[-10:], "yellow", stroke_width=1, stroke_fill="black")
         row, column = divmod(number, SHEET_COLUMNS)
-        page.paste(image, (column * SHEET_SIDE, row * SHEET_SIDE))
+        page.paste(image, (column * width, row * height))
     return page
 
 
 def report(server: Server, data: Path, names: Sequence[str], boxes: Path | None) -> None:
     accepted = []
     for name in names:
-        if name == "cost":
-            print(*costs(server, data), sep="\n", flush=True)
+        if name in COSTS:
+            print(*costs(server, data, COSTS[name]), sep="\n", flush=True)
             continue
         tasks = rows(data)[name]()
         found = [search(server.api, task) for task in tasks]
@@ -134,11 +141,10 @@ def report(server: Server, data: Path, names: Sequence[str], boxes: Path | None)
         shares = ", ".join(f"{key} {share:.1%}" for key, share in figures if share is not None)
         print(f"{name}, {sum(map(len, found))} photos: {shares}", flush=True)
         accepted += [
-            (photo, each)
+            (photo, sure)
             for task, by_photo in zip(tasks, found, strict=True)
             for photo, objects in zip(task.photos, by_photo, strict=True)
-            for each in objects
-            if each.unknown_score <= DEFAULT_THRESHOLD and each.label not in photo.enrolled
+            if (sure := [each for each in objects if each.unknown_score <= DEFAULT_THRESHOLD])
         ]
     if boxes:
         sheet(accepted).save(boxes)
@@ -147,9 +153,9 @@ def report(server: Server, data: Path, names: Sequence[str], boxes: Path | None)
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--rows", default="cost,pasted,shelves,everyday,unrelated")
+    parser.add_argument("--rows", default="cost,drawn,pasted,shelves,everyday,unrelated")
     parser.add_argument("--model", default=DEFAULT_MODEL)
-    parser.add_argument("--boxes", type=Path, help="draws fifty of the boxes in this picture")
+    parser.add_argument("--boxes", type=Path, help="draws fifty of the results in this picture")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, Server(folder, model=options.model) as running:
         report(running, options.data, options.rows.split(","), options.boxes)

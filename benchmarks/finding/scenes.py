@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from benchmarks.photos import by_label
 from kenshot.evaluation.finding import Photo, Thing, read_photos, take_supports
@@ -40,6 +41,13 @@ def without(photos: Sequence[Photo], *labels: str) -> list[Photo]:
 
 def supports_of(photos: Photos, shots: int = 1) -> list[Picture]:
     return [_support(label, each) for label, own in photos.items() for each in own[:shots]]
+
+
+def packshots_of(photos: Photos) -> list[Picture]:
+    """One of each label, which looks as little like its other photos as a catalogue's would."""
+    chance = random.Random(0)
+    products = {label: _product(_opened(own[0]), chance) for label, own in photos.items()}
+    return [_support(label, _packshot(each, chance)) for label, each in products.items()]
 
 
 def pasted(
@@ -85,15 +93,8 @@ def shelves(products: Photos, count: int, seed: int = 0) -> list[Photo]:
 
 
 def from_boxes(labels: Sequence[str], enrolled: Sequence[Photo], searched: list[Photo]) -> Task:
-    return Task(take_supports(enrolled, labels)[0], searched)
-
-
-def with_three(backdrop: Picture, things: Sequence[bytes]) -> Picture:
-    """Each at a tenth, apart from the others."""
-    scene = _opened(backdrop.read()).resize((640, 480))
-    for data, corner in zip(things, [(20, 30), (230, 280), (440, 60)], strict=True):
-        scene.paste(_opened(data).resize((175, 175)), corner)
-    return _photo(scene, []).picture
+    photos = [x._replace(things=[y for y in x.things if y.label in labels]) for x in searched]
+    return Task(take_supports(enrolled, labels)[0], photos)
 
 
 def _paste(backdrop: Photo, data: bytes, label: str, chance: random.Random) -> Photo:
@@ -116,3 +117,81 @@ def _photo(image: Image.Image, things: list[Thing]) -> Photo:
 
 def _opened(data: bytes) -> Image.Image:
     return Image.open(io.BytesIO(data)).convert("RGB")
+
+
+def cut_outs(photos: Sequence[Photo]) -> list[bytes]:
+    """The things in them that are large enough to be printed on a product, at most one a label."""
+    cut = []
+    for photo in photos:
+        image = _opened(photo.picture.read())
+        boxes = {x.label: x.box for x in photo.things if 0.02 < x.box.area < 0.5}
+        wanted = [box for label, box in boxes.items() if label not in JUDGED_LABELS]
+        cut += [saved(image.crop(box.box(*image.size)), quality=90) for box in wanted]
+    return cut
+
+
+def stocked(prints: Sequence[bytes], labels: int, count: int, seed: int = 0) -> Task:
+    """Rows of made-up products that touch, each with one packshot. A fifth are not enrolled."""
+    chance = random.Random(seed)
+    chosen = chance.sample(prints, labels * 5 // 4)
+    products = {str(n): _product(_opened(each), chance) for n, each in enumerate(chosen)}
+    supports = [_support(str(n), _packshot(products[str(n)], chance)) for n in range(labels)]
+    return Task(supports, [stock(products, chance.choice(prints), chance) for _ in range(count)])
+
+
+def stock(products: dict[str, Image.Image], wall: bytes, chance: random.Random) -> Photo:
+    """No product shows its packshot's pixels: each is turned, lit and blurred in its own way."""
+    rows, width, height = chance.choice([1, 1, 2, 2, 3, 4]), 1200, chance.choice([500, 700, 900])
+    detail = chance.choice([1, 4, 200])
+    shelf, things = _opened(wall).resize((detail, detail)).resize((width, height)), []
+    for row in range(rows):
+        left = chance.randint(0, width // 8)
+        while left < width and (not things or chance.random() > 0.1):
+            label, side = chance.choice(list(products)), chance.uniform(0.6, 0.95) * height / rows
+            gap = chance.choice([0, 0, 0.05, 0.3])
+            for _ in range(chance.randint(1, 4)):
+                seen = _as_seen(products[label], side, chance)
+                if left + seen.width <= width:
+                    top = (row + 1) * height // rows - seen.height
+                    shelf.paste(seen, (left, top), seen)
+                    box = left / width, top / height, seen.width / width, seen.height / height
+                    things.append(Thing(label, Crop(*box)))
+                left += round(seen.width * (1 + gap))
+    return _photo(shelf, things)
+
+
+def _product(photo: Image.Image, chance: random.Random) -> Image.Image:
+    """A packet, something round or something lumpy, with the photo's middle printed on it."""
+    size = round(300 * chance.choice([0.35, 0.4, 0.5, 0.7, 1, 1, 1.5])), 300
+    product = ImageOps.fit(photo, size, bleed=0.1)
+    pen = ImageDraw.Draw(outline := Image.new("L", size))
+    if chance.random() < 0.6:
+        pen.rounded_rectangle((0, 0, *size), chance.choice([0, 0.1, 0.5]) * min(size), 255)
+    else:
+        turns = np.exp(1j * np.linspace(0, math.tau, 12, endpoint=False))
+        corners = [(1 + 1j + turn * chance.uniform(0.6, 1.1)) / 2 for turn in turns]
+        pen.polygon([(x.real * size[0], x.imag * size[1]) for x in corners], 255)
+    product.putalpha(outline)
+    return product
+
+
+def _packshot(product: Image.Image, chance: random.Random) -> bytes:
+    side = round(max(product.size) * chance.uniform(1.03, 1.3))
+    page = Image.new("RGB", (side, side), "white")
+    page.paste(product, ((side - product.width) // 2, (side - product.height) // 2), product)
+    return saved(page, quality=90)
+
+
+def _as_seen(product: Image.Image, side: float, chance: random.Random) -> Image.Image:
+    turned = product.rotate(chance.gauss(0, 3), Image.Resampling.BILINEAR, expand=True)
+    turned = turned.crop(turned.getbbox())
+    scale = side / max(turned.size)
+    size = round(turned.width * scale * chance.uniform(0.8, 1.1)), round(turned.height * scale)
+    *colours, outline = turned.resize(size).split()
+    light = chance.uniform(0.6, 1.1)
+    gains = [light * chance.uniform(0.9, 1.1) for _ in colours]
+    lit = np.stack(colours, axis=2) * gains
+    seen = Image.fromarray(lit.clip(0, 255).astype(np.uint8))
+    seen = seen.filter(ImageFilter.GaussianBlur(chance.uniform(0, side / 150)))
+    seen.putalpha(outline)
+    return seen

@@ -1,7 +1,10 @@
 import pytest
 from PIL import Image
 
-from examples.draw import LABELS, SCENE_PLACES, scene
+from benchmarks.photos import by_label
+from examples.draw import LABELS, SCENE_PLACES, draw, scene
+from kenshot.images.picture import Crop
+from tests.api.test_inspection import cloth, good_cloths
 from tests.pictures import as_files, jpeg, saved, zipped
 from tests.processes import refusal
 
@@ -34,8 +37,43 @@ def test_small_things_are_found_where_they_are_and_a_stranger_is_not(api, drawin
     assert (len(objects), places(objects)) == (2, {"boat": 0, "tree": 1})
 
 
-def test_two_of_a_kind_are_two_objects(api, drawings):
-    assert labels(find(api, drawings, saved(scene("house", "house")))) == ["house", "house"]
+def test_things_that_touch_are_counted_all_along_a_wide_picture(api, drawings):
+    row = Image.new("RGB", (2400, 300), "#d5e3ee")
+    for left, thing in (
+        (40, "house"),
+        (190, "house"),
+        (340, "house"),
+        (1150, "tree"),
+        (2200, "boat"),
+    ):
+        row.paste(draw(thing, 0, 190).crop((20, 10, 170, 190)), (left, 80))
+    (result,) = api.post(f"{drawings}/detections", content=saved(row)).json()["results"]
+    assert (result["counts"], result["truncated"]) == ({"house": 3, "tree": 1, "boat": 1}, False)
+
+
+def test_a_crowd_hides_nothing_and_a_taught_box_loses_nothing(api, shared_data):
+    def counts():
+        found = api.post(f"{episode}/detections", content=crowded, timeout=None).json()
+        return sorted(found["results"][0]["counts"].values())
+
+    packshots = by_label(shared_data / "packshots.zip")
+    wanted = [
+        x for x in packshots if x.endswith(("red-bell-pepper", "pineapple", "arla-standard-milk"))
+    ]
+    episode = api.create(zipped({f"{label}/0.jpg": packshots[label][0] for label in wanted}))
+    crowded = (shared_data / "faults" / "crowded.jpg").read_bytes()
+    assert counts() == [1, 1, 33]
+    taught = {"label": wanted[-1], "crop": "0.16,0.01,0.11,0.18"}
+    api.post(f"{episode}/supports", params=taught, content=crowded).raise_for_status()
+    assert counts() == [1, 1, 33]
+
+
+def test_an_inspected_part_gets_a_box_on_its_defect_alone(api):
+    episode = api.create(zipped(good_cloths()), scorer="inspect")
+    assert find(api, episode, cloth(10)) == []
+    (hole,) = find(api, episode, cloth(10, (0.7, 0.3)))
+    assert hole["label"] == "unknown"
+    assert Crop(0.69, 0.29, 0.02, 0.02).share_in(box := Crop(**hole["box"])) > 0.5 > 10 * box.area
 
 
 @pytest.mark.parametrize("thing", LABELS)

@@ -1,10 +1,12 @@
 import asyncio
+import io
 import json
 
 import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
+from PIL import Image
 from torch.nn import functional
 
 from examples.draw import SCENE_PLACES, scene
@@ -15,10 +17,11 @@ from kenshot.images.picture import WHOLE, Crop, Picture
 from kenshot.runtime.encoding import Scan
 from kenshot.tagging.answers import Answer, Candidate
 from kenshot.tagging.detections import FoundObject
-from kenshot.tagging.detectors import MOST_DETECTORS, Assignment, Detectors
+from kenshot.tagging.detectors import MOST_DETECTORS, Assignment, Template
 from kenshot.tagging.finder import Finder
 from kenshot.tagging.manifest import Manifest
-from kenshot.tagging.regions import propose
+from kenshot.tagging.regions import Region, Window, one_for_each_thing
+from kenshot.tagging.sliding import slide
 from tests.pictures import jpeg, saved, zipped
 
 LEFT, RIGHT = Crop(0, 0, 0.5, 1), Crop(0.5, 0, 0.5, 1)
@@ -29,13 +32,44 @@ def noise(*shape):
     return functional.normalize(torch.randn(shape, generator=torch.manual_seed(0)), dim=-1)
 
 
-def test_things_that_touch_get_their_own_boxes_and_one_on_another_is_not_lost():
-    directions, patches = torch.eye(3, 384), noise(20, 30, 384)
-    patches[2:16, 2:14], patches[4:10, 14:20] = directions[0], directions[1]
-    patches[6:10, 6:10] = functional.normalize(directions[2] + patches[19, 29] / 2, dim=0)
-    boxes = {x.detector: x.box.box(30, 20) for x in propose(patches, directions)[::-1]}
-    assert (boxes[0], boxes[1]) == ((2, 2, 14, 16), (14, 4, 20, 10))
-    assert all(6 <= side <= 10 for side in boxes[2])
+def region(box, promise=0.9, cosines=(0.5, 0.5), detector=0):
+    return Region(box, promise, detector, np.array(cosines, np.float32))
+
+
+def test_each_thing_in_a_row_of_like_ones_fits_better_than_any_box_across_them():
+    thing, points = noise(6, 6, 384) + 2 * torch.eye(1, 384), noise(21, 28, 384).flip(2)
+    points[6:15, 2:20] = functional.normalize(thing, dim=2)[torch.arange(9) * 2 // 3].repeat(
+        1, 3, 1
+    )
+    template = Template.of(functional.normalize(thing, dim=2).flatten(0, 1), (60, 90), True)
+    detectors = Assignment.of(["a"], np.zeros((1, 4))).detectors({0: template})
+    fits = slide(points, np.zeros((210, 280, 3), np.uint8), detectors)
+    boxes = [
+        region(Crop(*x.tolist()), float(y))
+        for x, y in zip(fits.boxes, fits.evidence[:, 0], strict=True)
+    ]
+    found = sorted((each.box for each in one_for_each_thing(boxes)[:3]), key=lambda box: box.x)
+    for left, box in zip((2, 8, 14), found, strict=True):
+        assert box.overlap(Crop(left / 28, 6 / 21, 6 / 28, 9 / 21)) > 0.75
+
+
+@pytest.mark.parametrize(("cosines", "count"), [((0.1, 0.6), 2), ((0.5, 0.6), 1)])
+def test_a_thing_on_another_is_kept_and_a_part_of_it_is_not(cosines, count):
+    small = region(Crop(0.1, 0.1, 0.2, 0.2), 0.5, cosines, detector=1)
+    assert len(one_for_each_thing([small, region(LEFT)])) == count
+
+
+def test_only_long_windows_and_the_parts_with_thin_things_are_scanned_again():
+    window, thin = Window(WHOLE, (800, 600), (28, 21)), Crop(0.8, 0.1, 0.05, 0.2)
+    assert window.parts([region(LEFT), region(thin, promise=0.15)]) == []
+    assert window.parts([region(thin)]) == [Crop(0.4, 0, 0.6, 0.6)]
+    assert window._replace(size=(200, 150)).parts([region(thin)]) == []
+    assert window._replace(size=(2400, 300)).parts([]) == [Crop(0, 0, 0.6, 1), Crop(0.4, 0, 0.6, 1)]
+
+
+def test_a_part_gives_no_thing_that_it_cuts_through():
+    kept = Window(RIGHT, (400, 400), (24, 24)).whole_things([region(LEFT), region(RIGHT)])
+    assert [each.box for each in kept] == [Crop(0.75, 0, 0.25, 1)]
 
 
 def test_thousands_of_labels_share_detectors_with_their_look_alikes():
@@ -55,21 +89,31 @@ def test_a_large_label_gives_a_few_supports_from_all_over_it():
     assert assignment.supports == {"large": list(range(0, 800, 100)), "small": [800]}
 
 
+@pytest.fixture(scope="module")
+def fifty_labels():
+    templates = {n: Template.of(x, (1, 1), True) for n, x in enumerate(noise(50, 36, 384))}
+    return Assignment.of([f"{n:02}" for n in templates], np.zeros((50, 4))).detectors(templates)
+
+
 @pytest.mark.parametrize(("reason", "is_found"), [("unfamiliar", True), ("counter_example", False)])
-def test_heat_outweighs_a_slight_doubt_but_never_a_counter_example(reason, is_found):
-    finder, patches = Finder.load(Manifest.find("dinov2-small")), noise(24, 24, 384).numpy()
-    patches[4:9, 4:9] = patches[0, 0]
-    labels = tuple(map(str, range(50)))
-    directions = torch.cat([finder.space.embed(patches[:1, 0]), torch.zeros(49, 384)])
-    detectors = Detectors(directions, labels, {label: int(label) for label in labels})
+def test_likeness_outweighs_a_slight_doubt_but_never_a_counter_example(
+    fifty_labels, reason, is_found
+):
+    answer = Answer((Candidate(label="00", probability=1, support_id="a"),), 0, 0.55, reason, ())
+    alike = region(Crop(0, 0, 0.3, 0.3), cosines=[0.7] + [0.05] * 49)
+    sighting = Finder.load(Manifest.find("dinov2-small")).name(alike, answer, fifty_labels)
+    assert (sighting.chance > 0.5) == is_found
 
-    async def judge(_):
-        candidates = (Candidate(label="0", probability=1, support_id="a"),)
-        return Answer(candidates, 0, 0.55, reason, ())
 
-    scan = Scan(patches, np.zeros((48, 48, 3), np.uint8))
-    surest, *_ = asyncio.run(finder.search(scan, detectors, judge))
-    assert (surest.chance > 0.5) == is_found
+@pytest.mark.parametrize(("most", "is_truncated"), [(2, True), (3, False)])
+def test_a_survey_says_when_its_scans_ran_out(fifty_labels, monkeypatch, most, is_truncated):
+    async def scan(picture):
+        return Scan(patches, np.asarray(Image.open(io.BytesIO(picture.read()))))
+
+    monkeypatch.setattr("kenshot.tagging.finder.MOST_SCANS", most)
+    patches, finder = np.ones((14, 42, 384), np.float32), Finder.load(Manifest.find("dinov2-small"))
+    long = Scan(patches, np.zeros((200, 800, 3), np.uint8))
+    assert asyncio.run(finder.survey(long, fifty_labels, scan)).is_truncated == is_truncated
 
 
 def test_a_model_without_such_patches_says_so():
@@ -130,5 +174,5 @@ def test_evaluate_measures_finding_with_the_small_model(tmp_path):
     (path := tmp_path / "set.zip").write_bytes(zipped(files | {"boxes.json": json.dumps(boxes)}))
     command = ["evaluate", str(path), "--model", "dinov2-small", "--workers", "1", "--json"]
     figures = json.loads(CliRunner(catch_exceptions=False).invoke(main, command).stdout)
-    assert (figures["f1"], figures["boxes_right"], figures["unrelated_accepted"]) == (1, 1, 0)
+    assert (figures["f1"], figures["box_f1"], figures["unrelated_accepted"]) == (1, 1, 0)
     assert "--rows is not for" in CliRunner().invoke(main, [*command, "--rows", "5x1"]).stderr

@@ -35,6 +35,7 @@ from kenshot.cli.terminal import (
     exit_if_any_failed,
     label_options,
     multi_label_option,
+    plain,
     progress,
     remark,
 )
@@ -223,6 +224,7 @@ def _tag_all(
             f"Resuming: {len(names) - len(left):,} of {counted(len(names), 'picture')} are done."
         )
     failures, tally = [], collections.Counter[str]()
+    cut_short = []
     shares_screen = sys.stdout.isatty()
     bar = progress("Tagging", classifier.classify(map(picture_at, left)), len(left))
     for picture, reply in bar:
@@ -232,6 +234,8 @@ def _tag_all(
             failures.append((picture.name, error["detail"]))
         else:
             tally[labels_in(row)[0]] += 1
+        if row.get("truncated"):
+            cut_short.append(row["file"])
         if not (error and identity(picture.name) in earlier):
             with bar.external_write_mode() if shares_screen else contextlib.nullcontext():
                 write(row)
@@ -239,6 +243,10 @@ def _tag_all(
     remark(
         f"Tagged {counted(total, 'picture')}: {total - unknown:,} labelled, {unknown:,} unknown."
     )
+    for name in cut_short:
+        remark(
+            f"{plain(name)} may have more objects than are listed. Search it in parts with --crop."
+        )
     return failures
 
 

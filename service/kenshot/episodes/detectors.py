@@ -3,6 +3,7 @@
 import asyncio
 import functools
 from dataclasses import dataclass
+from typing import cast
 
 from kenshot.episodes.features import Features
 from kenshot.episodes.repository import Cache, Repository
@@ -10,7 +11,7 @@ from kenshot.images.picture import Picture
 from kenshot.runtime.encoder import Encoder
 from kenshot.stores.store import Episode, Key, Snapshot, Support
 from kenshot.tagging.answers import UNKNOWN
-from kenshot.tagging.detectors import Assignment, Detectors
+from kenshot.tagging.detectors import Assignment, Detectors, Template
 from kenshot.tagging.finder import Finder
 from kenshot.tagging.manifest import Manifest
 
@@ -44,14 +45,14 @@ class DetectorCache:
 
     async def _make(self, key: Key, snapshot: Snapshot) -> Detectors | None:
         """Each subject is kept as it comes, so a client that gives up has not worked in vain."""
-        subjects = self._cache.entry(key).subjects
+        subjects = cast(dict[str, Template], self._cache.entry(key).subjects)
 
         async def add_subject(support: Support) -> None:
             (copy,) = await self._repository.copies(key, [support])
             picture = Picture.of_bytes("copy", copy)
             encoding = await self._encoder.encode(picture, patches=True, urgent=False)
             subjects[support.copy_id] = await asyncio.to_thread(
-                self.finder.space.subject, encoding.patches, support.crop is not None
+                self.finder.space.template, copy, encoding.patches, support.crop is not None
             )
 
         if not (supports := [each for each in snapshot.supports.values() if each.label != UNKNOWN]):
@@ -65,4 +66,5 @@ class DetectorCache:
             del subjects[unused]
         missing = [each for each in chosen.values() if each.copy_id not in subjects]
         await self._encoder.map(add_subject, missing)
-        return assignment.detectors({row: subjects[each.copy_id] for row, each in chosen.items()})
+        templates = {row: subjects[each.copy_id] for row, each in chosen.items()}
+        return await asyncio.to_thread(assignment.detectors, templates)

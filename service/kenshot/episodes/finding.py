@@ -18,11 +18,13 @@ from kenshot.runtime.encoder import Encoder
 from kenshot.stores.store import Key
 from kenshot.tagging.answers import DEFAULT_TOP_K, Answer, PictureFault
 from kenshot.tagging.detections import DEFAULT_MAX_OBJECTS, Detection, Detections, FoundObject
+from kenshot.tagging.differences import differences
+from kenshot.tagging.examples import PreparedEpisode
 from kenshot.tagging.finder import Sighting
 from kenshot.tagging.model import Model
 
 # A picture under search holds some megabytes of pixels, which a query does not.
-_SEARCHED_AT_ONCE = 32
+_SEARCHED_AT_ONCE = 16
 
 
 @dataclass
@@ -45,8 +47,9 @@ class Finding:
         episode, metadata_of = await self._repository.episode_with_metadata(key)
         scorer = scorer_of(episode, self._model)
         eta = episode.threshold if threshold is None else threshold
-        # A region shows no fixed view, and its heat has made it worth a full look.
-        prepared = replace(await self._prepared.get(key, episode, scorer), fixed_view=None)
+        prepared = await self._prepared.get(key, episode, scorer)
+        may_have_heat = prepared.fixed_view or self._model.scorer(scorer).aligns
+        for_regions = replace(prepared, fixed_view=None)
         unpictured = {label for label in prepared.labels if not episode.labels.get(label)}
         # Words alone need no finder, which some models lack.
         has_only_words = bool(unpictured) and len(unpictured) == len(prepared.labels)
@@ -54,25 +57,30 @@ class Finding:
         detectors = await self._detectors.get(key, episode) if finder else None
         turns = asyncio.Semaphore(_SEARCHED_AT_ONCE)
 
-        async def judge(region: Picture) -> Answer:
-            arguments = key, prepared, region, DEFAULT_TOP_K
+        async def judge(picture: Picture, by: PreparedEpisode = for_regions) -> Answer:
+            arguments = key, by, picture, DEFAULT_TOP_K
             return (await self._classification.answer(*arguments, may_reject_early=False))[0]
 
-        async def search(picture: Picture) -> list[Sighting]:
-            sightings = []
+        async def search(picture: Picture) -> tuple[list[Sighting], bool]:
+            """Also whether a limit cut it short."""
+            if may_have_heat and (answer := await judge(picture, prepared)).heat:
+                return differences(answer), False
+            sightings: list[Sighting] = []
+            is_cut = False
             if finder:
                 scan = await self._encoder.scan(picture)
-                sightings += await finder.search(scan, detectors, judge) if detectors else []
+                if detectors:
+                    sightings, is_cut = await finder.search(scan, detectors, self._encoder, judge)
             if unpictured:
-                sightings += await search_tiles(picture, unpictured, episode.multi_label, judge)
-            return sorted(sightings, key=lambda each: -each.chance)
+                sightings += await search_tiles(picture, unpictured, judge)
+            return sightings, is_cut
 
         async def detect(position: int) -> Detection:
             picture = with_crop(pictures[position], episode)
             name, crop = result_id(picture, position), picture.crop or WHOLE
             try:
                 async with turns:
-                    sightings = await search(picture)
+                    sightings, is_cut = await search(picture)
             except BadPictureError as error:
                 fault = PictureFault.model_validate(error)
                 return Detection(id=name, objects=[], counts={}, truncated=False, error=fault)
@@ -83,13 +91,13 @@ class Finding:
                     box=crop.part(box),
                     candidates=list(candidates),
                 )
-                for label, box, chance, _, candidates in sightings
+                for label, box, chance, candidates in sorted(sightings, key=lambda x: -x.chance)
                 if 1 - chance <= eta
             ]
             for each in objects:
                 attach_metadata([each, *each.candidates], metadata_of)
             counts = collections.Counter(each.label for each in objects)
-            is_cut = len(objects) > max_objects
+            is_cut |= len(objects) > max_objects
             return Detection(
                 id=name, objects=objects[:max_objects], counts=counts, truncated=is_cut
             )

@@ -18,7 +18,7 @@ from kenshot.runtime.encoding import Copy, Encoding, Job, Runtime
 _DEAR_BYTES, _MOST_PIXELS_HANDED_ON = 1 << 16, 1 << 19
 # With this short side, a tenth of a picture still has about the pixels that an encoder takes.
 _SEARCHED_SIDE = 600
-_SEARCHED_PIXELS = 1_500_000
+_SEARCHED_PIXELS = 3_000_000
 
 
 class Session(NamedTuple):

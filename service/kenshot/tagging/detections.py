@@ -27,12 +27,13 @@ class FoundObject(Output):
     """One of the episode's labels, and where it is."""
 
     label: str = Field(examples=["cat"])
+    """`unknown` only for a defect, or for something new in a fixed camera's view."""
     unknown_score: float = Field(examples=[0.04])
     """From 0 to 1: the estimated chance that the box shows no such thing."""
     box: Box
     metadata: Metadata | None = None
     candidates: list[Candidate]
-    """The likeliest labels of what is in the box, as a query gives them. A faint find has none."""
+    """The likeliest labels of what is in the box, as a query gives them."""
 
 
 class Detection(Output):

@@ -1,25 +1,90 @@
-"""What a label's patches look like, learned from supports that have no boxes."""
+"""What a label's things look like, part by part, learned from supports that have no boxes."""
 
+import io
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple, Self
 
 import numpy as np
 import torch
+from PIL import Image
+from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
 
+from kenshot.images.picture import Crop
 from kenshot.runtime.encoding import Floats
+from kenshot.tagging.spans import Spans, box_around
 
 MOST_DETECTORS = 512
 """Also the most supports that are encoded for them, which bounds a first search's time."""
 _MOST_SHOTS = 8
+GRID = 6
+"""The rows and columns of a template."""
 # How fast the belief in a patch falls from the middle, as a share of half the side.
-_CENTRE_STD = 0.7
-# Every patch carries some of its surroundings. Only so much of that is taken out of a subject,
-# because in a heap of apples the border is the subject too.
-_BACKDROP_SHARE = 0.5
+_CENTRE_STD = 0.5
+# Patches beside a subject are somewhat like it too, so its box ends well before the likeness does.
+_SUBJECT_LEVEL = 0.75
+
+
+class Template(NamedTuple):
+    """What each part of a subject looks like."""
+
+    cells: Tensor
+    """(GRID, GRID, patch_dim). Their lengths add up to 1, and are short where it is not."""
+    aspect: float
+    """The logarithm of its width over its height."""
+
+    @classmethod
+    def of(cls, points: Tensor, size: tuple[int, int], is_cropped: bool) -> Self:
+        """A crop is all subject. points: a support's, (side × side, patch_dim); size: in pixels"""
+        side = math.isqrt(len(points))
+        weights = torch.ones(side, side) if is_cropped else subject_weights(points)
+        box = subject_box(weights)
+        down, across = (
+            Spans(torch.tensor([start]), torch.tensor([length])).parts(GRID, side)[0]
+            for start, length in ((box.y, box.height), (box.x, box.width))
+        )
+        subject = points.view(side, side, -1) * weights[..., None]
+        cells = torch.einsum("ir,rcd,jc->ijd", down, subject, across)
+        return cls(_balanced(cells), math.log(box.width * size[0] / (box.height * size[1])))
+
+    @classmethod
+    def mean(cls, templates: Sequence[Self]) -> Self:
+        """With their mirror images, it fits things of that kind in poses that none of them has."""
+        cells = torch.stack([each.cells for each in templates]).sum(0)
+        return cls(_balanced(cells + cells.flip(1)), fmean(each.aspect for each in templates))
+
+    @property
+    def nbytes(self) -> int:
+        return self.cells.nbytes
+
+
+def subject_weights(points: Tensor) -> Tensor:
+    """From 0 for a patch that is like a support's border, to 1 for one like its middle.
+
+    points: (side × side, patch_dim); result: (side, side)
+    """
+    side = math.isqrt(len(points))
+    from_middle = ((torch.arange(side) + 0.5) * 2 / side - 1).abs()
+    places = torch.cartesian_prod(from_middle, from_middle)
+    central = (-places.square().sum(1) / (2 * _CENTRE_STD**2)).exp()
+    offsets = points - points[places.amax(1) > 1 - 2 / side].mean(0)
+    weights = torch.ones(len(points))
+    for _ in range(2):  # The second time, the middle is without its background.
+        middle = (weights * central) @ offsets / (weights @ central)
+        weights = (offsets @ middle / middle.square().sum().clamp_min(1e-9)).clamp(1e-6, 1)
+    return weights.view(side, side)
+
+
+def subject_box(weights: Tensor) -> Crop:
+    """Around the largest piece of it, to a quarter of a patch."""
+    fine = functional.interpolate(weights[None, None], scale_factor=4, mode="bilinear")[0, 0]
+    pieces, _ = ndimage.label(fine >= _SUBJECT_LEVEL * fine.max())
+    return box_around(pieces == 1 + np.bincount(pieces.ravel())[1:].argmax())
 
 
 class PatchSpace(NamedTuple):
@@ -42,22 +107,9 @@ class PatchSpace(NamedTuple):
         """patches, result: (..., patch_dim), the result of length 1"""
         return _unit((_unit(torch.tensor(patches)) - self.mean) @ self.whitener)
 
-    def subject(self, patches: Floats, is_cropped: bool) -> Floats:
-        """The direction of the patches that are more like a support's middle than its border.
-
-        A crop is all subject. patches: (side × side, patch_dim); result: (patch_dim,)
-        """
-        points, side = self.embed(patches), round(len(patches) ** 0.5)
-        offsets = ((torch.arange(side) + 0.5) * 2 / side - 1).abs()
-        places = torch.cartesian_prod(offsets, offsets)
-        weights = (-places.square().sum(1) / (2 * _CENTRE_STD**2)).exp()
-        middle = weights @ points / weights.sum()
-        if is_cropped:
-            return _unit(middle).numpy()
-        border = points[places.amax(1) > 1 - 2 / side].mean(0)
-        subject = (weights * (points @ (middle - border)).clamp_min(1e-6)) @ points
-        backdrop = (subject @ _unit(border)).clamp_min(0) * _unit(border)
-        return _unit(subject - _BACKDROP_SHARE * backdrop).numpy()
+    def template(self, copy: bytes, patches: Floats, is_cropped: bool) -> Template:
+        """patches: those of a support's copy, seen as a square"""
+        return Template.of(self.embed(patches), Image.open(io.BytesIO(copy)).size, is_cropped)
 
 
 class Assignment(NamedTuple):
@@ -85,20 +137,46 @@ class Assignment(NamedTuple):
         spread = {label: own[:: max(1, len(own) // shots)][:shots] for label, own in rows.items()}
         return cls(spread, dict(zip(rows, itertools.count())))
 
-    def detectors(self, subjects: Mapping[int, Floats]) -> "Detectors":
-        """subjects: by the support's row"""
-        sums = np.stack([sum(subjects[row] for row in own) for own in self.supports.values()])
-        return Detectors(_unit(torch.from_numpy(sums)), tuple(self.supports), self.detector_of)
+    def detectors(self, templates: Mapping[int, Template]) -> "Detectors":
+        """templates: by the support's row"""
+        groups = [[templates[row] for row in own] for own in self.supports.values()]
+        means = [Template.mean(own) for own in groups]
+        groups = [own + [x] * (len(own) > 1) for own, x in zip(groups, means, strict=True)]
+        return Detectors(
+            _unit(torch.stack([each.cells.sum((0, 1)) for each in means])),
+            tuple(self.supports),
+            self.detector_of,
+            torch.stack([each.cells for own in groups for each in own]),
+            torch.tensor([each.aspect for own in groups for each in own]),
+            torch.tensor([number for number, own in enumerate(groups) for _ in own]),
+        )
 
 
 @dataclass(frozen=True)
 class Detectors:
+    """Each has a template for each of its supports, and one for their mean."""
+
     directions: Tensor
-    """(detectors, patch_dim), of length 1"""
+    """(detectors, patch_dim): of the mean of its subjects' patches."""
     labels: tuple[str, ...]
     """By detector: the label that it was made of."""
     detector_of: Mapping[str, int]
     """For every label."""
+    cells: Tensor
+    """(templates, GRID, GRID, patch_dim)"""
+    aspects: Tensor
+    """(templates,)"""
+    owners: Tensor
+    """(templates,): the detector of each."""
+
+    @property
+    def byte_count(self) -> int:
+        return self.directions.nbytes + self.cells.nbytes
+
+
+def _balanced(cells: Tensor) -> Tensor:
+    lengths: Tensor = cells.norm(dim=-1)
+    return cells / lengths.sum()
 
 
 def _cover(features: Tensor) -> tuple[list[int], list[int]]:

@@ -1,60 +1,68 @@
-"""Finding objects: heat maps propose regions, the scorer judges them, and both are weighed."""
+"""Finding objects: templates propose regions, the scorer judges them, and both are weighed."""
 
 import asyncio
+import itertools
 import math
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-import numpy as np
 import safetensors.torch
 import torch
 from PIL import Image
-from scipy.special import expit, logit
+from torch import Tensor, nn
 
 from kenshot.errors import InvalidError
 from kenshot.images.copies import plain_file
-from kenshot.images.picture import Crop, Picture
+from kenshot.images.picture import WHOLE, Crop, Picture
 from kenshot.images.views import Pixels
-from kenshot.runtime.encoding import Floats, Scan
+from kenshot.runtime.encoder import Encoder
+from kenshot.runtime.encoding import Scan
 from kenshot.runtime.spec import EncoderSpec
 from kenshot.runtime.weights import HubWeights
+from kenshot.scorers.decision import Network
+from kenshot.tagging import sliding
 from kenshot.tagging.answers import Answer, Candidate
 from kenshot.tagging.detectors import Detectors, PatchSpace
 from kenshot.tagging.manifest import MODEL_STORE, Manifest
-from kenshot.tagging.regions import AS_LIKE, INSIDE, Region, propose
+from kenshot.tagging.regions import Region, Window, one_for_each_thing
 
 Judge = Callable[[Picture], Awaitable[Answer]]
 
-_MOST_JUDGED = 24
-# A region is judged if it has this chance of showing a label, and this share of the best's heat.
-LEAST_PROMISE, _LEAST_RELATIVE_HEAT = 0.2, 0.45
-# One that is not judged still has a place in the list, behind all that may be accepted.
-_UNJUDGED_SHARE = 0.2
-_SAME_PLACE = 0.5
-_LEAST_DOUBT = 0.002
-# More heat than this says no more that a thing is of a kind. Which one it is, the scorer knows.
-_HOT_ENOUGH = 0.4
-_FITTED_LABEL_COUNTS = 5, 64
+MOST_SCANS, MOST_JUDGED = 32, 300
+LABEL_COLUMNS = 9
+LEAST_PROMISE = 0.1
+_INSIDE = 0.6  # A box with this share of it in another lies inside that.
+_MOST_LABELS_FITTED = 64
 
 
 class Sighting(NamedTuple):
     label: str
     box: Crop
     chance: float
-    cosine: float
-    """Of its region to the label's detector."""
-    candidates: Sequence[Candidate] = ()
+    candidates: Sequence[Candidate]
 
 
-@dataclass(frozen=True)
-class Finder:
-    space: PatchSpace
-    screening: Floats
-    """The logistic weights of `heat_evidence`, for whether a region shows any label."""
-    weighing: Floats
-    """Those of `label_evidence`, for whether it shows that label."""
+class Survey(NamedTuple):
+    regions: list[Region]
+    """The most promising first."""
+    is_truncated: bool
+
+
+class Finder(nn.Module):
+    """Its networks see no embedding, so they serve for any subject."""
+
+    mean: Tensor
+    whitener: Tensor
+
+    def __init__(self, space: PatchSpace) -> None:
+        super().__init__()
+        self.register_buffer("mean", space.mean)
+        self.register_buffer("whitener", space.whitener.contiguous())
+        self.framing = Network(sliding.COLUMNS)
+        """From a box's evidence to its promise."""
+        self.naming = Network(LABEL_COLUMNS)
+        """From `label_evidence` to whether a region shows that label."""
 
     @classmethod
     def load(cls, manifest: Manifest) -> Self:
@@ -67,72 +75,97 @@ class Finder:
                 "with a crop.",
             )
         weights = safetensors.torch.load_file(path)
-        space = PatchSpace(weights["mean"], weights["whitener"])
-        return cls(space, weights["screening"].numpy(), weights["weighing"].numpy())
+        finder = cls(PatchSpace(weights["mean"], weights["whitener"]))
+        finder.load_state_dict(weights)
+        return finder.requires_grad_(False)
 
-    def save(self, path: Path) -> None:
-        weights = {name: each.contiguous() for name, each in self.space._asdict().items()}
-        weights |= {name: torch.tensor(getattr(self, name)) for name in ("screening", "weighing")}
-        safetensors.torch.save_file(weights, path)
+    @property
+    def space(self) -> PatchSpace:
+        return PatchSpace(self.mean, self.whitener)
 
-    async def search(self, scan: Scan, detectors: Detectors, judge: Judge) -> list[Sighting]:
-        """The surest first. No threshold has a say in which regions are judged."""
-        regions = await asyncio.to_thread(
-            lambda: propose(self.space.embed(scan.patches), detectors.directions)
+    async def search(
+        self, scan: Scan, detectors: Detectors, encoder: Encoder, judge: Judge
+    ) -> tuple[list[Sighting], bool]:
+        """The surest first, and whether a limit cut it short. No threshold has a say in it."""
+
+        async def sighting(region: Region) -> Sighting:
+            return self.name(region, await judge(cut_out(scan.pixels, region.box)), detectors)
+
+        regions, is_truncated = await self.survey(scan, detectors, encoder.scan)
+        return distinct(await encoder.map(sighting, regions)), is_truncated
+
+    async def survey(
+        self, whole: Scan, detectors: Detectors, scan: Callable[[Picture], Awaitable[Scan]]
+    ) -> Survey:
+        """The whole picture, and then each part of it that needs a closer look."""
+        places, regions = [WHOLE], []
+        for place in itertools.islice(places, MOST_SCANS):  # The list grows meanwhile.
+            seen = whole if place == WHOLE else await scan(cut_out(whole.pixels, place))
+            own = await asyncio.to_thread(self.propose, seen, detectors)
+            window = Window(place, seen.pixels.shape[1::-1], seen.patches.shape[1::-1])
+            regions += window.whole_things(own)
+            places += window.parts(own)
+        regions = await asyncio.to_thread(one_for_each_thing, regions)
+        return Survey(regions[:MOST_JUDGED], len(regions) > MOST_JUDGED or len(places) > MOST_SCANS)
+
+    def propose(self, scan: Scan, detectors: Detectors) -> list[Region]:
+        fits = sliding.slide(self.space.embed(scan.patches), scan.pixels, detectors)
+        promises = self.framing(fits.evidence).sigmoid()
+        kept = promises > LEAST_PROMISE
+        regions = map(
+            Region,
+            itertools.starmap(Crop, fits.boxes[kept].tolist()),
+            promises[kept].tolist(),
+            fits.detectors[kept].tolist(),
+            (fits.means[kept] @ detectors.directions.T).numpy(),
         )
+        return one_for_each_thing(list(regions))
 
-        async def sighting(rank: int, region: Region) -> Sighting:
-            promise = float(expit(self.screening @ heat_evidence(region)))
-            if promise < LEAST_PROMISE or not is_in_contention(regions, rank):
-                chance = min(promise, LEAST_PROMISE) * _UNJUDGED_SHARE
-                label = detectors.labels[region.detector]
-                return Sighting(label, region.box, chance, region.cosines[region.detector])
-            answer = await judge(cut_out(scan.pixels, region.box))
-            return self._weigh(region, answer, detectors)
-
-        return distinct(await asyncio.gather(*map(sighting, range(len(regions)), regions)))
-
-    def _weigh(self, region: Region, answer: Answer, detectors: Detectors) -> Sighting:
+    def name(self, region: Region, answer: Answer, detectors: Detectors) -> Sighting:
         evidence = label_evidence(region, answer, detectors)
-        label = max(evidence, key=lambda each: self.weighing @ evidence[each])
-        chance = float(expit(self.weighing @ evidence[label]))
-        if answer.reason == "counter_example":  # No heat outweighs what a user has ruled out.
+        chances = self.naming(torch.tensor(list(evidence.values()))).sigmoid().tolist()
+        chance, label = max(zip(chances, evidence, strict=True))
+        if answer.reason == "counter_example":  # No likeness outweighs what a user has ruled out.
             chance = min(chance, 1 - answer.unknown_score)
-        cosine = region.cosines[detectors.detector_of[label]]
-        return Sighting(label, region.box, chance, cosine, answer.candidates)
-
-
-def is_in_contention(regions: Sequence[Region], rank: int) -> bool:
-    """Beside a clear find, a faint peak is mostly a part of it or its surroundings."""
-    least_heat = _LEAST_RELATIVE_HEAT * regions[0].peaks.max()
-    return rank < _MOST_JUDGED and bool(regions[rank].peaks.max() >= least_heat)
-
-
-def heat_evidence(region: Region) -> list[float]:
-    return [region.peaks.max(), region.cosines.max(), math.log(region.box.area), 1]
+        return Sighting(label, region.box, chance, answer.candidates)
 
 
 def label_evidence(region: Region, answer: Answer, detectors: Detectors) -> dict[str, list[float]]:
-    """For the label whose peak it is, and for the scorer's two best."""
+    """For the scorer's candidates, and for the label that the patches are most like."""
+    chances, likest = chances_of(answer), int(region.cosines.argmax())
     probabilities = {each.label: each.probability for each in answer.candidates}
-    known = (1 - answer.unknown_score) / max(probabilities.values(), default=1)
-    # The scorer expects half its queries to be strangers. Among more labels, fewer things are.
-    label_count = np.clip(len(detectors.detector_of), *_FITTED_LABEL_COUNTS)
 
     def evidence(label: str) -> list[float]:
-        probability = probabilities.get(label, 0)
+        cosine = float(region.cosines[detectors.detector_of[label]])
         return [
-            logit(np.clip(known * probability, _LEAST_DOUBT, 1 - _LEAST_DOUBT)),
-            math.log(probability + 0.01),
-            min(region.peaks[detectors.detector_of[label]], _HOT_ENOUGH),
+            _log_odds(chances.get(label, 0)),
+            _log_odds(probabilities.get(label, 0)),
+            _log_odds(answer.unknown_score),
+            cosine,
+            cosine - float(region.cosines[likest]),
+            float(region.cosines.mean()),
+            _log_odds(region.promise),
             math.log(region.box.area),
-            math.log(label_count),
-            1,
+            # The scorer expects half its queries to be strangers. Among more labels, fewer are.
+            math.log(min(len(detectors.detector_of), _MOST_LABELS_FITTED)),
         ]
 
-    labels = *list(probabilities)[:2], detectors.labels[region.detector]
+    labels = *probabilities, detectors.labels[likest]
     # While an episode changes, the scorer and the detectors may be of different versions.
     return {label: evidence(label) for label in labels if label in detectors.detector_of}
+
+
+def chances_of(answer: Answer) -> dict[str, float]:
+    """For each of its likeliest labels, that it is the truth."""
+    if answer.tags is not None:
+        return {tag.label: 1 - tag.unknown_score for tag in answer.tags}
+    best = max((each.probability for each in answer.candidates), default=1)
+    return {x.label: (1 - answer.unknown_score) * x.probability / best for x in answer.candidates}
+
+
+def _log_odds(chance: float) -> float:
+    """Bounded, since a scorer's last digits say nothing."""
+    return math.log((chance + 0.002) / (1.002 - chance))
 
 
 def cut_out(pixels: Pixels, box: Crop) -> Picture:
@@ -142,27 +175,13 @@ def cut_out(pixels: Pixels, box: Crop) -> Picture:
 
 
 def distinct(sightings: Iterable[Sighting]) -> list[Sighting]:
-    """The surest first, without those that show the same thing as a surer one."""
-
-    def is_same(first: Sighting, second: Sighting) -> bool:
-        if first.label != second.label:
-            return first.box.overlap(second.box) > _SAME_PLACE
-        return max(first.box.share_in(second.box), second.box.share_in(first.box)) > INSIDE
-
-    def with_best_box(same: list[Sighting]) -> Sighting:
-        """The scorer is as sure of a thing amid much background, but the cosine is diluted."""
-        surest = same[0]
-        rivals = [x for x in same if x.label == surest.label and x.chance >= surest.chance / 2]
-        best = max(rivals, key=lambda each: each.cosine)
-        return surest._replace(box=best.box) if surest.cosine < AS_LIKE * best.cosine else surest
-
-    things: list[list[Sighting]] = []
-    for sighting in sorted(sightings, key=lambda each: -each.chance):
-        if same := next((each for each in things if is_same(sighting, each[0])), None):
-            same.append(sighting)
-        else:
-            things.append([sighting])
-    return list(map(with_best_box, things))
+    """The surest first, without those that lie in or around a surer one of their label."""
+    kept: list[Sighting] = []
+    for each in sorted(sightings, key=lambda each: -each.chance):
+        rivals = (other.box for other in kept if other.label == each.label)
+        if all(max(x.share_in(each.box), each.box.share_in(x)) < _INSIDE for x in rivals):
+            kept.append(each)
+    return kept
 
 
 def weights_file(spec: EncoderSpec) -> Path | None:

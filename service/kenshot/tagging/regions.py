@@ -1,128 +1,103 @@
-"""From the detectors' heat maps over a picture to the regions that are worth a closer look."""
+"""From the many boxes that templates fit to one region for each thing, in a picture or a part."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Sequence
+from dataclasses import astuple
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from scipy import ndimage
-from torch import Tensor
-from torch.nn import functional
 
 from kenshot.images.picture import Crop
 from kenshot.runtime.encoding import Floats
 
-Mask = NDArray[np.bool_]
-
-INSIDE = 0.6
-"""A box with this share of it in another lies inside that."""
-
-_MOST_MAPS = 64
-_FINE_STD, _COARSE_STD = 0.5, 1.0  # In patches.
-# Peaks are followed while they are warm, but a few always are.
-_FEWEST_PEAKS, _MOST_PEAKS, _WARM = 8, 40, 0.25
-# As shares of a peak's heat: where its blob may end, and how deep a valley parts two things.
-_EDGES, _VALLEY = (0.3, 0.4, 0.5, 0.6), 0.75
-# A larger blob shows the same thing if it keeps this share of a smaller one's cosine.
-AS_LIKE = 0.85
-_LEAST_PATCHES = 3
-_MUCH_LARGER = 1.5
+# A box is dropped when better ones have taken this share of it.
+_TAKEN = 0.4
+# Boxes with this overlap are guesses at the same outline, and their mean is a better one.
+_SAME_OUTLINE = 0.6
+_PART = 0.6  # Of a window's side, so that what one part cuts through is whole in the next.
+_WIDEST = 3.0
+_LEAST_PIXELS = 168**2
+# A thing that is fewer patches across may be two, and others like it may have been missed.
+_THIN, _WORTH_A_LOOK = 3.0, 0.3
 
 
 class Region(NamedTuple):
     box: Crop
+    promise: float
+    """From 0 to 1: how closely the box is expected to fit one whole thing."""
     detector: int
-    """The one whose peak it surrounds."""
-    peaks: Floats
-    """(detectors,): the cosine of each to the patch here that is most like it."""
+    """The one whose template fits there."""
     cosines: Floats
-    """(detectors,): to the mean of the patches."""
-
-    def is_part_of(self, other: "Region") -> bool:
-        """As a wheel is of a bus, but not a cat of the couch that it lies on."""
-        is_alike = self.cosines[other.detector] > self.cosines[self.detector] / 2
-        return bool(is_alike) and self.box.share_in(other.box) > INSIDE
+    """(detectors,): of each to the mean of the patches."""
 
 
-def propose(patches: Tensor, directions: Tensor) -> list[Region]:
-    """The hottest first. patches: (rows, columns, patch_dim); directions: (detectors, patch_dim)"""
-    maps = _HeatMaps(patches, directions)
-    parts: list[Region] = []
-    wholes: list[Region] = []
-    for part, unparted in maps.blobs():
-        if any(map(part.is_part_of, parts)):
-            continue
-        parts.append(part)
-        # A valley may part two things, or run through one. The scorer is shown both readings.
-        if _box(unparted).area > _MUCH_LARGER * part.box.area:
-            whole = maps.region(unparted, part.detector)
-            is_alike = whole.cosines[part.detector] > AS_LIKE * part.cosines[part.detector]
-            if is_alike and not any(map(whole.is_part_of, wholes)):
-                wholes.append(whole)
-    return sorted(parts + wholes, key=lambda each: -each.peaks.max())
+def one_for_each_thing(regions: Sequence[Region]) -> list[Region]:
+    """The most promising first."""
+    if not (regions := sorted(regions, key=lambda each: -each.promise)):
+        return []
+    boxes = np.array([astuple(each.box) for each in regions])
+    promises, areas = np.array([each.promise for each in regions]), boxes[:, 2:].prod(1)
+    cosines = np.stack([each.cosines for each in regions])
+    own = np.array([each.cosines[each.detector] for each in regions])
+    taken, kept = np.zeros(len(regions)), []
+    for number, region in enumerate(regions):
+        if taken[number] < _TAKEN:
+            shared = _shared_areas(boxes, boxes[number])
+            overlaps = shared / (areas + areas[number] - shared)
+            # A wheel is a part of a bus, but a cat is no part of the couch that it lies on.
+            is_alike = cosines[:, region.detector] > own / 2
+            taken += np.where(is_alike, shared / np.minimum(areas, areas[number]), overlaps)
+            mean = np.average(boxes, 0, promises**2 * (overlaps > _SAME_OUTLINE))
+            kept.append(region._replace(box=Crop(*mean.tolist())))
+    return kept
 
 
-class _HeatMaps:
-    def __init__(self, patches: Tensor, directions: Tensor) -> None:
-        self._patches, self._directions = patches.numpy(), directions
-        self._heat: Floats = (patches @ directions.T).numpy()
-
-    def region(self, mask: Mask, detector: int) -> Region:
-        cosines = self._directions @ self._mean(mask)
-        return Region(_box(mask), detector, self._heat[mask].max(0), cosines.numpy())
-
-    def blobs(self) -> Iterator[tuple[Region, Mask]]:
-        """Around each peak in turn: as far as the next valley, and as far as there is heat."""
-        hottest = self._heat.max((0, 1)).argsort()[-_MOST_MAPS:]
-        fine, coarse = (
-            ndimage.gaussian_filter(self._heat[..., hottest], std, axes=(0, 1))
-            for std in (_FINE_STD, _COARSE_STD)
-        )
-        left, summits = fine.max(2), _summits(coarse.max(2))
-        for number in range(_MOST_PEAKS):
-            peak = divmod(int(left.argmax()), left.shape[1])
-            if left[peak] <= (0 if number < _FEWEST_PEAKS else _WARM):
-                return
-            best = fine[peak].argmax()
-            own, smooth, detector = fine[..., best], coarse[..., best], int(hottest[best])
-            ridge = _around(peak, smooth >= _VALLEY * smooth[peak])
-            hills = (ridge.ravel()[summits] | (summits == summits[peak])) & (left > 0)
-            warm = [own >= edge * own[peak] for edge in _EDGES]
-            blob = self._largest_alike([_around(peak, hills & each) for each in warm], detector)
-            left[blob] = 0
-            if blob.sum() >= _LEAST_PATCHES:
-                yield self.region(blob, detector), _around(peak, warm[0])
-
-    def _largest_alike(self, masks: list[Mask], detector: int) -> Mask:
-        """A background like the supports' is warm too, but dilutes the mean. The largest first."""
-        cosines = np.array([float(self._directions[detector] @ self._mean(x)) for x in masks])
-        return masks[int((cosines >= AS_LIKE * cosines.max()).argmax())]
-
-    def _mean(self, mask: Mask) -> Tensor:
-        return functional.normalize(torch.from_numpy(self._patches[mask].sum(0)), dim=0)
+def _shared_areas(boxes: NDArray[np.float64], box: NDArray[np.float64]) -> NDArray[np.float64]:
+    ends = np.minimum(boxes[:, :2] + boxes[:, 2:], box[:2] + box[2:])
+    return np.asarray((ends - np.maximum(boxes[:, :2], box[:2])).clip(0).prod(1))
 
 
-def _summits(heights: Floats) -> NDArray[np.intp]:
-    """For each patch, the number of the one at which a steepest climb from it ends."""
-    numbers = np.pad(np.arange(heights.size).reshape(heights.shape), 1, "edge")
-    around = np.lib.stride_tricks.sliding_window_view(numbers, (3, 3)).reshape(heights.size, -1)
-    steps: NDArray[np.intp] = around[np.arange(heights.size), heights.ravel()[around].argmax(1)]
-    for _ in range(heights.size.bit_length()):
-        steps = steps[steps]
-    return steps.reshape(heights.shape)
+class Window(NamedTuple):
+    """A picture, or a part of it, that has been scanned."""
+
+    place: Crop
+    size: tuple[int, int]
+    """Its width and height in pixels."""
+    grid: tuple[int, int]
+    """The same in patches."""
+
+    def whole_things(self, regions: Sequence[Region]) -> list[Region]:
+        """Those that it does not cut through, with their boxes in fractions of the picture."""
+        x, y = self.place.width / self.grid[0] / 2, self.place.height / self.grid[1] / 2
+        ends = _ends(self.place)
+        is_cut = (ends > 1e-6) & (ends < 1 - 1e-6)
+        placed = (each._replace(box=self.place.part(each.box)) for each in regions)
+        return [
+            each for each in placed if (abs(_ends(each.box) - ends) > (x, y, x, y))[is_cut].all()
+        ]
+
+    def parts(self, regions: Sequence[Region]) -> list[Crop]:
+        """Those that need their own scan: all of a long window, else those with thin things."""
+        width, height = self.size
+        across = _PART if 2 * width > height else 1
+        down = _PART if 2 * height > width else 1
+        if across * width * down * height < _LEAST_PIXELS:
+            return []
+        corners = set(itertools.product((0, 1 - across), (0, 1 - down)))
+        if max(self.size) <= _WIDEST * min(self.size):
+            corners = {
+                ((1 - across) * (2 * x + width > 1), (1 - down) * (2 * y + height > 1))
+                for x, y, width, height in (
+                    astuple(each.box) for each in regions if self._is_thin(each)
+                )
+            }
+        return [self.place.part(Crop(x, y, across, down)) for x, y in sorted(corners)]
+
+    def _is_thin(self, region: Region) -> bool:
+        patches = min(region.box.width * self.grid[0], region.box.height * self.grid[1])
+        return patches < _THIN and region.promise > _WORTH_A_LOOK
 
 
-def _around(peak: tuple[int, int], mask: Mask) -> Mask:
-    """The piece of the mask that hangs together with the peak."""
-    with_peak = mask.copy()
-    with_peak[peak] = True
-    pieces, _ = ndimage.label(with_peak)
-    return np.asarray(pieces == pieces[peak])
-
-
-def _box(mask: Mask) -> Crop:
-    rows, columns = mask.shape
-    ((down, across),) = ndimage.find_objects(mask.view(np.uint8))
-    width, height = across.stop - across.start, down.stop - down.start
-    return Crop(across.start / columns, down.start / rows, width / columns, height / rows)
+def _ends(box: Crop) -> NDArray[np.float64]:
+    return np.array([box.x, box.y, box.x + box.width, box.y + box.height])
