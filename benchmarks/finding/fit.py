@@ -39,6 +39,8 @@ SETS = "birds", "flowers", "cars", "clothing", "textures", "scenes"
 # The overlaps with a thing at which a box has no promise, and at which it has all.
 POOR, EXACT = 0.35, 0.8
 POOR_BOXES_KEPT = 0.15
+# These scenes hold more strangers than a user's photos do, so a missed thing counts for more.
+MISS_COST = 2
 
 
 def stocked_tasks(data: Path, fitted: list[Photo]) -> Iterator[Task]:
@@ -116,7 +118,7 @@ class Trainer:
         return tuple(map(torch.cat, zip(*rows, strict=True)))
 
     async def naming_rows(self, task: Task) -> tuple[Tensor, Tensor, Tensor]:
-        """Evidence, truth and weight. A crowded photo counts for less than its many regions."""
+        """Evidence, truth and weight. Each task counts the same, and so nearly does each photo."""
         prepared, detectors = await self.enrol(task.supports)
         rows = []
         for picture, things, _ in task.photos:
@@ -127,7 +129,8 @@ class Trainer:
                 shown = {each.label for each in things if _shows(region.box, each.box)}
                 for label, evidence in label_evidence(region, answer, detectors).items():
                     rows.append((evidence, float(label in shown), len(regions) ** -0.5))
-        return tuple(map(torch.tensor, zip(*rows, strict=True)))
+        evidence, truth, weights = map(torch.tensor, zip(*rows, strict=True))
+        return evidence, truth, weights / weights.sum() * torch.where(truth > 0, MISS_COST, 1)
 
     async def scan(self, picture: Picture) -> Scan:
         if picture not in self.scans:

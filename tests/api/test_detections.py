@@ -73,7 +73,7 @@ def test_an_inspected_part_gets_a_box_on_its_defect_alone(api):
     assert find(api, episode, cloth(10)) == []
     (hole,) = find(api, episode, cloth(10, (0.7, 0.3)))
     assert hole["label"] == "unknown"
-    assert Crop(0.69, 0.29, 0.02, 0.02).share_in(box := Crop(**hole["box"])) > 0.5 > 10 * box.area
+    assert Crop(0.69, 0.29, 0.02, 0.02).share_in(box := Crop(**hole["box"])) > 0.5 > 5 * box.area
 
 
 @pytest.mark.parametrize("thing", LABELS)

@@ -60,7 +60,7 @@ def test_a_thing_on_another_is_kept_and_a_part_of_it_is_not(cosines, count):
 
 
 def test_only_long_windows_and_the_parts_with_thin_things_are_scanned_again():
-    window, thin = Window(WHOLE, (800, 600), (28, 21)), Crop(0.8, 0.1, 0.05, 0.2)
+    window, thin = Window(WHOLE, (800, 600), (28, 21)), Crop(0.8, 0.1, 0.06, 0.2)
     assert window.parts([region(LEFT), region(thin, promise=0.15)]) == []
     assert window.parts([region(thin)]) == [Crop(0.4, 0, 0.6, 0.6)]
     assert window._replace(size=(200, 150)).parts([region(thin)]) == []

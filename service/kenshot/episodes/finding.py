@@ -46,8 +46,8 @@ class Finding:
         """A bad picture spoils only its own result."""
         episode, metadata_of = await self._repository.episode_with_metadata(key)
         scorer = scorer_of(episode, self._model)
+        episode, prepared = await self._prepared.current(key, episode, scorer)
         eta = episode.threshold if threshold is None else threshold
-        prepared = await self._prepared.get(key, episode, scorer)
         may_have_heat = prepared.fixed_view or self._model.scorer(scorer).aligns
         for_regions = replace(prepared, fixed_view=None)
         unpictured = {label for label in prepared.labels if not episode.labels.get(label)}
@@ -104,4 +104,11 @@ class Finding:
 
         results = await self._encoder.map(detect, range(len(pictures)))
         model = self._model.manifest.name
-        return Detections(threshold=eta, scorer=scorer, model=model, results=results, skipped=[])
+        return Detections(
+            threshold=eta,
+            scorer=scorer,
+            model=model,
+            version=episode.version,
+            results=results,
+            skipped=[],
+        )

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from kenshot.schema import Input, Metadata, Output, ScorerName, Skipped, Threshold
+from kenshot.schema import Input, Metadata, Output, ScorerName, Skipped, Threshold, Version
 from kenshot.tagging.answers import Candidate, PictureFault
 
 DEFAULT_MAX_OBJECTS, MOST_OBJECTS = 200, 1000
@@ -56,6 +56,7 @@ class Detections(Output):
     threshold: Threshold
     scorer: ScorerName
     model: str = Field(examples=["dinov2-siglip2"])
+    version: Version
     results: list[Detection]
     """In the order sent."""
     skipped: Skipped

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kenshot.images.picture import Crop
+from kenshot.images.picture import WHOLE, Crop
 from kenshot.runtime.encoding import Floats
 
 # A box is dropped when better ones have taken this share of it.
@@ -20,6 +20,8 @@ _WIDEST = 3.0
 _LEAST_PIXELS = 168**2
 # A thing that is fewer patches across may be two, and others like it may have been missed.
 _THIN, _WORTH_A_LOOK = 3.0, 0.3
+# In fewer pixels the scorer cannot name a thing, so a closer look would only break up a heap.
+_LEAST_THING_PIXELS = 64**2
 
 
 class Region(NamedTuple):
@@ -68,11 +70,14 @@ class Window(NamedTuple):
     """The same in patches."""
 
     def whole_things(self, regions: Sequence[Region]) -> list[Region]:
-        """Those that it does not cut through, with their boxes in fractions of the picture."""
+        """Those that a part shows whole and large enough, in fractions of the picture."""
+        if self.place == WHOLE:
+            return list(regions)
         x, y = self.place.width / self.grid[0] / 2, self.place.height / self.grid[1] / 2
         ends = _ends(self.place)
         is_cut = (ends > 1e-6) & (ends < 1 - 1e-6)
-        placed = (each._replace(box=self.place.part(each.box)) for each in regions)
+        large = filter(self._can_be_named, regions)
+        placed = (each._replace(box=self.place.part(each.box)) for each in large)
         return [
             each for each in placed if (abs(_ends(each.box) - ends) > (x, y, x, y))[is_cut].all()
         ]
@@ -96,7 +101,10 @@ class Window(NamedTuple):
 
     def _is_thin(self, region: Region) -> bool:
         patches = min(region.box.width * self.grid[0], region.box.height * self.grid[1])
-        return patches < _THIN and region.promise > _WORTH_A_LOOK
+        return patches < _THIN and region.promise > _WORTH_A_LOOK and self._can_be_named(region)
+
+    def _can_be_named(self, region: Region) -> bool:
+        return region.box.area * self.size[0] * self.size[1] >= _LEAST_THING_PIXELS
 
 
 def _ends(box: Crop) -> NDArray[np.float64]:
