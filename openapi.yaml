@@ -6277,6 +6277,12 @@ components:
           title: Model
           examples:
           - dinov2-siglip2
+        version:
+          type: string
+          title: Version
+          description: Names one state of the episode. It is also the `ETag`, for `If-Match`.
+          examples:
+          - 5f0c2a91d7e34b6a8c1d90ef
         results:
           items:
             $ref: '#/components/schemas/Detection'
@@ -6294,6 +6300,7 @@ components:
       - threshold
       - scorer
       - model
+      - version
       - results
       - skipped
       title: Detections
@@ -6840,6 +6847,7 @@ components:
         label:
           type: string
           title: Label
+          description: '`unknown` only for a defect, or for something new in a fixed camera''s view.'
           examples:
           - cat
         unknown_score:
@@ -6864,8 +6872,7 @@ components:
             $ref: '#/components/schemas/Candidate'
           type: array
           title: Candidates
-          description: The likeliest labels of what is in the box, as a query gives them. A faint find
-            has none.
+          description: The likeliest labels of what is in the box, as a query gives them.
       type: object
       required:
       - label
