@@ -3,7 +3,6 @@
 import asyncio
 import functools
 from dataclasses import dataclass
-from typing import cast
 
 from kenshot.episodes.features import Features
 from kenshot.episodes.repository import Cache, Repository
@@ -11,7 +10,7 @@ from kenshot.images.picture import Picture
 from kenshot.runtime.encoder import Encoder
 from kenshot.stores.store import Episode, Key, Snapshot, Support
 from kenshot.tagging.answers import UNKNOWN
-from kenshot.tagging.detectors import Assignment, Detectors, Template
+from kenshot.tagging.detectors import Assignment, Detectors
 from kenshot.tagging.finder import Finder
 from kenshot.tagging.manifest import Manifest
 
@@ -45,7 +44,7 @@ class DetectorCache:
 
     async def _make(self, key: Key, snapshot: Snapshot) -> Detectors | None:
         """Each subject is kept as it comes, so a client that gives up has not worked in vain."""
-        subjects = cast(dict[str, Template], self._cache.entry(key).subjects)
+        subjects = self._cache.entry(key).subjects
 
         async def add_subject(support: Support) -> None:
             (copy,) = await self._repository.copies(key, [support])

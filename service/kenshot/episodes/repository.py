@@ -32,7 +32,7 @@ from kenshot.stores.store import (
     damaged,
     not_found,
 )
-from kenshot.tagging.detectors import Detectors
+from kenshot.tagging.detectors import Detectors, Template
 from kenshot.tagging.examples import PreparedEpisode
 
 T = TypeVar("T")
@@ -60,7 +60,7 @@ class CachedEpisode:
     """By scorer, with the content version that each is of."""
     unshared: set[str] = field(default_factory=set)
     """The scorers whose prepared episode the store has not been given."""
-    subjects: dict[str, Floats] = field(default_factory=dict)
+    subjects: dict[str, Template] = field(default_factory=dict)
     """By copy id, of the supports that the detectors are made of."""
     detectors: Detectors | None = None
     detectors_version: str | None = None
@@ -86,15 +86,16 @@ class CachedEpisode:
 
     @property
     def byte_count(self) -> int:
-        tables = self.subjects, *self.features.values()
+        tables = self.features.values()
         return (
             _ENTRY_BYTES
             + (len(self.episode.labels) * _LABEL_BYTES if self.episode else 0)
             + self.snapshot_bytes
             + sum(len(table) * next(iter(table.values())).nbytes for table in tables if table)
             + self.patch_bytes
+            + sum(template.nbytes for template in self.subjects.values())
             + sum(prepared.byte_count for _, prepared in self.prepared.values())
-            + (self.detectors.directions.nbytes if self.detectors else 0)
+            + (self.detectors.byte_count if self.detectors else 0)
         )
 
 
