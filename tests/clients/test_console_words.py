@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.api.test_inspection import cloth
 from tests.api.test_words import DESCRIPTIONS, describe, descriptions, side_by_side
 from tests.clients.files import written
 from tests.pictures import jpeg
@@ -73,6 +74,9 @@ def test_a_result_shows_each_of_its_tags_at_the_sliders_threshold(console, api, 
         expect(card).to_be_visible()
         assert re.findall("Also “(.+?)”", card.inner_text()) == tags[1:]
     assert len(tags) > 1
+    console.choose({"cloth.jpg": cloth(0)})
+    console.slider.fill("0.5")
+    expect(console.card("cloth.jpg", "Unknown")).to_contain_text("Fits no label")
 
 
 def test_every_tab_works_without_a_photo(console, api, episode):

@@ -17,6 +17,7 @@ const PLAIN_DETAILS = {
   episode_exists: "That name is taken. Choose another, or open that episode and add to it.",
   support_not_found: "That example is no longer there.",
   sample_not_found: "That picture is no longer there.",
+  validation_picture_not_found: "That picture is no longer there.",
   query_not_found: "That picture is no longer in the history.",
   no_support: "The best label has only words, so there is no example to compare with.",
   cannot_find: "This service’s model cannot find things within a picture.",

@@ -4,7 +4,7 @@ import { pause } from "../client/http.js";
 import { note, notesOn } from "../client/notes.js";
 import { Review } from "../client/review.js";
 import { acceptDrops, dropzone } from "../files/sources.js";
-import { ask, field, clearNotices, hasDialog, offerUndo, select } from "../widgets/dialogs.js";
+import { ask, clearNotices, field, hasDialog, offerUndo, select } from "../widgets/dialogs.js";
 import { button, h, kept, muted, panel, show } from "../widgets/dom.js";
 import {
   UNKNOWN,
@@ -42,7 +42,7 @@ export function reviewTab(episode) {
   const caption = h("p", { class: "caption" });
   const choices = h("div", { class: "choices" });
   const last = h("small", { class: "muted", role: "status" });
-  const standing = h("p", { class: "standing" });
+  const standing = h("p");
   /** By the key that presses each. */
   let keys = new Map();
   let running = null;

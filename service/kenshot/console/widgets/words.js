@@ -38,8 +38,9 @@ const REASONS = {
 /** Whether its best label is more likely right than wrong, so that only a strict η rejects it. */
 export const isLikely = ({ unknown_score }) => unknown_score < 0.5;
 
+/** A result that only the slider rejects has no `reason` of its own. */
 export const reasonFor = (result) =>
-  (!isLikely(result) && REASONS[result.reason]) || "Not sure enough";
+  isLikely(result) ? "Not sure enough" : (REASONS[result.reason] ?? REASONS.unfamiliar);
 
 /** The labels that a result has at a threshold, the surest first, each with its `unknown_score`. */
 export function tagsAt({ tags, candidates, unknown_score }, threshold) {
