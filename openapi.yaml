@@ -6763,6 +6763,12 @@ components:
         model:
           type: string
           title: Model
+        version:
+          type: string
+          title: Version
+          description: Names one state of the episode. It is also the `ETag`, for `If-Match`.
+          examples:
+          - 5f0c2a91d7e34b6a8c1d90ef
         result:
           $ref: '#/components/schemas/Result'
         support:
@@ -6777,7 +6783,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/HeatMap'
           - type: 'null'
-          description: Null unless the scorer is `inspect`.
+          description: Null unless the scorer is `inspect`, or the picture shows the episode's fixed view.
       type: object
       required:
       - matches
@@ -6785,6 +6791,7 @@ components:
       - threshold
       - scorer
       - model
+      - version
       - result
       - support
       - counter_example_id
@@ -6905,7 +6912,7 @@ components:
             type: array
           type: array
           title: Values
-          description: Rows from the top. Like `unknown_score`, a value above the threshold means a defect.
+          description: Rows from the top. Like `unknown_score`, a value above the threshold means a difference.
         peak:
           $ref: '#/components/schemas/Point'
           description: The worst place.
@@ -6915,7 +6922,7 @@ components:
       - values
       - peak
       title: HeatMap
-      description: Where a picture matches no support.
+      description: Where a picture differs from the supports.
     HistoryPage:
       properties:
         next_cursor:

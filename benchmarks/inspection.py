@@ -1,28 +1,23 @@
-"""The scorer `inspect` over HTTP: good parts as supports, and good and defective ones as queries.
+"""The scorer `inspect` over HTTP, on parts that it was not fitted to.
 
-python -m benchmarks.inspection DATA           real defects, of tiles.zip
-python -m benchmarks.inspection DATA --drawn   defects drawn on other sets, to choose constants on
+python -m benchmarks.inspection DATA
 """
 
 import argparse
-import io
 import tempfile
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
 
 from benchmarks.photos import by_label
 from kenshot.evaluation.metrics import Predictions, rates, summarise
-from kenshot.evaluation.synthetic import of_values
-from tests.pictures import saved, zipped
+from tests.pictures import zipped
 from tests.processes import Server
 
 GOOD = "good"
-DEFECTS = "scratch", "spot", "chip", "stain"
-RADII = {"spot": (0.015, 0.03), "chip": (0.04, 0.09), "stain": (0.06, 0.12)}
+SOUND_BOARDS = GOOD, "moved", "turned", "compressed"
 
 Parts = dict[str, list[bytes]]
 """By `GOOD` or the defect, in a random order."""
@@ -37,64 +32,9 @@ def tiles(random, data: Path, episodes: int) -> Iterator[Parts]:
         }
 
 
-def drawn(random, data: Path) -> Iterator[Parts]:
-    """Twenty surfaces, four objects and two views, each framed and lit in many ways."""
-    cameras, textures, objects = (
-        by_label(data / f"{name}.zip") for name in ("webcams", "textures", "objects")
-    )
-    subjects = [([photos[3]], (0.5, 1)) for photos in textures.values()]
-    subjects += [([photos[7]], (0.25, 0.55)) for photos in textures.values()]
-    subjects += [(photos, (0.9, 1)) for photos in list(objects.values())[::10]]
-    subjects += [(cameras[name], (0.8, 1)) for name in ("a-day", "b-night")]
-    for photos, shown in subjects:
-        parts = defaultdict(list)
-        for number, kind in enumerate([GOOD] * 18 + [*DEFECTS] * 2):
-            image = shot(random, photos[number % len(photos)], shown)
-            values = np.asarray(image) if kind == GOOD else damaged(random, image, kind)
-            noise = random.normal(0, 2.5, (image.height, image.width, 1))
-            parts[kind].append(saved(of_values(values + noise), quality=90))
-        yield parts
-
-
-def shot(random, photo: bytes, shown: tuple[float, float]) -> Image.Image:
-    """shown: the least and the greatest share of each side"""
-    image, shares = Image.open(io.BytesIO(photo)).convert("RGB"), random.uniform(*shown, 2)
-    corner = random.uniform(0, 1 - shares) * image.size
-    box = *corner, *(corner + shares * image.size)
-    image = image.resize(
-        (400 * shares / shown[1]).astype(int).tolist(), Image.Resampling.BICUBIC, box
-    )
-    slope = np.linspace(-1, 1, image.width)[:, None] * random.uniform(-0.2, 0.2)
-    return of_values(np.asarray(image) * random.uniform(0.55, 1.15) * (1 + slope))
-
-
-def damaged(random, image: Image.Image, kind: str) -> np.ndarray:
-    values, mask, side = np.asarray(image, float), Image.new("L", image.size), min(image.size)
-    centre, pen = random.uniform(0.25, 0.75, 2) * image.size, ImageDraw.Draw(mask)
-    is_dark = random.random() < 0.6 and values.mean() > 60
-    tone = values * random.uniform(0.2, 0.5) if is_dark else values + random.uniform(50, 100)
-    if kind == "scratch":
-        steps = directions(random.uniform(0, 2 * np.pi) + random.normal(0, 0.4, 8).cumsum())
-        points = centre + steps.cumsum(0) * side * random.uniform(0.02, 0.04)
-        pen.line(points.ravel().tolist(), 255, int(random.integers(2, 4)))
-    else:
-        radii = side * random.uniform(*RADII[kind]) * random.uniform(0.6, 1.3, (9, 1))
-        points = centre + directions(np.linspace(0, 2 * np.pi, 9, endpoint=False)) * radii
-        pen.polygon(points.ravel().tolist(), 255)
-    if kind == "chip":
-        tone = np.asarray(image.rotate(90))[:, ::-1] * random.uniform(0.7, 1.2)
-    blur, opacity = (5, 0.5) if kind == "stain" else (0.8, 1)
-    cover = np.asarray(mask.filter(ImageFilter.GaussianBlur(blur)))[..., None] / 255 * opacity
-    return values + cover * (tone - values)
-
-
-def directions(angles: np.ndarray) -> np.ndarray:
-    return np.stack([np.cos(angles), np.sin(angles)], 1)
-
-
-def episode(api, parts: Parts, shots: int, scorer: str) -> dict[str, float]:
+def episode(api, parts: Parts, shots: int) -> dict[str, float]:
     supports, parts = parts[GOOD][:shots], parts | {GOOD: parts[GOOD][10:]}
-    path = api.create(zipped({f"{GOOD}/{n}": x for n, x in enumerate(supports)}), scorer=scorer)
+    path = api.create(zipped({f"{GOOD}/{n}": x for n, x in enumerate(supports)}), scorer="inspect")
     asked = {f"{kind}/{n}": x for kind, photos in parts.items() for n, x in enumerate(photos)}
     results = api.post(f"{path}/queries", content=zipped(asked)).json()["results"]
     kinds = np.array([result["id"].partition("/")[0] for result in results])
@@ -103,20 +43,53 @@ def episode(api, parts: Parts, shots: int, scorer: str) -> dict[str, float]:
     return rates(Predictions(kinds == GOOD, kinds == GOOD, scores), 0.5) | passed
 
 
+def answers(api, supports: Parts, asked: Parts) -> list[tuple[str, str]]:
+    """Each query's kind, and the label that it gets."""
+    files = (
+        {f"{x}/{n}": y for x in each for n, y in enumerate(each[x])} for each in (supports, asked)
+    )
+    path = api.create(zipped(next(files)), scorer="inspect")
+    results = api.post(f"{path}/queries", content=zipped(next(files))).json()["results"]
+    return [(result["id"].partition("/")[0], result["label"]) for result in results]
+
+
+def boards(api, data: Path, shots: int) -> dict[str, str]:
+    """By folder: how many are answered rightly."""
+    groups = by_label(data / "boards.zip")
+    found = answers(api, {GOOD: groups[GOOD][:shots]}, asked := groups | {GOOD: groups[GOOD][10:]})
+    right = Counter(kind for kind, label in found if (label == GOOD) == (kind in SOUND_BOARDS))
+    return {kind: f"{right[kind]} of {len(photos)}" for kind, photos in asked.items()}
+
+
+def named_defects(api, random, data: Path, episodes: int) -> Counter:
+    """Ten good tiles and five of each defect are labels. What do ten more and five more get?"""
+    groups, counts = by_label(data / "tiles.zip"), Counter()
+    for _ in range(episodes):
+        parts = {kind: [x[n] for n in random.permutation(len(x))] for kind, x in groups.items()}
+        shots = {kind: 10 if kind == GOOD else 5 for kind in parts}
+        supports = {kind: parts[kind][:count] for kind, count in shots.items()}
+        asked = {kind: parts[kind][count : 2 * count] for kind, count in shots.items()}
+        for kind, label in answers(api, supports, asked):
+            said = {GOOD: GOOD, "unknown": "unknown", kind: "right"}.get(label, "another defect")
+            counts[GOOD if kind == GOOD else "defective", said] += 1
+    return counts
+
+
+def measure(api, data: Path, shots: int, episodes: int) -> None:
+    random = np.random.default_rng(0)
+    print("boards:", boards(api, data, shots))
+    figures = [episode(api, each, shots) for each in tiles(random, data, episodes)]
+    for name, share in summarise([figures]).items():
+        print(f"tiles, {name}: {share.value:.1%} ({share.low:.1%} to {share.high:.1%})")
+    for (kind, said), count in sorted(named_defects(api, random, data, episodes // 3).items()):
+        print(f"named defects, {kind} tiles answered {said}: {count}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--drawn", action="store_true")
     parser.add_argument("--episodes", type=int, default=10, help="of tiles")
     parser.add_argument("--shots", type=int, default=10, choices=range(1, 11))
-    parser.add_argument("--scorer", default="inspect")
-    options, random = parser.parse_args(), np.random.default_rng(0)
-    subjects = (
-        drawn(random, options.data)
-        if options.drawn
-        else tiles(random, options.data, options.episodes)
-    )
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
-        figures = [episode(server.api, each, options.shots, options.scorer) for each in subjects]
-    for name, share in summarise([figures]).items():
-        print(f"{name}: {share.value:.1%} ({share.low:.1%} to {share.high:.1%})")
+        measure(server.api, options.data, options.shots, options.episodes)

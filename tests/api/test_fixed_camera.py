@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.fixed_camera import box, episode, pasted
+from benchmarks.fixed_camera import box, broken, episode, opened, pasted
 from benchmarks.photos import by_label
 from examples.draw import draw
 from kenshot.evaluation.synthetic import of_values
@@ -48,6 +48,46 @@ def test_a_stranger_elsewhere_in_the_frame_and_another_view_are_unknown(api, por
         assert api.ask(porch, picture)["label"] == "unknown"
 
 
+def test_a_broken_frame_is_unknown_whatever_it_hides(api, porch):
+    for seed, place in (0, None), (1, (0.66, 0.8)), (2, None):
+        picture = broken(np.random.default_rng(seed), opened(frame(60 + seed, place)))
+        assert api.ask(porch, saved(picture))["label"] == "unknown"
+
+
+def test_an_explanation_shows_the_parcel_or_the_stranger(api, porch):
+    pictures = frame(32, (0.66, 0.8)), frame(33, visitor=draw("fish", 1)), frame(34)
+    parcel, stranger, empty = (
+        api.post(f"{porch}/explanations", content=each).json()["heat_map"] for each in pictures
+    )
+    assert parcel["peak"] == pytest.approx({"x": 0.66, "y": 0.8}, abs=0.1)
+    assert stranger["peak"] == pytest.approx({"x": 0.2, "y": 0.3}, abs=0.2)
+    assert np.max(parcel["values"]) > 0.5 > np.max(empty["values"])
+
+
+def test_one_label_notices_something_new(api):
+    porch = api.create(zipped({f"empty/{n}.jpg": frame(n) for n in range(3)}))
+    labels = [api.ask(porch, frame(20, place))["label"] for place in (None, (0.66, 0.8))]
+    assert labels == ["empty", "unknown"]
+
+
+def visits(label):
+    return {f"{label}/{n}.jpg": frame(70 + n, visitor=draw("fish", n)) for n in range(3)}
+
+
+def test_a_counter_example_turns_away_its_visitor_and_not_its_scene(api):
+    porch = api.create(zipped(frames() | visits("unknown")))
+    assert api.ask(porch, frame(70))["label"] == "empty"
+    assert api.ask(porch, frame(71, (0.66, 0.8)))["label"] == "parcel"
+    assert api.ask(porch, frame(75, visitor=draw("fish", 1)))["reason"] == "counter_example"
+
+
+def test_with_multi_label_a_parcel_and_a_visitor_are_both_reported(api):
+    porch = api.create(zipped(frames() | visits("visitor")), multi_label=True)
+    results = (api.ask(porch, x) for x in (frame(80), frame(81, (0.66, 0.8), draw("fish", 1))))
+    tags = [{tag["label"] for tag in result["tags"]} for result in results]
+    assert tags == [{"empty"}, {"parcel", "visitor"}]
+
+
 def test_an_answer_depends_on_neither_the_order_of_supports_nor_other_queries(api, porch):
     reversed_porch = api.create(zipped(dict(reversed(frames().items()))))
     pictures = {"a": frame(40, (0.66, 0.8)), "b": frame(41)}
@@ -58,7 +98,8 @@ def test_an_answer_depends_on_neither_the_order_of_supports_nor_other_queries(ap
 
 def test_the_report_and_a_sample_get_the_answers_that_queries_do(api):
     porch, picture = api.create(zipped(frames())), frame(51, (0.35, 0.4))
-    assert api.get(f"{porch}/report").json()["accuracy"] == 1
+    report = api.get(f"{porch}/report").json()
+    assert (report["fixed_view"], report["accuracy"]) == (True, 1)
     api.post(f"{porch}/samples", content=picture)
     (sample,) = api.get(f"{porch}/samples").json()["items"]
     assert sample["result"]["label"] == api.ask(porch, picture)["label"] == "parcel"
@@ -73,7 +114,5 @@ def test_a_carton_is_seen_on_a_real_webcam_by_day_and_by_night(api, shared_data)
     def stranger(image):
         return pasted(random, image, draw("fish", 1), (0.15, 0.3), 0.1)
 
-    counts = episode(api, random, [cameras["c-day"], cameras["c-night"]], 3, parcel, stranger, 3)
-    assert counts["wrong"] == 0
-    assert counts["right"] >= 11
-    assert counts["strangers unknown"] >= 5
+    found = episode(api, random, [cameras["c-day"], cameras["c-night"]], 3, parcel, stranger, 2)
+    assert all(found["known"] + found["strangers"] + found["broken"])

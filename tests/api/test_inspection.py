@@ -6,6 +6,7 @@ from PIL import Image, ImageDraw
 
 from benchmarks.photos import by_label
 from kenshot.evaluation.metrics import Predictions, rates
+from kenshot.evaluation.synthetic import of_values
 from tests.pictures import jpeg, saved, zipped
 
 
@@ -38,6 +39,31 @@ def test_a_small_hole_and_another_thing_are_unknown_but_a_good_part_is_not(api, 
     results = [api.ask(cloths, picture) for picture in pictures]
     assert [result["label"] for result in results] == ["good", "unknown", "unknown", "unknown"]
     assert results[1]["reason"] == "unfamiliar"
+
+
+def panel(seed, screws=4, lamp="#f0c020", turn=0, quality=90):
+    """A plate with screws and lamps, laid down a little differently each time."""
+    random, image = np.random.default_rng(seed), Image.new("RGB", (480, 400), "#30343a")
+    pen = ImageDraw.Draw(image)
+    pen.rounded_rectangle((90, 80, 390, 320), 20, "#9fb4c8")
+    for x, y in [(120, 110), (360, 110), (120, 290), (360, 290)][:screws]:
+        pen.circle((x, y), 12, "#50555a", "black")
+    for x, colour in (180, "#f0c020"), (240, "#208040"), (300, lamp):
+        pen.circle((x, 200), 18, colour, "white", 2)
+    shift, light = random.uniform(-8, 8, 2).tolist(), random.uniform(0.85, 1.1)
+    turn += random.uniform(-2, 2)
+    image = image.rotate(turn, Image.Resampling.BICUBIC, translate=shift, fillcolor="#30343a")
+    values = np.asarray(image) * light + random.normal(0, 2, (400, 480, 1))
+    return saved(of_values(values), quality=quality)
+
+
+def test_what_is_missing_or_wrong_is_unknown_but_a_turned_or_compressed_part_is_not(api):
+    files = {f"good/{n}.jpg": panel(n) for n in range(5)} | {"unknown/0.jpg": panel(9, screws=3)}
+    episode = api.create(zipped(files), scorer="inspect")
+    for picture in panel(10), panel(11, turn=15), panel(12, quality=25):
+        assert api.ask(episode, picture)["label"] == "good"
+    assert api.ask(episode, panel(13, lamp="#208040"))["reason"] == "unfamiliar"
+    assert api.ask(episode, panel(14, screws=3))["reason"] == "counter_example"
 
 
 def test_the_heat_map_shows_the_defect_in_the_whole_picture(api, cloths):
@@ -73,8 +99,6 @@ def test_a_counter_example_does_not_make_its_defect_familiar(api):
 
 
 def test_a_defect_that_has_a_label_gets_it(api):
-    # A labelled defect must match its supports' patches, so they need some variety: with three
-    # holes in one row, a hole in another is `unknown`.
     holed = {f"holed/{n}.jpg": cloth(30 + n, (0.2 + n / 8, 0.8 - n / 8)) for n in range(5)}
     episode = api.create(zipped(good_cloths() | holed), scorer="inspect")
     labels = [api.ask(episode, cloth(40, hole))["label"] for hole in (None, (0.6, 0.6))]

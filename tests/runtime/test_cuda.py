@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from kenshot.evaluation.datasets import Encoded
+from kenshot.images.patch_pixels import PIXEL_DIM
 from kenshot.runtime.encoder import EncoderOptions
 from kenshot.runtime.encoding import Encoding, draw_probe
 from kenshot.runtime.torch_runtime import TorchRuntime, load_backbone
@@ -17,6 +18,7 @@ from kenshot.tagging.model import Model
 from kenshot.training.fitting import Effort, Fitter
 from tests.encoded import THINGS, drawing
 from tests.runtime.fake_cuda import FakeCuda, is_on_card
+from tests.scorers.test_inspection import part
 
 MANIFESTS = {name: Manifest.find(name) for name in shipped_models()}
 SCORERS = [(model, scorer) for model, each in MANIFESTS.items() for scorer in each.scorers]
@@ -65,7 +67,7 @@ def answers(manifest, scorer, device, labels, **more):
     random, model = np.random.default_rng(0), Model.load(manifest, device)
     names = [*(str(n % labels) for n in range(2 * labels)), "unknown"]
     features = random.random((len(names) + 30, *manifest.support_shape), np.float32)
-    patches = random.random((len(features), 49, 8), np.float32)
+    patches = random.random((len(features), 49, 8 + PIXEL_DIM), np.float32)
     supports, samples = np.split(features, [len(names)])
     ids = [str(row) for row in range(len(names))]
     examples = Examples(
@@ -100,21 +102,20 @@ def test_words_are_weighed_on_the_card_as_on_the_cpu(card, multi_label):
     assert on_card == answers(MANIFESTS[DEFAULT_MODEL], "snatcher", "cpu", 3, **more)
 
 
-def test_a_fixed_view_is_made_and_consulted_on_the_card(card):
-    manifest, random = MANIFESTS["dinov2-small"], np.random.default_rng(0)
-    features = random.random((9, *manifest.support_shape), np.float32)
-    patches = np.float32(random.normal(size=(100, 64)) + random.normal(0, 0.1, (9, 100, 64)))
-    patches[::2, :10] += 3 * random.normal(size=(10, 64))  # An open door.
-    labels = ["open", "closed"] * 4
-    examples = Examples(
-        labels, labels, features[:8], None, lambda rows, _: list(patches[list(rows)])
-    )
+def test_a_fixed_view_is_inspected_on_the_card_as_on_the_cpu(card):
+    manifest, labels = MANIFESTS["dinov2-small"], ["open", "closed"] * 2
+    features = np.random.default_rng(0).random((5, *manifest.support_shape), np.float32)
+    examples = Examples(labels, labels, features[:4], None, lambda rows, _: list(map(part, rows)))
+
+    def answer(device):
+        model = Model.load(manifest, device)
+        episode = PreparedEpisode.from_bytes(model.prepare("snatcher", examples).to_bytes(), device)
+        return model.answer(episode, [Encoding(features[4, 0], part(4))], 2, examples.patches)[0]
+
     with card:
-        model = Model.load(manifest, "cuda")
-        episode = PreparedEpisode.from_bytes(model.prepare("snatcher", examples).to_bytes(), "cuda")
-        (answer,) = model.answer(episode, [Encoding(features[8, 0], patches[8])])
-    assert is_on_card(episode.fixed_view.patches)
-    assert answer.candidates[0].label == "open"
+        on_card = answer("cuda")
+    assert on_card.heat
+    assert on_card == answer("cpu")
 
 
 @pytest.mark.parametrize("scorer", ["snatcher", "snatcher-f", "abm"])

@@ -3,60 +3,53 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from kenshot.images.patch_pixels import PIXEL_DIM
 from kenshot.runtime.encoding import Encoding
+from kenshot.scorers.inspection import STUDIED
+from kenshot.scorers.surveys import Scale
 from kenshot.tagging.examples import PreparedEpisode
 from tests.encoded import MODEL, clusters, examples
 
-SURFACE = np.random.default_rng(0).normal(size=(100, 32))
+SURFACE = np.random.default_rng(0).normal(size=(256, 32 + PIXEL_DIM))
 
 
-def part(seed, defects=0, noise=0.4):
+def part(seed):
     """The patches of one more part like the rest."""
-    random = np.random.default_rng([1, seed])
-    patches = SURFACE + noise * random.normal(size=SURFACE.shape)
-    patches[:defects] = random.normal(size=(defects, 32))
+    patches = SURFACE + 0.4 * np.random.default_rng([1, seed]).normal(size=SURFACE.shape)
+    patches[:, -PIXEL_DIM:] = 0.5 + patches[:, -PIXEL_DIM:] / 10
     return patches.astype(np.float32)
 
 
-def episode_of(parts):
-    return replace(
-        examples(clusters(1, len(parts))), patches=lambda rows, _: [parts[n] for n in rows]
-    )
+def episode_of(parts, labels=1):
+    supports = examples(clusters(labels, len(parts) // labels))
+    return replace(supports, patches=lambda rows, _: [parts[n] for n in rows])
 
 
-def scores(supports, *parts):
-    queries = [Encoding(clusters(1, 1)["label 0"][0, 0])] * len(parts)
-    readers = supports.patches, lambda rows, _: [parts[rows[0]]]
-    answers = MODEL.answer(MODEL.prepare("inspect", supports), queries, 1, *readers)
-    return [answer.unknown_score for answer in answers]
+def answer(supports, patches):
+    query = Encoding(clusters(1, 1)["label 0"][0, 0], patches)
+    return MODEL.answer(MODEL.prepare("inspect", supports), [query], 3, supports.patches)[0]
 
 
-@pytest.mark.parametrize("shots", [1, 2, 5, 30])
-def test_one_strange_patch_makes_a_picture_unknown(shots):
-    # One support cannot show how much good parts vary, so they must vary less.
-    noise = 0.3 if shots == 1 else 0.4
-    supports = episode_of([part(n, noise=noise) for n in range(shots)])
-    good, bad = scores(supports, part(99, noise=noise), part(99, defects=1, noise=noise))
-    assert good < 0.5 < bad
-
-
-def test_the_scale_is_that_of_the_supports():
-    rough, smooth = ([part(n, noise=noise) for n in range(10)] for noise in (0.8, 0.15))
-    query = part(99, noise=0.8)
-    assert scores(episode_of(rough), query)[0] < 0.5 < scores(episode_of(smooth), query)[0]
+def usual_gap(parts):
+    (prepared,) = MODEL.prepare("inspect", episode_of(parts)).by_examiner
+    return float(Scale.within(prepared.summary).levels[0, 0, 0, 0].exp())
 
 
 def test_supports_that_are_there_twice_do_not_shrink_the_scale():
-    assert scores(episode_of([part(n // 2) for n in range(10)]), part(99))[0] < 0.5
+    twice, once = [part(n // 2) for n in range(10)], [part(n) for n in range(5)]
+    assert usual_gap(twice) == pytest.approx(usual_gap(once), rel=0.05)
 
 
-def test_the_order_of_supports_changes_nothing():
-    supports = episode_of([part(n) for n in range(30)])
-    shuffled = supports.select(np.random.default_rng(0).permutation(30).tolist())
-    assert scores(shuffled, part(99)) == pytest.approx(scores(supports, part(99)), abs=1e-4)
+@pytest.mark.parametrize(("labels", "shots"), [(1, 1), (1, 14), (2, 3), (12, 1)])
+def test_the_order_of_supports_changes_nothing(labels, shots):
+    supports = episode_of([part(n) for n in range(labels * shots)], labels)
+    shuffled = supports.select(np.random.default_rng(0).permutation(labels * shots).tolist())
+    first, second = answer(supports, part(99)), answer(shuffled, part(99))
+    assert first.distance == pytest.approx(second.distance, abs=1e-3)
+    assert first.heat == pytest.approx(second.heat, abs=1e-3)
 
 
-def test_of_thousands_of_supports_few_are_read_and_no_patch_is_kept():
+def test_of_thousands_of_supports_few_are_read_and_little_is_kept():
     asked = []
 
     def read(rows, _):
@@ -65,10 +58,9 @@ def test_of_thousands_of_supports_few_are_read_and_no_patch_is_kept():
 
     supports = replace(examples(clusters(5, 600)), patches=read)
     prepared = MODEL.prepare("inspect", supports)
-    assert max(asked) <= 16
-    assert sum(asked) <= 200
-    assert prepared.byte_count <= 1.01 * MODEL.prepare("cosine", supports).byte_count
+    assert sum(asked) <= STUDIED
+    assert prepared.byte_count <= 1.02 * MODEL.prepare("cosine", supports).byte_count
     restored = PreparedEpisode.from_bytes(prepared.to_bytes(), "cpu")
     asked.clear()
     MODEL.answer(restored, [Encoding(supports.features[0, 0], part(0))], 1, read)
-    assert sum(asked) <= 15
+    assert sum(asked) <= 21

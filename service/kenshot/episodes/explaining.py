@@ -14,7 +14,7 @@ from kenshot.images.decoding import decode
 from kenshot.images.picture import WHOLE, Picture
 from kenshot.runtime.encoder import Encoder
 from kenshot.runtime.encoding import Encoding
-from kenshot.schema import ScorerName, Threshold
+from kenshot.schema import ScorerName, Threshold, Version
 from kenshot.stores.store import Key, Snapshot, Support
 from kenshot.tagging.answers import UNKNOWN, Answer, Answers, Result
 from kenshot.tagging.drawing import draw_heat_map, draw_match_map, draw_matches
@@ -35,12 +35,13 @@ class Explanation(Alignment):
     threshold: Threshold
     scorer: ScorerName
     model: str
+    version: Version
     result: Result
     support: results.Support
     counter_example_id: str | None
     """The counter-example that is most like the picture; null if the episode has none."""
     heat_map: HeatMap | None
-    """Null unless the scorer is `inspect`."""
+    """Null unless the scorer is `inspect`, or the picture shows the episode's fixed view."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,7 @@ class Explaining:
             threshold=answers.threshold,
             scorer=answers.scorer,
             model=answers.model,
+            version=answers.version,
             result=answers.results[0],
             support=results.Support.model_validate(pairing.support),
             counter_example_id=pairing.counter_example.id if pairing.counter_example else None,

@@ -54,7 +54,7 @@ class CachingEncoder(Encoder):
         placement = self.placement
         # A fingerprint leaves out the runtime, which changes the last digits.
         runtime = placement.runtime, placement.precision, placement.graphs.get(spec.name)
-        how = spec.fingerprint_of(job.view), runtime, job.patch_count
+        how = spec.fingerprint_of(job.view), runtime, job.patch_count, job.with_pixels
         file = io.BytesIO(await self._cached(how, picture, encoded))
         return fresh[0] if fresh else Encoding(features=np.load(file), patches=np.load(file))
 

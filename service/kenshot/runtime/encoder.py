@@ -90,7 +90,8 @@ class Encoder:
 
     async def patches(self, picture: Picture, size: int, urgent: bool = True) -> Floats:
         """The first encoder's, in a square of that side, as scorers compare them."""
-        encoding = await self.encode(picture, None, View(size), True, urgent)
+        job = Job.for_patches(size, self.specs[0].patch_count(View(size)))
+        encoding = await self._run(picture, urgent, self.specs[0], job)
         return encoding.patches.copy()  # Apart from its batch.
 
     def query(
@@ -184,7 +185,7 @@ class Encoder:
         arguments = picture.crop, self._options.max_pixels, job
         if self.gpu:
             seen = await self.pool.run(jobs.pixels, picture, urgent, *arguments)
-            return seen.beside(await self.gpu.encode(spec.name, seen.pixels, job.patch_count))
+            return seen.beside(await self.gpu.encode(spec.name, seen.pixels, job.patch_count), job)
         session = self._session(spec, urgent)
         return await self.pool.run(jobs.encode, picture, urgent, *arguments, session)
 

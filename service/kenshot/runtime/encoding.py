@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from kenshot.images.patch_pixels import CLOSE_SIZE
 from kenshot.images.views import Pixels, View
 
 Floats = NDArray[np.float32]
@@ -46,6 +47,13 @@ class Job(NamedTuple):
     with_copy: bool = False
     later_size: int = 0
     """Of the largest view that may be wanted of it afterwards."""
+    with_pixels: bool = False
+    """Whether each patch is to be followed by its pixels."""
+
+    @classmethod
+    def for_patches(cls, size: int, count: int) -> "Job":
+        """Those that a scorer compares. In a close look they have their pixels."""
+        return cls(View(size), count, with_pixels=size == CLOSE_SIZE)
 
 
 class Runtime(Protocol):

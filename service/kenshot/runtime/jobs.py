@@ -10,6 +10,7 @@ import numpy as np
 
 from kenshot.images.copies import SHORT_SIDE, make_copy, plain_file, quick_copy
 from kenshot.images.decoding import decode
+from kenshot.images.patch_pixels import with_pixels
 from kenshot.images.picture import Crop
 from kenshot.images.views import Pixels, scan_view
 from kenshot.runtime.encoding import Copy, Encoding, Job, Runtime
@@ -35,7 +36,9 @@ class Decoded(NamedTuple):
     copy: Copy | None = None
     file: bytes | None = None
 
-    def beside(self, encoding: Encoding) -> Encoding:
+    def beside(self, encoding: Encoding, job: Job) -> Encoding:
+        if job.with_pixels:
+            encoding = encoding._replace(patches=with_pixels(encoding.patches, self.pixels))
         return encoding._replace(copy=self.copy, decoded=self.file)
 
 
@@ -64,7 +67,7 @@ def scan_pixels(
 
 def encode(data: bytes, crop: Crop | None, max_pixels: int, job: Job, session: Session) -> Encoding:
     decoded = pixels(data, crop, max_pixels, job)
-    return decoded.beside(encode_pixels(b"", decoded.pixels, job.patch_count, session))
+    return decoded.beside(encode_pixels(b"", decoded.pixels, job.patch_count, session), job)
 
 
 def encode_pixels(_: bytes, seen: Pixels, patch_count: int, session: Session) -> Encoding:

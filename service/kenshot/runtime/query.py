@@ -46,7 +46,9 @@ class Query:
 
     async def _take(self, look: Look) -> Encoding:
         spec, view = self._specs[look.encoder], View(look.size)
-        job = Job(view, spec.patch_count(view) * (look in self._for_patches))
+        job = Job(view)
+        if look in self._for_patches:
+            job = Job.for_patches(look.size, spec.patch_count(view))
         if self._is_opened:
             return await self._run(spec, job, self._decoded)
         later_size = max((each.size for each in self._left), default=0)

@@ -70,7 +70,8 @@ class Examiner(nn.Module):
         self.embedding, self.method, self.sources, self.words = embedding, method, sources, words
         self.add_module("source", nn.ModuleDict(sources))
         speakers: dict[str, Source | Words] = {**sources, **({"words": words} if words else {})}
-        told = {f"{x}.{y}": y in each.alone for x, each in speakers.items() for y in each.columns}
+        told = {f"method.{name}": True for name in method.columns}
+        told |= {f"{x}.{y}": y in each.alone for x, each in speakers.items() for y in each.columns}
         self.columns = [*told, "multi_label"]
         self.register_buffer("is_own", torch.tensor([*told.values(), True]), persistent=False)
 
@@ -106,10 +107,12 @@ class Examiner(nn.Module):
             queries = replace(queries, support_patches=dict(zip(rows, patches, strict=True)))
         case = Case(queries, near, self.method.judge(prepared.summary, queries, near))
         told = [source.measure(prepared.kept[name], case) for name, source in self.sources.items()]
-        columns = torch.cat([near.whitened_prototypes[..., :0], *told], 2)
+        own, met = case.opinion.columns, slice(case.opinion.logits.shape[1])
+        own = near.whitened_prototypes[:, met, :0] if own is None else own
+        columns = torch.cat([own, *(each[:, met] for each in told)], 2)
         is_label = near.statistics.is_label
         by_label = near.closeness[:, is_label], near.nearest_supports[:, is_label]
-        return Evidence(*by_label, near.candidates, columns, case.opinion)
+        return Evidence(*by_label, near.candidates[:, met], columns, case.opinion)
 
     def _with_words(self, words: Words, prepared: Prepared, queries: Queries) -> Asking[Evidence]:
         """Labels with photos are numbered first. Of the rest, the best fits join the shortlist."""

@@ -1,178 +1,187 @@
-"""For parts that should all look alike: a picture is strange if any small region of it is.
+"""For pictures that should look alike, of a part or from a camera: how does a query differ?
 
-Each patch takes its distance to the nearest patch of the nearest supports, as in PatchCore (Roth et
-al., 2022) and AnomalyDINO (Damm et al., 2025). The scale is what the supports get when each is left
-out, so there is nothing to fit. The constants were chosen on drawn defects: see docs/inspection.md.
+It is compared in place with each candidate's nearest supports. A small network turns the
+differences into a heat map, and the stage's network weighs that map, the labels' marks and the
+whole picture. Where nothing aligns, what counts is each patch's nearest match anywhere, as in
+PatchCore (Roth et al., 2022) and AnomalyDINO (Damm et al., 2025).
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kenshot.scorers.abm import unit
+from kenshot.images.patch_pixels import CLOSE_SIZE
+from kenshot.scorers.alignment import Grid
+from kenshot.scorers.decision import Network
+from kenshot.scorers.heat import PATCH_COLUMNS, worst
 from kenshot.scorers.inputs import Asking, PatchRequest, Queries, Supports, Tensors
-from kenshot.scorers.method import Method, Opinion
-from kenshot.scorers.neighbourhood import Neighbourhood, compare
+from kenshot.scorers.marks import MARK_COLUMNS, Marks, of_rivals
+from kenshot.scorers.method import Heat, Method, Opinion
+from kenshot.scorers.neighbourhood import Neighbourhood
 from kenshot.scorers.statistics import SupportStatistics
+from kenshot.scorers.surveys import SHARES, SIGNS, Meeting, Scale, Survey
 
-PATCH_SIZE = 336
-"""The side of the square whose patches are compared."""
-WORST_SHARE, BULK_SHARE = 0.01, 0.5
-LEFT_OUT = 12
-"""The most supports that the scale is taken from."""
-COUNTER_EXAMPLES = 2
-_BULK_POWER = 0.25
-_LEAST_DISTANCE = 0.02
+STUDIED, LEFT_OUT = 30, 18
+"""The most supports that marks are taken from, and the most of those that set the scale."""
+
+_LEAST_MET = 3  # Of each candidate's supports.
+_SPOT = SHARES[1]
+_HEAT = f"own.heat_{_SPOT}"
+_RIVALLED = _HEAT, "new.median", "light", "hue", "whole"
+_RIVALRY = (
+    *(f"{name}.lead" for name in _RIVALLED),
+    *(f"{x}.{y}" for x in ("matched", "cooled") for y in ("least", "most", "by_rival")),
+    *("spot.gain", "spot.lead"),
+)
 # Two supports are duplicates if they are this much nearer than supports usually are.
 _DUPLICATE_SHARE = 0.4
-# Until the supports say otherwise: the contrast and bulk of a good part beside one support, the
-# powers of the count of supports by which they fall, and the spread of the contrast's logarithm.
-_USUAL, _USUAL_FALL, _USUAL_SPREAD = (0.48, 0.18), (0.16, 0.2), 0.13
-_USUAL_WEIGHT, _SPREAD_WEIGHT = 1.0, 4.0
-# The odds are even at a number of spreads that grows with the supports, and rise with each spread.
-_MARGIN, _MARGIN_GROWTH, _SLOPE = 0.3, 0.45, 1.1
-_UNRELATED_BULK = 0.75
-_PATCH_SAY, _VOTE_SAY = 8.0, 4.0
-_COUNTERED_SHARE = 0.99  # Of the chance of a defect, if a counter-example is the nearest support.
-
-
-def distances(points: Tensor, supports: Sequence[Tensor]) -> Tensor:
-    """From each point to each support's nearest patch, all `unit`. result: (supports, points)"""
-    nearest = torch.stack([(points @ places.T).amax(1) for places in supports])
-    return (1 - nearest).clamp_min(_LEAST_DISTANCE)
-
-
-def worst(values: Tensor, share: float) -> Tensor:
-    """The mean of the greatest share. values: (..., points); result: (...)"""
-    return values.topk(math.ceil(share * values.shape[-1])).values.mean(-1)
-
-
-def measures(gaps: Tensor, power: float = _BULK_POWER) -> Tensor:
-    """The logarithms of the contrast, which a small defect raises, and of the distances' bulk.
-
-    Other light or another angle raises them all, so the worst are set against a `power` of it.
-    gaps: (..., points); result: (..., 2)
-    """
-    gaps = gaps.clamp_min(_LEAST_DISTANCE)
-    bulk = worst(gaps, BULK_SHARE).log()
-    return torch.stack([worst(gaps, WORST_SHARE).log() - power * bulk, bulk], -1)
-
-
-def bulk_limit(usual: Tensor) -> Tensor:
-    """Halfway to an unrelated picture's. Both are logarithms."""
-    return (usual + math.log(_UNRELATED_BULK)) / 2
 
 
 class Inspection(Method):
-    """Meets the nearest support of each of `labels` labels, and the nearest `supports` of all.
+    """Meets the first `labels` candidates, in about `supports` of their supports.
 
     So its memory and a query's cost are bounded, whatever the episode's size.
     """
 
+    ranks = False
+    is_trainable = False
     aligns = True
-    patch_size = PATCH_SIZE
-    has_weights = False
+    patch_size = CLOSE_SIZE
+    columns = (
+        *SIGNS,
+        *(f"{name}.{figure}" for figure in ("excess", "spread") for name in SIGNS),
+        *_RIVALRY,
+        *MARK_COLUMNS,
+        *("ground.heat", "ground.excess", "is_ground", "has_no_scale", "rarity", "is_label"),
+        "is_alone",
+    )
 
-    def __init__(self, embed_dim: int, supports: int = 12, labels: int = 3) -> None:
+    def __init__(self, embed_dim: int, supports: int = 12, labels: int = 9) -> None:
         super().__init__()
-        self.supports, self.labels = supports, labels
+        # The counter-examples may come first, and a label has to be among them.
+        self.supports, self.labels = supports, max(2, labels)
+        self.heat = Network(PATCH_COLUMNS)
 
     def summarise(self, supports: Supports, statistics: SupportStatistics) -> Asking[Tensors]:
-        """By label, the `measures` at which the odds are even; and the contrast's spread."""
-        labels, found = yield from self._left_out(supports, statistics)
-        count = math.log(min(self.supports, int((supports.labels >= 0).sum())))
-        usual = found.new_tensor(_USUAL).log() - found.new_tensor(_USUAL_FALL) * count
-        pooled = _shrunk_median(found, usual)
-        centres = pooled.repeat(len(statistics.prototypes), 1)
-        if statistics.is_label.sum() > 1:
-            for label in set(labels.tolist()):
-                centres[label] = _shrunk_median(found[labels == label], pooled)
-        deviations = (found - centres[labels])[:, 0].abs() * math.sqrt(math.pi / 2)
-        spread = (deviations.sum() + _SPREAD_WEIGHT * _USUAL_SPREAD) / (len(found) + _SPREAD_WEIGHT)
-        contrast = centres[:, 0] + spread * (_MARGIN + _MARGIN_GROWTH * count)
-        return torch.stack([contrast, bulk_limit(centres[:, 1])], 1), spread
+        rows = _studied(statistics, self.supports)
+        patches = yield PatchRequest(rows.tolist(), CLOSE_SIZE)
+        grids, groups = list(map(Grid.of, patches)), statistics.groups[rows]
+        left_out = list(self._left_out(grids, statistics.points[rows], groups, statistics.is_label))
+        scale = Scale.of(left_out, statistics.groups.bincount(), self.heat)
+        return *scale, *Marks.of(grids, groups, statistics.is_label)
 
     def shortlist(self, near: Neighbourhood) -> list[int]:
-        return sorted(set(self._rows(near).flatten().tolist()))
+        pairs = zip(near.to_supports, near.candidates, strict=True)
+        return sorted({row for x, y in pairs for row in self._rows(x, near.statistics.groups, y)})
 
     def judge(self, summary: Tensors, queries: Queries, near: Neighbourhood) -> Opinion:
-        (limits, spread), statistics = summary, near.statistics
-        places = {row: unit(each) for row, each in queries.support_patches.items()}
-        is_label, rankings, odds = statistics.is_label[near.candidates], [], []
-        for number, rows in enumerate(self._rows(near).tolist()):
-            rows, candidates = sorted(set(rows)), near.candidates[number]
-            gaps = distances(unit(queries.patches[number]), [places[row] for row in rows])
-            groups = statistics.groups[rows]
-            by_label = gaps.where(groups[:, None] == candidates[:, None, None], 2.0).amin(1)
-            logits = _VOTE_SAY * near.vote[number] - _PATCH_SAY * worst(by_label, WORST_SHARE).log()
-            rankings.append(logits.masked_fill(~is_label[number], -torch.inf).log_softmax(0))
-            is_sound, limit = statistics.is_label[groups], limits[candidates[rankings[-1].argmax()]]
-            odds.append(_odds(gaps[is_sound].amin(0), gaps[~is_sound], limit, spread))
-        by_patch = torch.stack(odds)
-        defect = by_patch.amax(1, keepdim=True)
-        # A counter-example makes no defect familiar, so it takes its chance from the stranger's.
-        is_countered = ~is_label.gather(1, near.support_cosine.argmax(1, keepdim=True))
-        share = _COUNTERED_SHARE * is_countered
-        logits = torch.where(is_label, torch.stack(rankings) - defect, share.log())
-        return Opinion(
-            logits - (-share).log1p(), functional.softplus(defect[:, 0]), by_patch.sigmoid()
-        )
+        scale, marks = Scale.within(summary), Marks(*summary[len(Scale._fields) :])
+        told, hot = [], SIGNS.index(_HEAT)
+        for picture, candidates, surveys in self.surveys(queries, near):
+            pairs = zip(surveys, scale.levels[candidates], strict=True)
+            heat = self.heat(torch.stack([survey.columns(usual) for survey, usual in pairs]))
+            signs = torch.stack([x.signs(y) for x, y in zip(surveys, heat, strict=True)])
+            usual, spread = scale.signs[candidates].unbind(1)
+            is_label, excess = near.statistics.is_label[candidates], signs - usual
+            grounds = marks.grounds(candidates, is_label)
+            facts = [
+                signs[grounds, hot],
+                excess[grounds, hot],
+                candidates[grounds] == candidates,
+                usual[:, 0].isnan(),
+                scale.rarity[candidates],
+                is_label,
+                torch.full_like(is_label, len(candidates) == 1),
+            ]
+            relative = (
+                _rivalry(surveys, signs, heat[:, 0], grounds),
+                marks.measure(picture, candidates),
+            )
+            columns = torch.cat([signs, excess, spread, *relative, torch.stack(facts, 1)], 1)
+            overlap = torch.stack([each.overlap for each in surveys]).max()
+            told.append((columns.nan_to_num(), heat[:, 0], grounds, overlap))
+        columns, *heats = map(torch.stack, zip(*told, strict=True))
+        hottest = heats[0].amax(2)
+        return Opinion(-hottest, functional.softplus(hottest.amin(1)), columns, Heat(*heats))
 
-    def _rows(
-        self, near: Neighbourhood, more: int = 0, countered: int = COUNTER_EXAMPLES
-    ) -> Tensor:
-        """Some come twice. result: (queries, rows)"""
-        is_sound, rows = near.statistics.is_label[near.statistics.groups], []
-        for is_own, count in (is_sound, self.supports + more), (~is_sound, countered):
-            cosines = near.to_supports.masked_fill(~is_own, -torch.inf)
-            rows.append(cosines.topk(min(count, int(is_own.sum()))).indices)
-        firsts = near.supports[:, : self.labels]
-        return torch.cat([firsts.where(is_sound[firsts], rows[0][:, :1]), *rows], 1)
+    def surveys(
+        self, queries: Queries, near: Neighbourhood
+    ) -> Iterator[tuple[Grid, Tensor, list[Survey]]]:
+        """Each query, the candidates that it meets, and what it is found to be against each."""
+        grids = {row: Grid.of(patches) for row, patches in queries.support_patches.items()}
+        groups, is_label = near.statistics.groups, near.statistics.is_label
+        for patches, cosines, candidates in zip(
+            queries.patches, near.to_supports, near.candidates[:, : self.labels], strict=True
+        ):
+            picture, rows = Grid.of(patches), self._rows(cosines, groups, candidates)
+            met = Meeting.of(picture, [grids[row] for row in rows], cosines[rows], groups[rows])
+            yield picture, candidates, met.surveys(candidates.tolist(), is_label)
 
-    def _left_out(self, supports: Supports, statistics: SupportStatistics) -> Asking[Tensors]:
-        """Some supports' labels, and `measures` against their neighbours: (some,), (some, 2)"""
-        # In an order of their own, so that the order of upload changes nothing.
-        order = statistics.points[:, 0].argsort(stable=True)
-        order = order[supports.labels[order].argsort(stable=True)]
-        order = order[supports.labels[order] >= 0]
-        count = min(LEFT_OUT, len(order)) if len(order) > 1 else 0
-        rows = order[torch.arange(count, device=order.device) * len(order) // max(1, count)]
-        if not count:
-            return rows, statistics.points.new_empty(0, 2)
-        neighbours = self._rows(compare(statistics, statistics.points[rows]), more=1, countered=0)
-        gaps = []
-        for row, others in zip(rows.tolist(), neighbours.tolist(), strict=True):
-            patches = yield PatchRequest([row, *sorted(set(others) - {row})], PATCH_SIZE)
-            points, *places = map(unit, patches)
-            gaps.append(distances(points, places))
-        bulks = [worst(each, BULK_SHARE) for each in gaps]
-        least = _DUPLICATE_SHARE * torch.cat(bulks).median()
-        # A support that is tried against its duplicate would make every other picture look strange.
-        found = [
-            each[bulk >= least.minimum(bulk.max())].amin(0)
-            for each, bulk in zip(gaps, bulks, strict=True)
-        ]
-        return supports.labels[rows], measures(torch.stack(found))
+    def _rows(self, cosines: Tensor, groups: Tensor, candidates: Tensor) -> list[int]:
+        """Each candidate's nearest, and the nearest of all. cosines, groups: (supports,)"""
+        candidates = candidates[: self.labels]
+        count = max(_LEAST_MET, self.supports // len(candidates))
+        own = cosines.where(groups == candidates[:, None], -torch.inf)
+        best, rows = own.topk(min(count, len(cosines)))
+        nearest = cosines.topk(min(self.supports // 2, len(cosines))).indices
+        return sorted({*rows[best.isfinite()].tolist(), *nearest.tolist()})
+
+    def _left_out(
+        self, grids: Sequence[Grid], points: Tensor, groups: Tensor, is_label: Tensor
+    ) -> Iterator[tuple[int, Survey]]:
+        """Some of the studied supports against the others, each with its label."""
+        has_kin = ((groups[:, None] == groups).sum(1) > 1) & is_label[groups]
+        meetings = []
+        for row in has_kin.nonzero()[:LEFT_OUT, 0].tolist():
+            cosines = points @ points[row]
+            by_nearness = groups[cosines.argsort(descending=True, stable=True)].tolist()
+            candidates = groups.new_tensor(list(dict.fromkeys([int(groups[row]), *by_nearness])))
+            cosines[row] = -torch.inf
+            rows = [each for each in self._rows(cosines, groups, candidates) if each != row]
+            met = Meeting.of(grids[row], [grids[n] for n in rows], cosines[rows], groups[rows])
+            meetings.append((int(groups[row]), met))
+        if not meetings:
+            return
+        # A support that is tried against its duplicate would make all else look strange.
+        least = _DUPLICATE_SHARE * torch.cat([met.mean_gaps for _, met in meetings]).median()
+        for label, met in meetings:
+            if (met := met.among(met.mean_gaps >= least)).groups.eq(label).any():
+                yield label, met.surveys([label], is_label)[0]
 
 
-def _odds(gaps: Tensor, counter_gaps: Tensor, limits: Tensor, spread: Tensor) -> Tensor:
-    """The log-odds of a defect at each point. The worst point's are the picture's.
+def _rivalry(surveys: Sequence[Survey], signs: Tensor, heat: Tensor, grounds: Tensor) -> Tensor:
+    """How much better than its rivals each candidate accounts for the picture.
 
-    gaps, result: (points,); counter_gaps: (counter-examples, points); limits: (2,)
+    heat: (candidates, patches); result: (candidates, _RIVALRY)
     """
-    excess = (measures(gaps) - limits).max()
-    if len(counter_gaps):
-        # It counts against a picture if its worst points are over twice as near a counter-example.
-        ratios = (gaps / (2 * counter_gaps.amin(0))).log()
-        points = gaps.topk(math.ceil(WORST_SHARE * len(gaps))).indices
-        excess = excess + ratios[points].mean().clamp_min(0)
-    return _SLOPE * (excess + (gaps / gaps.max()).log()) / spread
+    if len(surveys) == 1:
+        return signs.new_zeros(1, len(_RIVALRY))
+    novelty, chances = torch.stack([each.novelty for each in surveys]), heat.sigmoid()
+    rivalled = signs[:, list(map(SIGNS.index, _RIVALLED))].T
+    columns = [of_rivals(each - each[:, None]).amin(1) for each in rivalled]
+    # These are (candidates, rivals, patches): what is strange to the rival, and not to it.
+    for gains in chances * (novelty - novelty[:, None]), chances - chances[:, None]:
+        own, rivals = of_rivals(best := worst(gains, _SPOT)), of_rivals(best.T)
+        columns += [own.amin(1), own.amax(1), rivals.amax(1)]
+    # Where it differs most from each one's ground, such as at a defect that has to be named.
+    spots = heat[grounds].topk(math.ceil(_SPOT * heat.shape[1])).indices
+    there = novelty[:, spots].mean(2).T
+    gains = there - there.diagonal()[:, None]
+    columns += [gains.gather(1, grounds[:, None])[:, 0], of_rivals(gains).amin(1)]
+    return torch.stack(columns, 1)
 
 
-def _shrunk_median(values: Tensor, prior: Tensor) -> Tensor:
-    """values: (some or none, 2); prior, result: (2,)"""
-    median = values.quantile(0.5, dim=0) if len(values) else prior
-    return prior.lerp(median, len(values) / (len(values) + _USUAL_WEIGHT))
+def _studied(statistics: SupportStatistics, most: int) -> Tensor:
+    """An even sample of up to `most` of the rows of each candidate, from each in turn."""
+    # In an order of their own, so that the order of upload changes nothing.
+    order, counts = statistics.points[:, 0].argsort(stable=True), statistics.groups.bincount()
+    share = min(most, max(2, STUDIED // len(counts)))
+    samples = []
+    for candidate in counts.argsort(descending=True, stable=True)[: STUDIED // share].tolist():
+        rows = order[statistics.groups[order] == candidate].tolist()
+        count = min(share, len(rows))
+        samples.append([rows[n * len(rows) // count] for n in range(count)])
+    return order.new_tensor([x[turn] for turn in range(share) for x in samples if turn < len(x)])

@@ -1,6 +1,7 @@
 """What a few-shot method has to say: how the candidates rank, and how strange the query is."""
 
 import abc
+from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 from torch import Tensor, nn
@@ -11,13 +12,25 @@ from kenshot.scorers.neighbourhood import Neighbourhood, compare
 from kenshot.scorers.statistics import SupportStatistics
 
 
+class Heat(NamedTuple):
+    """Where queries differ from their candidates' supports."""
+
+    logits: Tensor
+    """(queries, candidates, patches)"""
+    grounds: Tensor
+    """(queries, candidates): the place of the label against which each is best shown."""
+    overlap: Tensor
+    """(queries,): the greatest share of each that aligns with a support."""
+
+
 class Opinion(NamedTuple):
     logits: Tensor
-    """(queries, candidates), for those of each query's neighbourhood."""
+    """(queries, candidates), for those of each query's neighbourhood, or the first few."""
     distance: Tensor
     """(queries,): from 0, the greater the stranger."""
-    heat: Tensor | None = None
-    """(queries, patches): the chance that each patch makes it a stranger."""
+    columns: Tensor | None = None
+    """(queries, candidates, the method's columns)"""
+    heat: Heat | None = None
 
 
 class Method(nn.Module, abc.ABC):
@@ -25,8 +38,10 @@ class Method(nn.Module, abc.ABC):
 
     ranks: ClassVar[bool] = True
     """Whether its ranking stands. The network then says only if the query has any label at all."""
-    has_weights: ClassVar[bool] = True
-    """If not, it needs no network either: its logits are the odds against a stranger."""
+    columns: ClassVar[Sequence[str]] = ()
+    """The evidence that it gives by itself. All of it counts in a `multi_label` episode too."""
+    is_trainable: ClassVar[bool] = True
+    """Whether labelled pictures are all that it takes to fit its scorer."""
     aligns: ClassVar[bool] = False
     """Whether it compares patches."""
     patch_size: int | None = None

@@ -14,6 +14,7 @@ from torch.nn import functional
 from kenshot.scorers.decision import Chances, Network, Reason, Scores
 from kenshot.scorers.examiner import Evidence, Examiner, Prepared
 from kenshot.scorers.inputs import Asking, Queries
+from kenshot.scorers.method import Heat
 
 MOST_CHANCE_REJECTED = 0.2
 """A stage that may only reject passes on whatever has more of a chance of a label."""
@@ -34,7 +35,7 @@ class Stage(nn.Module):
         self.register_buffer("read", read, persistent=False)
         self.least_gain, self.only_rejects = least_gain, only_rejects
         self._method_ranks, count = examiner.method.ranks, len(examiner.columns)
-        self.network = Network(count) if examiner.method.has_weights else None
+        self.network = Network(count)
         self.gate = None if least_gain is None else Network(count + len(Reason))
 
     def ranked(self, logits: Tensor, opinion: Tensor) -> Tensor:
@@ -52,9 +53,13 @@ class Stage(nn.Module):
         best_first, labels = by_label.topk(top_k)
         # With `multi_label`, a label has to outweigh only "none" and the counter-examples.
         against = functional.pad(logits.masked_fill(is_label, -torch.inf), (0, 1))
-        if multi_label:
-            logits = logits.masked_fill(is_label & (candidates != labels[:, :1]), -torch.inf)
-        chances = Chances.of(logits, is_label)
+        is_passed_over = is_label & (candidates != labels[:, :1]) & multi_label
+        chances = Chances.of(logits.masked_fill(is_passed_over, -torch.inf), is_label)
+        heat = logits[:, :0]
+        if opinion and opinion.heat:
+            alone = (logits - against.logsumexp(1, keepdim=True)).sigmoid()
+            of_labels = alone if multi_label else chances.of_labels
+            heat = _heat_map(opinion.heat, chances.best, of_labels)
         unknown_score = chances.of_reasons.sum(1).clamp_max(_NEARLY_ONE)
         return Scores(
             labels,
@@ -65,13 +70,10 @@ class Stage(nn.Module):
             torch.ones_like(unknown_score) if self.only_rejects else unknown_score,
             chances.of_reasons.argmax(1),
             self._passes_on(columns, chances),
-            opinion.heat if opinion and opinion.heat is not None else logits[:, :0],
+            heat,
         )
 
     def _logits(self, evidence: Evidence, multi_label: bool) -> Tensor:
-        if self.network is None:
-            assert evidence.opinion  # Only a network reads words, so there are photos.
-            return evidence.opinion.logits
         logits: Tensor = self.network(evidence.columns)
         if multi_label or evidence.opinion is None:
             return logits
@@ -86,6 +88,16 @@ class Stage(nn.Module):
         return (gain >= self.least_gain) | (may_be_right & self.only_rejects)
 
 
+def _heat_map(heat: Heat, best: Tensor, chances: Tensor) -> Tensor:
+    """Against the best label's ground, and as hot at its peak as that label is doubted.
+
+    best: (queries,); chances: (queries, candidates); result: (queries, patches)
+    """
+    ground = heat.grounds.gather(1, best[:, None])
+    shape = functional.logsigmoid(heat.logits.take_along_dim(ground[..., None], 1)[:, 0])
+    return (1 - chances.gather(1, ground)) * (shape - shape.amax(1, keepdim=True)).exp()
+
+
 class Scorer(nn.Module):
     usual_thresholds: Tensor
     """Those that accept each of the `ACCEPTED_SHARES` of strangers, over many subjects."""
@@ -96,8 +108,7 @@ class Scorer(nn.Module):
         self.examiners, self.stages = list(dict.fromkeys(examiners[::-1]))[::-1], list(stages)
         self._examiner_of = list(map(self.examiners.index, examiners))
         method, self.columns = examiners[-1].method, [each.columns for each in examiners]
-        self.aligns, self.has_weights = method.aligns, method.has_weights
-        self.is_trainable = method.has_weights
+        self.aligns, self.is_trainable = method.aligns, method.is_trainable
         self.add_module("examiner", nn.ModuleList(self.examiners))
         self.add_module("stage", nn.ModuleList(stages))
         self.register_buffer("usual_thresholds", torch.tensor(ACCEPTED_SHARES))

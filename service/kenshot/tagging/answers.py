@@ -66,9 +66,9 @@ class Answer:
     """What a rejection would be for."""
     encoders: tuple[str, ...]
     heat: tuple[float, ...] = ()
-    """For each patch, row by row, the chance that it is a defect; if the scorer inspects."""
+    """For each patch, row by row, the chance that it differs; if it was inspected."""
     stage: int = 0
-    """The number of the one that answered."""
+    """The number of the one that answered: −1 if it was inspected as a fixed view's."""
     tags: tuple[Tag, ...] | None = None
     """In a `multi_label` episode: the likeliest labels, accepted or not, the surest first."""
 

@@ -45,7 +45,7 @@ def draw_match_map(query: Image.Image, support: Image.Image, found: MatchMap) ->
 
 
 def draw_heat_map(query: Image.Image, support: Image.Image, found: HeatMap) -> bytes:
-    """The query, the query lit where it matches no support, and the support."""
+    """The query, the query lit where it differs, and the support."""
     lit = _lit(query, np.array(found.values, np.float32), Crop(**found.area.model_dump()))
     return _Sheet([query, lit, support]).png()
 

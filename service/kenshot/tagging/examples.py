@@ -14,7 +14,6 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from kenshot.runtime.encoding import Floats
 from kenshot.scorers.examiner import Prepared
-from kenshot.scorers.fixed_view import FixedView
 from kenshot.scorers.inputs import COUNTER_EXAMPLE, Descriptions, Supports
 from kenshot.scorers.statistics import SupportStatistics
 from kenshot.tagging.answers import UNKNOWN
@@ -82,7 +81,8 @@ class PreparedEpisode:
     support_ids: tuple[str, ...]
     by_examiner: tuple[Prepared, ...]
     """Empty if it has no labels."""
-    fixed_view: FixedView | None = None
+    fixed_view: tuple[Prepared, ...] | None = None
+    """The same for the scorer that inspects, if its supports show one view."""
     multi_label: bool = False
 
     @property
@@ -95,7 +95,7 @@ class PreparedEpisode:
         return sum(each.nbytes for each in tree_leaves(self._tensors) if each is not None)
 
     @property
-    def _tensors(self) -> tuple[tuple[Prepared, ...], tuple[Tensor, ...]]:
+    def _tensors(self) -> tuple[tuple[Prepared, ...], ...]:
         return self.by_examiner, self.fixed_view or ()
 
     def to_bytes(self) -> bytes:
@@ -117,9 +117,8 @@ class PreparedEpisode:
         scorer, labels, support_ids, multi_label, keys = json.loads(
             tensors["header"].numpy().tobytes()
         )
-        fields, view = tree_map_only(str, lambda key: tensors[key].to(device), keys)
-        prepared = tuple(
-            Prepared(first and SupportStatistics(*first), *rest) for first, *rest in fields
+        whole, view = (
+            tuple(Prepared(first and SupportStatistics(*first), *rest) for first, *rest in fields)
+            for fields in tree_map_only(str, lambda key: tensors[key].to(device), keys)
         )
-        fixed_view = FixedView(*view) if view else None
-        return cls(scorer, tuple(labels), tuple(support_ids), prepared, fixed_view, multi_label)
+        return cls(scorer, tuple(labels), tuple(support_ids), whole, view or None, multi_label)

@@ -52,12 +52,12 @@ class Alignment(Output):
 
 
 class HeatMap(Output):
-    """Where a picture matches no support."""
+    """Where a picture differs from the supports."""
 
     area: Box
     """What the grid covers: the crop, or the whole picture."""
     values: list[list[float]]
-    """Rows from the top. Like `unknown_score`, a value above the threshold means a defect."""
+    """Rows from the top. Like `unknown_score`, a value above the threshold means a difference."""
     peak: Point
     """The worst place."""
 

@@ -16,6 +16,7 @@ from kenshot.runtime.weights import Entry
 
 MODEL_STORE = Path(__file__).parent.parent / "model_store"
 MANIFEST = "manifest.json"
+INSPECT = "inspect"
 _USUAL_EVIDENCE = "opinion", "neighbours", "similarities", "episode", "rivals", "layout", "blank"
 
 
@@ -42,7 +43,7 @@ class ScorerSpec(Entry):
     stages: tuple[StageSpec, ...] = ()
     """By default there is one, with every encoder at its own size."""
     fixed_view: bool = False
-    """Whether it looks at where the labels differ, when the supports share their background."""
+    """Whether it leaves an episode whose supports show one view to the scorer that inspects."""
     weights_from: str | None = None
     """A shipped model whose weights it uses, unless it has been fitted by itself."""
 
@@ -95,8 +96,10 @@ class Manifest(Entry):
                 raise ValueError(f"the scorer {name!r} has no encoder {min(strange)!r}")
             if spec.stages and spec.stages[-1].only_rejects:
                 raise ValueError(f"the last stage of the scorer {name!r} must be able to accept")
-            if (spec.fixed_view or spec.kind == "inspect") and not self.encoders[0].scans:
-                raise ValueError("`inspect` and `fixed_view` need DINOv2 as the first encoder")
+            if spec.kind == INSPECT and not self.encoders[0].scans:
+                raise ValueError("`inspect` needs DINOv2 as the first encoder")
+            if spec.fixed_view and not self.inspector:
+                raise ValueError("`fixed_view` needs a scorer of the kind `inspect` beside it")
         if self.default_scorer not in (None, *self.scorers):
             raise ValueError(f"its default_scorer is not one of {', '.join(self.scorers)}")
         return self
@@ -122,6 +125,11 @@ class Manifest(Entry):
     def scorers(self) -> dict[str, ScorerSpec]:
         """The default first."""
         return dict(sorted(self.listed_scorers.items(), key=lambda x: x[0] != self.default_scorer))
+
+    @property
+    def inspector(self) -> str | None:
+        """The name of its first scorer that inspects."""
+        return next((name for name, spec in self.scorers.items() if spec.kind == INSPECT), None)
 
     @property
     def support_shape(self) -> tuple[int, int]:

@@ -18,7 +18,10 @@ from kenshot.scorers.examiner import Examiner
 from kenshot.scorers.scorer import Scorer, Stage
 from kenshot.scorers.sources import SOURCES
 from kenshot.scorers.sources.words import Words
-from kenshot.tagging.manifest import MODEL_STORE, Manifest, StageSpec
+from kenshot.tagging.manifest import INSPECT, MODEL_STORE, Manifest, StageSpec
+
+INSPECTION_WEIGHTS = MODEL_STORE / "dinov2-small" / "inspect.safetensors"
+"""They see only distances, and no user's pictures can fit them, so every model has the same."""
 
 
 def build_scorer(manifest: Manifest, name: str) -> Scorer:
@@ -70,6 +73,8 @@ def parts_of(manifest: Manifest) -> list[Part]:
 
 
 def weights_file(manifest: Manifest, name: str) -> Path:
+    if manifest.scorers[name].kind == INSPECT:
+        return INSPECTION_WEIGHTS
     own, lender = manifest.weights_of(name), manifest.scorers[name].weights_from
     return MODEL_STORE / lender / own.name if lender and not own.exists() else own
 
@@ -77,10 +82,9 @@ def weights_file(manifest: Manifest, name: str) -> Path:
 def load_scorer(manifest: Manifest, name: str, path: Path | None = None) -> Scorer:
     scorer, path = build_scorer(manifest, name), path or weights_file(manifest, name)
     try:
-        if scorer.has_weights:
-            if record_of(path).get("columns") != scorer.columns:
-                raise ValueError("They were fitted to other evidence, or by another release.")
-            scorer.load_state_dict(safetensors.torch.load_file(path))
+        if record_of(path).get("columns") != scorer.columns:
+            raise ValueError("They were fitted to other evidence, or by another release.")
+        scorer.load_state_dict(safetensors.torch.load_file(path))
     except (OSError, RuntimeError, SafetensorError, ValueError) as error:
         raise SetupError(
             "invalid_manifest",
