@@ -97,7 +97,7 @@ def test_an_answer_depends_on_neither_the_order_of_supports_nor_other_queries(ap
 
 
 def test_the_report_and_a_sample_get_the_answers_that_queries_do(api):
-    porch, picture = api.create(zipped(frames())), frame(51, (0.35, 0.4))
+    porch, picture = api.create(zipped(frames())), frame(51, (0.66, 0.8))
     report = api.get(f"{porch}/report").json()
     assert (report["fixed_view"], report["accuracy"]) == (True, 1)
     api.post(f"{porch}/samples", content=picture)
