@@ -1,7 +1,10 @@
 """PUT makes an episode what is sent."""
 
+import re
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+
+import pytest
 
 from tests.api.test_changes import TWO, undo
 from tests.api.test_export import unzipped
@@ -36,6 +39,21 @@ def test_an_export_brings_back_all_that_has_changed_since_and_that_can_be_undone
     assert len(api.get(f"{path}/history").json()["items"]) == 2
     undo(api, path, replaced)
     assert exported(api, path) == changed
+
+
+@pytest.mark.parametrize("has_checksums", [True, False])
+def test_a_picture_that_was_overwritten_in_an_export_is_used(api, has_checksums):
+    path = api.create(zipped(TWO))
+    files, (before,) = exported(api, path), api.supports(path, label="boat")
+    if not has_checksums:  # As 0.2.0 wrote it.
+        files["kenshot.json"] = re.sub(rb'"copy_sha256": "\w+",', b"", files["kenshot.json"])
+    name = next(name for name in files if name.startswith("boat/"))
+    assert name in refusal(api.put(path, content=zipped(files | {name: b"-"})), 422, "bad_pictures")
+    for picture in jpeg("fish"), files[name]:
+        api.put(path, content=zipped(files | {name: picture}))
+        assert api.get(f"{path}/supports/{before['id']}/image").content == picture
+        assert api.ask(path, picture)["label"] == "boat"
+    assert api.supports(path, label="boat") == [before]
 
 
 def test_a_zip_replaces_labels_and_supports_and_leaves_the_rest(api):

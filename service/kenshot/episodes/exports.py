@@ -1,6 +1,7 @@
 """An episode as a zip with a folder per label, and back."""
 
 import asyncio
+import hashlib
 import itertools
 import json
 import unicodedata
@@ -45,16 +46,19 @@ _MAX_INDEX_BYTES = 64 << 20
 _MAX_REMOVED_PICTURES = 50_000
 
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
+Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
 class Origin(BaseModel):
     """What is known of the file that a stored copy was made from."""
 
     file: str | None
-    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+    sha256: Sha256
     crop: str | None
     former_labels: Annotated[list[str], FailFast()] = []
     sent_by: Id | None = None
+    copy_sha256: Sha256 | None = None
+    """Of the copy itself, to tell whether a user has overwritten it. 0.2.0 wrote none."""
 
 
 class ExportedPicture(Origin):
@@ -181,7 +185,8 @@ async def write_export(repository: Repository, key: Key, target: IO[bytes]) -> N
                     # The number keeps apart ids that differ only in case.
                     name = f"{len(index.supports):05}-{member.id}.{copy_format(copy)}"
                     archive.writestr(f"{_folder_of(member, folders)}/{name}", copy)
-                    index.supports[name] = ExportedPicture.model_validate(vars(member))
+                    known = vars(member) | {"copy_sha256": hashlib.sha256(copy).hexdigest()}
+                    index.supports[name] = ExportedPicture.model_validate(known)
             await asyncio.to_thread(_finish, archive, index)
 
     with temporary_space():

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from kenshot import metrics
 from kenshot.episodes.descriptions import EMBEDDED_AT_ONCE, Descriptions
-from kenshot.episodes.exports import CopiedPicture
+from kenshot.episodes.exports import CopiedPicture, Origin
 from kenshot.episodes.features import Features
 from kenshot.episodes.labels import LabelWrites
 from kenshot.episodes.options import scorer_of, stored_crop, with_crop
@@ -97,17 +97,21 @@ class Intake:
         """
 
         async def copy(picture: Picture) -> Sent:
-            own_kind = _kind_of(picture, kind)
-            if known and picture.size <= self._max_picture_bytes:
+            own_kind, origin = _kind_of(picture, kind), _origin_of(picture)
+            has_own_id, is_hash_sure = (
+                picture.id is not None,
+                not origin or bool(origin.copy_sha256),
+            )
+            if known and is_hash_sure and picture.size <= self._max_picture_bytes:
                 sha256 = await asyncio.to_thread(lambda: hashlib.sha256(picture.read()).hexdigest())
                 member = _member(picture, own_kind, sha256, sent_by)
                 if (member.crop, member.sha256) in known:
                     received.copies[member.copy_id] = picture
-                    return Sent(member, has_own_id=picture.id is not None)
+                    return Sent(member, has_own_id)
             data, sha256 = await self._encoder.copy(picture)
             member = _member(picture, own_kind, sha256, sent_by)
             received.copies[member.copy_id] = await asyncio.to_thread(spool.append, data)
-            return Sent(member, has_own_id=picture.id is not None)
+            return Sent(member, has_own_id, is_hash_sure)
 
         if pictures and (labels.describe_by_name or any(u.descriptions for u in labels.updates)):
             # Before the pictures are worked on, since the request may have to come again.
@@ -195,6 +199,10 @@ def _kind_of(picture: Picture, sent_as: type[Member]) -> type[Member]:
     return sent_as if picture.kind is Sample and picture.label is not None else picture.kind
 
 
+def _origin_of(picture: Picture) -> Origin | None:
+    return picture.origin if isinstance(picture, CopiedPicture) else None
+
+
 def _check_labelled(pictures: Sequence[Picture]) -> None:
     for picture in pictures:
         label_of(picture)
@@ -224,8 +232,10 @@ def _cropped_once(picture: Picture) -> Picture:
 def _member(picture: Picture, kind: type[Member], sha256: str, sent_by: str | None) -> Member:
     label = None if kind is Sample else label_of(picture)
     file, crop, former = picture.file_name, stored_crop(picture.crop), []
-    if isinstance(picture, CopiedPicture) and (origin := picture.origin):
-        file, sha256, crop = origin.file, origin.sha256, crop or origin.crop
+    if origin := _origin_of(picture):
+        is_overwritten = origin.copy_sha256 not in (None, sha256)
+        sha256 = sha256 if is_overwritten else origin.sha256
+        file, crop = origin.file, crop or origin.crop
         former = [each for each in origin.former_labels if each != label]
         sent_by = origin.sent_by or sent_by
     member_id, copy_id = derived_id(label, crop, sha256), secrets.token_hex(12)

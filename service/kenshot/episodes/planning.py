@@ -28,6 +28,8 @@ _OfKind = tuple[type[Member], _Picture]
 class Sent(NamedTuple):
     member: Member
     has_own_id: bool = False
+    is_hash_sure: bool = True
+    """False if it is only an export's word, so that the file may be another picture by now."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Plan:
         """
         moved = self._take_from_other_labels(upload) if relabel else {}
         placed = []
-        for member, has_own_id in upload:
+        for member, has_own_id, _ in upload:
             if isinstance(member, Sample):
                 placed.append(self._add_sample(member))
             else:
@@ -170,7 +172,7 @@ class Plan:
 
     def _take_from_other_labels(self, upload: Sequence[Sent]) -> dict[_OfKind, list[str]]:
         wanted: dict[_OfKind, list[str]] = {}
-        for member, _ in upload:
+        for member, *_ in upload:
             if isinstance(member, Labelled):
                 wanted.setdefault(_of_kind(member), []).append(member.label)
         moved: dict[_OfKind, list[str]] = {}

@@ -38,7 +38,9 @@ def replacing(
     plan = Plan(base, members)
     placed = plan.add(upload)
     plan.write_labels(labels)
-    wanted = _with_present_copies(base.with_change(plan.change()).entries, snapshot)
+    wanted = base.with_change(plan.change()).entries
+    unsure = {sent.member.slot for sent in upload if not sent.is_hash_sure}
+    wanted |= _with_present_copies({s: e for s, e in wanted.items() if s not in unsure}, snapshot)
     put = [entry for slot, entry in wanted.items() if entry != snapshot.entry(slot)]
     change = snapshot.change(put, list(snapshot.entries.keys() - wanted.keys()), **settings)
     return change, [
