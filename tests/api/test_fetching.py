@@ -202,6 +202,8 @@ def test_an_enrolment_with_a_failed_fetch_changes_nothing(fetching, host):
     supports = [{"url": f"{host.photos}/{x}", "label": "boat"} for x in ("boat.jpg", "missing")]
     response = fetching.api.post(f"{fetching.episode}/supports", json={"supports": supports})
     assert "supports[1]" in refusal(response, 422, "bad_pictures")
+    response = fetching.api.put(fetching.episode, json={"supports": [{"url": supports[1]["url"]}]})
+    assert "status 404" in refusal(response, 422, "bad_pictures")  # And not that it has no label.
     assert len(fetching.api.supports(fetching.episode)) == 9
 
 

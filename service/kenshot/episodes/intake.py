@@ -182,6 +182,8 @@ async def all_or_none(
 
 
 def label_of(picture: Picture) -> str:
+    if picture.label is None and picture.fault:  # It may be a zip, which would have had labels.
+        raise BadPicturesError([(picture.name, picture.fault)])
     if picture.label is None:
         raise InvalidError(
             "missing_label",

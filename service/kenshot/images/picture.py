@@ -98,6 +98,8 @@ class Picture:
     """False if it came without a file name, and `name` only says where in a request it was."""
     stamp: bytes | None = None
     """For a file on disk: what tells it, as it is now, from any other without reading it."""
+    fault: BadPictureError | None = None
+    """What reading it raises, if it is `spoilt`."""
 
     @property
     def file_name(self) -> str | None:
@@ -109,7 +111,7 @@ class Picture:
         def fail() -> NoReturn:
             raise error
 
-        return replace(self, read=fail, stamp=None)
+        return replace(self, read=fail, stamp=None, fault=error)
 
     @classmethod
     def of_bytes(cls, name: str, data: bytes) -> Self:
