@@ -5080,6 +5080,12 @@ paths:
           examples:
           - pets
           title: Episode Id
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: A `version`. At any other, nothing is changed.
       responses:
         '204':
           description: Successful Response
@@ -5128,6 +5134,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '507':
           description: The store or the disk is full. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '412':
+          description: The episode is not at the version that `If-Match` names.
           content:
             application/problem+json:
               schema:

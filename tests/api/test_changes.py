@@ -86,7 +86,9 @@ def test_every_write_heeds_if_match_and_names_its_change(api, path):
         assert first.headers["kenshot-change"] == again.headers["kenshot-change"] == change
         assert first.status_code == 204 or first.json()["change"] == change
         assert etag != first.headers["etag"] == api.get(path).headers["etag"]
-    refusal(api.delete(path, headers={"If-Match": "other"}), 412, "version_mismatch")
+    for route in "/changes", "":
+        refusal(api.delete(path + route, headers={"If-Match": "other"}), 412, "version_mismatch")
+        assert changes(api, path)
     assert api.delete(path, headers={"If-Match": "*"}).status_code == 204
     refusal(api.put(path, content=zipped(TWO), headers={"If-Match": "*"}), 412, "version_mismatch")
 
@@ -113,6 +115,10 @@ def test_a_repeat_is_known_however_it_is_packed_and_a_reused_key_is_refused(eith
     assert api.post(added.url, content=jpeg("fish"), headers=key).json() == added.json()
     assert "fish" not in api.labels(path)
     other = api.post(added.url, content=jpeg("fish", 1), headers=key)
+    refusal(other, 422, "idempotency_key_reused")
+    tuning, key = f"{path}/tuning?min_known_kept=0.9&apply=true", once()
+    assert api.post(tuning, content=zipped(CHECKS), headers=key).json()["change"]
+    other = api.post(tuning, content=zipped(CHECKS | {"boat/a.jpg": jpeg("house")}), headers=key)
     refusal(other, 422, "idempotency_key_reused")
 
 

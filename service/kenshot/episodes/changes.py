@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from kenshot.episodes.repository import Repository
 from kenshot.episodes.results import ChangeInfo, ChangePage, WrittenEpisode
 from kenshot.episodes.reversals import Reversal
-from kenshot.episodes.writing import Planned, Write, Writer
+from kenshot.episodes.writing import Planned, Write, Writer, conditions
 from kenshot.errors import ConflictError, NotFoundError, UndoConflictError
 from kenshot.stores.store import Key, PastChange, Snapshot
 
@@ -51,7 +51,7 @@ class Changes:
         return await self._writer.write(Write(key, "undo", WrittenEpisode, change_id), plan)
 
     async def forget(self, key: Key) -> None:
-        await self._repository.episode(key)
+        conditions.get().check_version((await self._repository.episode(key)).version)
         await self._repository.forget_changes(key)
 
     async def _reversals(self, key: Key, ids: Sequence[str]) -> dict[str, Reversal]:

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from kenshot.episodes.features import Features
 from kenshot.episodes.intake import all_or_none, label_of
-from kenshot.episodes.options import scorer_of, with_crop
+from kenshot.episodes.options import scorer_of, stored_crop, with_crop
 from kenshot.episodes.repository import Repository, require_same
 from kenshot.episodes.writing import Planned, Write, Writer
 from kenshot.images.picture import Picture
@@ -83,7 +83,8 @@ class Review:
     ) -> Tuning:
         """From those pictures, or else the episode's validation pictures, or else its supports."""
         episode = episode or await self._repository.episode(key)
-        write = Write(key, "tune", Tuning, (vars(target), scorer, len(pictures)))
+        outline = [(picture.label, picture.size, stored_crop(picture.crop)) for picture in pictures]
+        write = Write(key, "tune", Tuning, (vars(target), scorer, outline))
         if apply and (first := await self._writer.admit(write, episode)):
             return first
         sent = await self._sent_validation(episode, pictures) if pictures else None

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path
 
-from kenshot.api.conditions import WRITES
+from kenshot.api.conditions import DELETES, WRITES
 from kenshot.api.dependencies import Cursor, Limit, OwnEpisodeKey, Service
 from kenshot.api.openapi import errors
 from kenshot.episodes.results import ChangePage, WrittenEpisode
@@ -29,7 +29,7 @@ async def undo_change(
     return await service.changes.undo(key, change_id)
 
 
-@router.delete("/changes", status_code=204, responses=errors(507))
+@router.delete("/changes", status_code=204, dependencies=DELETES, responses=errors(507))
 async def forget_changes(key: OwnEpisodeKey, service: Service) -> None:
     """Delete the changes now, with the removed pictures that they hold. None can then be undone."""
     await service.changes.forget(key)
