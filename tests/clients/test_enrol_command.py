@@ -146,9 +146,9 @@ def test_a_prune_is_undone_in_one_step_and_a_replacement_by_what_it_prints(run, 
     run("episodes", "undo", name)
     assert files(api, name) == before
     written(".", {"sheet.csv": b"label,sku\ntree,7"})
-    changes = run(
-        "enrol", name, "set", "--replace", "--labels", "sheet.csv", "--yes"
-    ).stdout.split()
+    replaced = run("enrol", name, "set", "--replace", "--labels", "sheet.csv", "--yes")
+    assert f"{name}: Removed 2 supports." in replaced.stderr
+    changes = replaced.stdout.split()
     assert api.labels(episode) == {
         "tree": {"supports": 2, "descriptions": [], "metadata": {"sku": "7"}}
     }

@@ -125,7 +125,6 @@ def enrol(
         )
     elif source:
         upload.send(source, label, label_from, zip_encoding)
-    if source:
         added = counted(upload.added, _NOUNS[kind])
         remark(f"{episode}: added {added}; {len(upload.ids) - upload.added:,} there already.")
     if upload.corrected:
@@ -156,8 +155,10 @@ def _replace(upload: Upload, episode: str, source: Path, params: Json, yes: bool
     if not yes and (present := upload.episode()):
         size = counted(sum(present["labels"].values()), "support")
         click.confirm(f"Replace {episode} and its {size} with {source}?", abort=True, err=True)
-    for name in upload.replace_all(source, params):
+    replaced = upload.replace_all(source, params)
+    for name in replaced["skipped"]:
         remark(f"Left out {name}: it is no picture, or is in no label's folder.")
+    remark(f"{episode}: {upload.summary_of(replaced['change'])}")
 
 
 def _print_changes(client: Client) -> None:

@@ -56,14 +56,17 @@ class Upload:
             collection = list_zip(archive, encoding)
             return self._send_new(self._labelled(collection, source, label, label_from))
 
-    def replace_all(self, source: Path, params: Json) -> list[str]:
-        """In one request. Gives the names of the files that were left out."""
+    def replace_all(self, source: Path, params: Json) -> Json:
+        """In one request."""
         with zipped(source) as file:
             params = params | self._settings
-            answer = self._client.write("PUT", self._path, params=params, content=file)
-        for support in answer["supports"]:
-            self._count(support)
-        return list(answer["skipped"])
+            return self._client.write("PUT", self._path, params=params, content=file)
+
+    def summary_of(self, change_id: str | None) -> str:
+        if change_id is None:
+            return "Nothing differed."
+        kept = self._client.list_all(f"{self._path}/changes")
+        return next((each["summary"] for each in kept if each["id"] == change_id), "Changed.")
 
     def episode(self) -> Json | None:
         return self._if_there("GET")
