@@ -52,11 +52,11 @@ def test_a_catalogue_labels_photos_and_boxes_and_outlasts_bad_nights(follow, ser
     lines = follow(code_blocks(PAGE, "python")[0], sys.executable)
     assert [line.split()[-1] for line in lines] == ["tree", "boat"]
 
-    def after_a_night(*moves):
+    def after_a_night(*moves, options=""):
         for old, new in moves:
             (tmp_path / "catalogue" / old).rename(tmp_path / "catalogue" / new)
-        status = follow(f"({code_blocks(PAGE, 'sh')[1]}\n); echo $?")[-1]
-        return status, server.api.supports("/v1/episodes/shop")
+        job = code_blocks(PAGE, "sh")[1].replace("--replace", f"--replace {options}")
+        return follow(f"({job}\n); echo $?")[-1], server.api.supports("/v1/episodes/shop")
 
     require("jq", "jq")
     written(tmp_path / "catalogue", {"house/1.jpg": jpeg("house", 1)})
@@ -64,6 +64,9 @@ def test_a_catalogue_labels_photos_and_boxes_and_outlasts_bad_nights(follow, ser
     assert (status, len(good)) == ("0", 5)
     assert after_a_night(("boat", ".hidden")) == ("1", good)
     assert after_a_night(("tree", "boat"), (".hidden", "tree")) == ("1", good)
+    # The service refuses this sheet only after the photos are in place.
+    written(tmp_path, {"products.csv": b"label,sku\nunknown,7"})
+    assert after_a_night(options="--labels products.csv") == ("1", good)
 
 
 def test_home_assistants_command_gets_the_state_only_from_a_new_snapshot(follow, tmp_path):
