@@ -118,9 +118,15 @@ def test_encoding_for_a_new_model_goes_on_where_it_stopped(tmp_path, first, redi
 
 def test_replicas_on_different_models_keep_their_own_features(tmp_path, first, redis, other_model):
     episode = first.create()
+    for thing in "boat", "house":
+        first.post(f"{episode}/validation?label=boat", content=jpeg(thing, 7))
 
     with Server(tmp_path, redis_url=redis.url, model=other_model, workers=1) as upgraded:
         wait_for(lambda: len(keys(redis, episode, ":features:*")) == 3)  # Unasked.
+        for api in first, upgraded.api:
+            report = api.get(f"{episode}/report").json()
+            assert (report["source"], report["error"]["expected"]) == ("validation", 0.5)
+            assert [mistake["answer"] for mistake in report["mistakes"]] == ["house"]
         upgraded.api.post(f"{episode}/supports?label=fish", content=jpeg("fish"))
         answers = [api.ask(episode, jpeg("fish")) for api in (first, upgraded.api)]
         assert [answer["label"] for answer in answers] == ["fish", "fish"]
@@ -129,5 +135,5 @@ def test_replicas_on_different_models_keep_their_own_features(tmp_path, first, r
         first.create(first.get(f"{episode}/export").content), jpeg("fish")
     )
 
-    assert "Freed 10 features" in kenshot("prune", redis_url=redis.url).stdout
+    assert "Freed 12 features" in kenshot("prune", redis_url=redis.url).stdout
     assert len(keys(redis, episode, ":features:*")) == 2  # One for each of its encoders.
