@@ -767,6 +767,14 @@ paths:
             type: string
           maxItems: 10000
           type: array
+      - name: sent_by
+        in: query
+        description: A name for your program, by which it can tell its own pictures in the list.
+        schema:
+          examples:
+          - nightly-sync
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          type: string
       - name: id
         in: query
         description: By default an export keeps its own id if that is free, and otherwise one is made
@@ -1152,6 +1160,14 @@ paths:
             type: string
           maxItems: 10000
           type: array
+      - name: sent_by
+        in: query
+        description: A name for your program, by which it can tell its own pictures in the list.
+        schema:
+          examples:
+          - nightly-sync
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+          type: string
       responses:
         '200':
           description: Successful Response
@@ -7436,6 +7452,18 @@ components:
           maxItems: 10000
           title: Words
           type: array
+        sent_by:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          description: A name for your program, by which it can tell its own pictures in the list.
+          examples:
+          - nightly-sync
+          title: Sent By
         supports:
           items:
             $ref: '#/components/schemas/LabelledPicture'
@@ -7594,6 +7622,18 @@ components:
           maxItems: 10000
           title: Words
           type: array
+        sent_by:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          description: A name for your program, by which it can tell its own pictures in the list.
+          examples:
+          - ''
+          title: Sent By
         id:
           anyOf:
           - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
@@ -8906,6 +8946,18 @@ components:
           maxItems: 10000
           title: Words
           type: array
+        sent_by:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          description: A name for your program, by which it can tell its own pictures in the list.
+          examples:
+          - nightly-sync
+          title: Sent By
         supports:
           items:
             $ref: '#/components/schemas/LabelledPicture'
@@ -9053,6 +9105,18 @@ components:
           maxItems: 10000
           title: Words
           type: array
+        sent_by:
+          anyOf:
+          - description: Up to 128 letters, digits, `.`, `_` and `-`; the first a letter or digit.
+            examples:
+            - pets
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$
+            type: string
+          - type: 'null'
+          description: A name for your program, by which it can tell its own pictures in the list.
+          examples:
+          - ''
+          title: Sent By
       title: ReplacementForm
       type: object
     Report:

@@ -148,6 +148,7 @@ def test_a_prune_is_undone_in_one_step_and_a_replacement_by_what_it_prints(run, 
     written(".", {"sheet.csv": b"label,sku\ntree,7"})
     replaced = run("enrol", name, "set", "--replace", "--labels", "sheet.csv", "--yes")
     assert f"{name}: Removed 2 supports." in replaced.stderr
+    assert {each["sent_by"] for each in api.supports(episode)} == {"kenshot-enrol"}  # For pruning.
     changes = replaced.stdout.split()
     assert api.labels(episode) == {
         "tree": {"supports": 2, "descriptions": [], "metadata": {"sku": "7"}}

@@ -25,6 +25,13 @@ from kenshot.schema import CropText, Input, Label, is_json_within
 from kenshot.stores.store import ID_PATTERN
 
 Id = Annotated[str, Field(pattern=ID_PATTERN, description=ID_RULE, examples=["pets"])]
+SentBy = Annotated[
+    Id | None,
+    Field(
+        description="A name for your program, by which it can tell its own pictures in the list.",
+        examples=["nightly-sync"],
+    ),
+]
 FileName = Annotated[str, Field(max_length=4096)]
 IMAGE_EXAMPLE = "data:image/jpeg;base64,/9j/4AAQSkZJRg…"
 

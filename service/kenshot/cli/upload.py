@@ -58,8 +58,9 @@ class Upload:
 
     def replace_all(self, source: Path, params: Json) -> Json:
         """In one request."""
+        # An export says itself who sent each of its pictures.
+        params = params | self._settings | {"sent_by": None if is_export(source) else SENT_BY}
         with zipped(source) as file:
-            params = params | self._settings
             return self._client.write("PUT", self._path, params=params, content=file)
 
     def summary_of(self, change_id: str | None) -> str:

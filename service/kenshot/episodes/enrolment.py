@@ -51,12 +51,15 @@ class Enrolment:
         pictures: Sequence[Picture],
         export: Index | None = None,
         labels: LabelWrites = NO_LABELS,
+        sent_by: str | None = None,
     ) -> results.CreatedEpisode:
         """An export gives the settings that are not stated, and its id if that is free."""
         key = await self._new_key(namespace, episode_id, export)
         options = export.options(self._model.scorers) | options if export else options
         snapshot = self._blank(key, options)
-        async with self._intake.receive(key, snapshot.episode, pictures, labels) as received:
+        async with self._intake.receive(
+            key, snapshot.episode, pictures, labels, sent_by=sent_by
+        ) as received:
             write = Write(key, "create", results.CreatedEpisode, (options, received.content))
             change, placed = _adding(snapshot, received)
             planned = Planned(change, _supports(placed))
@@ -69,6 +72,7 @@ class Enrolment:
         pictures: Sequence[Picture],
         export: Index | None = None,
         labels: LabelWrites = NO_LABELS,
+        sent_by: str | None = None,
     ) -> results.ReplacedEpisode:
         """An export stands for the whole episode, and anything else for its labels and supports."""
 
@@ -91,7 +95,7 @@ class Enrolment:
         episode = replace(before.episode, **settings_for(base, options, self._model))
         present = before.members.values()
         async with self._intake.receive(
-            key, episode, pictures, labels, present=present
+            key, episode, pictures, labels, sent_by=sent_by, present=present
         ) as received:
             write = Write(key, "replace", results.ReplacedEpisode, (options, received.content))
             if is_new:
@@ -185,7 +189,7 @@ class Enrolment:
         key = write.key
         episode = episode or await self._repository.episode(key)
         async with self._intake.receive(key, episode, pictures, labels, kind, sent_by) as received:
-            arguments = write.arguments or (relabel, sent_by, received.content)
+            arguments = write.arguments or (relabel, received.content)
             return await self._write(replace(write, arguments=arguments), received, plan)
 
     async def _write(

@@ -67,7 +67,8 @@ class Received:
     def content(self) -> object:
         """The same for a repeat, however it is packed."""
         members = (sent.member for sent in self.sent)
-        pictures = [(m.slot, getattr(m, "label", None), m.sha256, m.crop) for m in members]
+        said = "slot", "label", "sha256", "crop", "sent_by"
+        pictures = [[getattr(member, name, None) for name in said] for member in members]
         return pictures, self.labels
 
 

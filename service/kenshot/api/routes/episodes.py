@@ -21,7 +21,7 @@ from kenshot.api.dependencies import (
     Service,
 )
 from kenshot.api.openapi import errors, file_response
-from kenshot.api.parsers import Id, LabelledPictures
+from kenshot.api.parsers import Id, LabelledPictures, SentBy
 from kenshot.api.slots import long_work
 from kenshot.api.uploads import EnrolmentOptions, Upload, uploaded
 from kenshot.episodes.exports import Index
@@ -46,6 +46,7 @@ class Replacement(EnrolmentOptions, EpisodeSettings):
 
     words: list[Label] = Field([], max_length=10_000, fail_fast=True, examples=[["cat", "pizza"]])
     """Labels that their own text describes, and so need no support. It can be repeated."""
+    sent_by: SentBy = None
     supports: LabelledPictures = []
 
 
@@ -58,10 +59,11 @@ class NewEpisode(Replacement):
 
 def _contents(
     upload: Upload[NewEpisode] | Upload[Replacement],
-) -> tuple[EpisodeOptions, list[Picture], Index | None, LabelWrites]:
+) -> tuple[EpisodeOptions, list[Picture], Index | None, LabelWrites, str | None]:
     options = upload.options
     labels = LabelWrites(described_by_name(options.words) + upload.labels, options.describe_by_name)
-    return options.stated(), completed(upload.received, options.label, None), upload.export, labels
+    pictures = completed(upload.received, options.label, None)
+    return options.stated(), pictures, upload.export, labels, options.sent_by
 
 
 @router.post("", status_code=201, dependencies=CREATES, responses=errors(409, 507))

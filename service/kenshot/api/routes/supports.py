@@ -17,7 +17,7 @@ from kenshot.api.dependencies import (
     Service,
 )
 from kenshot.api.openapi import errors, picture_response
-from kenshot.api.parsers import Id, LabelledPictures
+from kenshot.api.parsers import Id, LabelledPictures, SentBy
 from kenshot.api.uploads import EnrolmentOptions, LabelOptions, Upload, uploaded
 from kenshot.episodes.labels import LabelWrites
 from kenshot.episodes.results import AddedSupports, SupportPage, WrittenSupport, WrittenSupports
@@ -38,8 +38,7 @@ class LabelledOptions(LabelOptions):
     """In place of the episode's."""
     relabel: bool = False
     """Makes this a correction: the pictures leave any label that they are not sent under."""
-    sent_by: Id | None = Field(None, examples=["nightly-sync"])
-    """A name for your program, by which it can tell its own pictures in the list."""
+    sent_by: SentBy = None
 
 
 class NewSupports(LabelledOptions, EnrolmentOptions):
