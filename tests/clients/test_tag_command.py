@@ -33,6 +33,7 @@ def labels(lines):
 def test_each_format_gives_each_picture_once(tag):
     table = [line.split() for line in tag("./in/a").stdout.splitlines()[1:]]
     assert [(row[-1], row[0]) for row in table] == list(ANSWERS.items())
+    assert all((int(row[1].removesuffix("%")) > 50) == (row[0] != "unknown") for row in table)
     rows = csv.DictReader(tag("--format", "csv").stdout.splitlines())
     assert {row["file"]: row["label"] for row in rows} == ANSWERS
     assert labels(tag("--format", "jsonl").stdout) == ANSWERS

@@ -42,15 +42,15 @@ def labels_in(row: Row) -> list[str]:
 class Table:
     def __init__(self, labels: Sequence[str]) -> None:
         self._width = _label_width(labels)
-        self.header = self._line("LABEL", "SCORE", "BEST", "FILE")
+        self.header = self._line("LABEL", "SURE", "BEST", "FILE")
 
     def line(self, row: Row) -> str:
-        score = "" if row.get("error") else f"{row['unknown_score']:.2f}"
-        return self._line(row["label"] or "(error)", score, _best(row), row["file"])
+        sure = _sureness(row) if row["candidates"] else ""
+        return self._line(row["label"] or "(error)", sure, _best(row), row["file"])
 
-    def _line(self, label: str, score: str, best: str, file: str) -> str:
+    def _line(self, label: str, sure: str, best: str, file: str) -> str:
         width = self._width
-        return f"{plain(label):{width}}  {score:>5}  {plain(best):{width}}  {plain(file)}\n"
+        return f"{plain(label):{width}}  {sure:>4}  {plain(best):{width}}  {plain(file)}\n"
 
 
 class ListTable:
@@ -58,20 +58,20 @@ class ListTable:
 
     def __init__(self, labels: Sequence[str], listed: Listed) -> None:
         self._width, self._listed = _label_width(labels), listed
-        self.header = self._line("LABEL", "SCORE", "X,Y,W,H", "FILE")
+        self.header = self._line("LABEL", "SURE", "X,Y,W,H", "FILE")
 
     def line(self, row: Row) -> str:
         lines = [
-            self._line(each["label"], f"{each['unknown_score']:.2f}", _box(each), row["file"])
+            self._line(each["label"], _sureness(each), _box(each), row["file"])
             for each in row.get(self._listed, ())
         ]
         return "".join(lines) or self._line(
             "(error)" if row.get("error") else "unknown", "", "", row["file"]
         )
 
-    def _line(self, label: str, score: str, box: str, file: str) -> str:
+    def _line(self, label: str, sure: str, box: str, file: str) -> str:
         box = f"{box:19}  " if self._listed == "objects" else ""
-        return f"{plain(label):{self._width}}  {score:>5}  {box}{plain(file)}\n"
+        return f"{plain(label):{self._width}}  {sure:>4}  {box}{plain(file)}\n"
 
 
 class Csv:
@@ -238,6 +238,10 @@ def _csv_rows(lines: Iterable[str], columns: tuple[str, ...]) -> Iterator[list[s
     if tuple(next(rows, columns)) != columns:
         raise ValueError
     return filter(any, rows)
+
+
+def _sureness(found: Row) -> str:
+    return f"{1 - found['unknown_score']:.0%}"
 
 
 def _box(found: Row) -> str:
