@@ -34,7 +34,8 @@ def test_an_answer_names_its_version_and_only_an_alteration_makes_another(api, p
     episode = api.get(path)
     version = episode.json()["version"]
     assert episode.headers["etag"] == f'"{version}"'
-    assert api.post(f"{path}/queries", content=jpeg("boat")).json()["version"] == version
+    for route in "queries", "detections", "explanations":
+        assert api.post(f"{path}/{route}", content=jpeg("boat")).json()["version"] == version
     for idle in api.patch(path, json={}), api.post(f"{path}/supports", content=zipped(TWO)):
         assert (idle.json()["version"], idle.json()["change"]) == (version, None)
         assert "kenshot-change" not in idle.headers
