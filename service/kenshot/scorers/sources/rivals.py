@@ -4,7 +4,7 @@ import torch
 
 from kenshot.scorers.inputs import Supports, Tensors
 from kenshot.scorers.sources.source import Source, gap
-from kenshot.scorers.statistics import SupportStatistics
+from kenshot.scorers.statistics import SupportStatistics, is_large
 
 _TRIED, _NEAREST = 400, 3
 
@@ -21,8 +21,9 @@ class Rivals(Source):
         points, prototypes = statistics.points, statistics.prototypes
         if (count := len(prototypes)) == 1:
             return (points.new_zeros(1, len(self.columns)),)
-        # The same ones, whatever the supports' order.
-        rows = points.sum(1).argsort()[:: len(points) // _TRIED + 1]
+        # The same ones, whatever the supports' order; fewer if they would hold up the queries.
+        tried = _TRIED // 4 if is_large(points) else _TRIED
+        rows = points.sum(1).argsort()[:: len(points) // tried + 1]
         groups, cosines = statistics.groups[rows], prototypes @ points[rows].T
         is_rival = groups != torch.arange(count, device=groups.device)[:, None]
         to_rivals = cosines.where(is_rival, -1)
