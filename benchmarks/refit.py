@@ -1,6 +1,6 @@
 """Makes every shipped weight anew: `python -m benchmarks.refit DATA [TARGET …]`.
 
-A target is a model, one of its scorers as MODEL/SCORER, `finder`, or `abm-glyphs/encoder`.
+A target is a model, one of its scorers as MODEL/SCORER, `finder`, `inspect`, or `abm-glyphs/encoder`.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import torch
 from benchmarks.finding import fit as finder
 from benchmarks.finding.scenes import JUDGED_LABELS
 from benchmarks.names import names_of
+from benchmarks.subjects import fit as inspection
 from kenshot.evaluation.datasets import hold_out, read_sets
 from kenshot.evaluation.finding import Photo, read_photos
 from kenshot.runtime.encoder import EncoderOptions
@@ -62,7 +63,7 @@ RECIPES = {
     "abm-glyphs/abm": _OF_GLYPHS,
     "abm-glyphs/snatcher": _OF_GLYPHS,
 }
-TARGETS = ["abm-glyphs/encoder", *RECIPES, "finder"]
+TARGETS = ["abm-glyphs/encoder", *RECIPES, "finder", "inspect"]
 """Each after those that it is fitted to."""
 
 
@@ -77,6 +78,8 @@ def scenes(data: Path) -> list[Photo]:
 def make(data: Path, target: str) -> None:
     if target == "finder":
         asyncio.run(finder.fit(data))
+    elif target == "inspect":
+        inspection.fit(data)
     elif target in RECIPES:
         fitter = RECIPES[target].fitter(data, target)
         save_scorer(fitter.fit(), MODEL_STORE / f"{target}.safetensors", fitter.record())

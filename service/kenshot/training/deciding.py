@@ -51,7 +51,6 @@ class Lessons(NamedTuple):
 
     @torch.no_grad()
     def chances(self, stage: Stage) -> Chances:
-        assert stage.network
         batches = torch.split(torch.arange(len(self.rows), device=self.rows.device), 8 * BATCH)
         logits = torch.cat([self.logits(stage.network, each) for each in batches])
         return Chances.of(stage.ranked(logits, self.opinion), self.is_label)
@@ -83,7 +82,6 @@ def _notes(evidence: Evidence, truth: Tensor) -> tuple[Tensor, ...]:
 
 def fit_stages(scorer: Scorer, lessons: Sequence[Lessons], seed: int) -> None:
     for stage, own in zip(scorer.stages, lessons, strict=True):
-        assert stage.network
         fit_network(stage.network, own, seed)
     final = lessons[-1].chances(scorer.stages[-1])
     of_strangers = final.of_reasons.sum(1)[~lessons[-1].is_true.any(1)]
