@@ -12,6 +12,7 @@ from kenshot.images.patch_pixels import CLOSE_SIZE
 from kenshot.scorers.abm import unit
 from kenshot.scorers.alignment import Grid, centred, stillness
 from kenshot.scorers.inputs import Asking, PatchRequest
+from kenshot.scorers.statistics import mean_by_group
 
 SKETCH_SIZE = 168
 """The side of the square in which a shared view is first looked for."""
@@ -51,8 +52,9 @@ def is_fixed_view(embeddings: Tensor, labels: Tensor) -> Asking[bool]:
 
 
 def _typical(points: Tensor, labels: Tensor) -> Tensor:
-    """A few rows, from each label in turn, the more typical first."""
-    order = (points @ points.mean(0)).argsort(descending=True, stable=True)
+    """A few rows, from each label in turn, the more typical of it first."""
+    typicality = torch.linalg.vecdot(points, mean_by_group(points, labels)[labels])
+    order = typicality.argsort(descending=True, stable=True)
     order = order[labels[order].argsort(stable=True)]
     labels = labels[order]
     turns = torch.arange(len(order), device=order.device) - torch.searchsorted(labels, labels)
