@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from kenshot.episodes import review
 from kenshot.errors import ConflictError
+from kenshot.tagging import report
 from kenshot.tagging.model import Model
 from kenshot.tagging.tuning import Target
 from tests.faults.inside import create, pictures
@@ -80,18 +80,18 @@ async def test_changing_a_setting_prepares_nothing_again(service, monkeypatch):
 
 async def test_one_namespaces_report_does_not_hold_up_anothers(service, monkeypatch):
     slow, other = await create(service), await create(service)
-    began, may_end, report = threading.Event(), threading.Event(), review.report
+    began, may_end, make = threading.Event(), threading.Event(), report.report
 
     def held(*arguments, threshold, **options):
         if threshold == 0.9:
             began.set()
             may_end.wait()
-        return report(*arguments, threshold=threshold, **options)
+        return make(*arguments, threshold=threshold, **options)
 
-    monkeypatch.setattr(review, "report", held)
+    monkeypatch.setattr(report, "report", held)
     waiting = asyncio.gather(*(service.review.report(slow, 0.9, None) for _ in range(40)))
     try:
-        await asyncio.to_thread(began.wait)
+        assert await asyncio.to_thread(began.wait, 60)
         await asyncio.wait_for(service.review.report(other, 0.5, None), 120)
     finally:
         waiting.cancel()
