@@ -1,6 +1,6 @@
 """Makes every shipped weight anew: `python -m benchmarks.refit DATA [TARGET …]`.
 
-A target is a model, one of its scorers as MODEL/SCORER, `finder`, `inspect`, or `abm-glyphs/encoder`.
+A target is a model, one of its scorers as MODEL/SCORER, `finder`, or `abm-glyphs/encoder`.
 """
 
 import argparse
@@ -63,7 +63,7 @@ RECIPES = {
     "abm-glyphs/abm": _OF_GLYPHS,
     "abm-glyphs/snatcher": _OF_GLYPHS,
 }
-TARGETS = ["abm-glyphs/encoder", *RECIPES, "finder", "inspect"]
+TARGETS = ["abm-glyphs/encoder", *RECIPES, "dinov2-small/inspect", "finder"]
 """Each after those that it is fitted to."""
 
 
@@ -78,7 +78,7 @@ def scenes(data: Path) -> list[Photo]:
 def make(data: Path, target: str) -> None:
     if target == "finder":
         asyncio.run(finder.fit(data))
-    elif target == "inspect":
+    elif target == "dinov2-small/inspect":
         inspection.fit(data)
     elif target in RECIPES:
         fitter = RECIPES[target].fitter(data, target)

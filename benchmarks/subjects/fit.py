@@ -1,4 +1,4 @@
-"""Makes the weights of `inspect`: `python -m benchmarks.refit DATA inspect`.
+"""Makes the weights of `inspect`: `python -m benchmarks.refit DATA dinov2-small/inspect`.
 
 It sees nothing that it is measured on: no boards or tiles, neither webcam c nor d, and none of the
 birds and packshots that benchmarks/fixed_camera.py pastes.
