@@ -53,7 +53,7 @@ def is_fixed_view(embeddings: Tensor, labels: Tensor) -> Asking[bool]:
 
 def _typical(points: Tensor, labels: Tensor) -> Tensor:
     """A few rows, from each label in turn, the more typical of it first."""
-    typicality = torch.linalg.vecdot(points, mean_by_group(points, labels)[labels])
+    typicality = (points * mean_by_group(points, labels)[labels]).sum(1)
     order = typicality.argsort(descending=True, stable=True)
     order = order[labels[order].argsort(stable=True)]
     labels = labels[order]
