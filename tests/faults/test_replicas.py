@@ -135,5 +135,15 @@ def test_replicas_on_different_models_keep_their_own_features(tmp_path, first, r
         first.create(first.get(f"{episode}/export").content), jpeg("fish")
     )
 
-    assert "Freed 12 features" in kenshot("prune", redis_url=redis.url).stdout
+    def stored():
+        """Of this episode, and of all: other tests leave theirs in other namespaces."""
+        every = redis.client.keys("kenshot:*:features:*")
+        return [
+            sum(map(redis.client.hlen, x)) for x in (keys(redis, episode, ":features:*"), every)
+        ]
+
+    before, told = stored(), kenshot("prune", redis_url=redis.url).stdout
+    own, freed = (was - now for was, now in zip(before, stored(), strict=True))
+    assert own == 12
+    assert f"Freed {freed} features" in told
     assert len(keys(redis, episode, ":features:*")) == 2  # One for each of its encoders.
